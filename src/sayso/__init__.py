@@ -1,0 +1,1 @@
+"""Sayso: a gate between AI agents and their tools."""

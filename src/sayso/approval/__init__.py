@@ -1,0 +1,1 @@
+"""Requests, phrases, the prompt and the rule file. Private to Sayso."""

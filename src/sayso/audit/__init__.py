@@ -1,0 +1,1 @@
+"""The hash chain, redaction and explanations. Private to Sayso."""

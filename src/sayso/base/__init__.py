@@ -1,0 +1,1 @@
+"""Vocabulary, errors and plumbing that every layer shares. Private to Sayso."""

@@ -1,0 +1,1 @@
+"""Gathers facts, decides, asks and records. Private to Sayso."""

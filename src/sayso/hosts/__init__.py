@@ -1,0 +1,1 @@
+"""MCP, coding-agent hooks and frameworks. Private to Sayso."""

@@ -1,0 +1,1 @@
+"""The OpenFGA modelling language and its evaluator. Private to Sayso."""

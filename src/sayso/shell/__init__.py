@@ -1,0 +1,1 @@
+"""Works out what a shell command runs, reads and writes. Private to Sayso."""
