@@ -1,0 +1,19 @@
+"""Replaces a file so that a crash leaves either the old text or the new."""
+
+import os
+from contextlib import suppress
+
+
+def replace_file(path: str, text: str, new_mode: int = 0o644) -> None:
+    path = os.path.realpath(path)  # a link into somebody's dotfiles stays a link
+    mode = os.stat(path).st_mode & 0o777 if os.path.exists(path) else new_mode
+    draft = f"{path}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft)

@@ -1,0 +1,60 @@
+"""Recognises secrets by the name that they go under or by their shape."""
+
+import re
+from collections.abc import Callable
+from functools import cache, lru_cache
+
+_WORDS = (
+    "password|passwd|passphrase|pwd|secret|token|credentials?|authorization|cookie"
+    "|(?:api|access|private|secret|signing|encryption|license|account)[-_]?key"
+)
+_NAME = re.compile(rf"(?:{_WORDS}|(?:^|[-_.])(?:pass|auth|jwt|bearer|otp|pin))s?(?:[-_]?value)?$")
+_CURSOR = re.compile(r"(?:page|next|continuation|progress|max|num|input|output)[-_]?tokens?$")
+
+# A masked value never holds shell syntax, so a mask cannot hide what a command does.
+_BARE = r"""[^\s'"`$;&|<>()\\]+"""
+_VALUE = rf"""(?:'([^'\n`$;&|<>]+)'|"([^"\n`$;&|<>]+)"|({_BARE}))"""
+_SHAPES = (
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\r\n]*(?:-----END [A-Z ]*KEY-----)?)",
+    r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|npm_|pypi-|hf_"
+    r"|AIza|ya29\.|sayso_[a-z]{3}_)[\w-]{16,})",
+    r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
+    r"\b(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    r"""://[^\s/:@'"]{0,256}:([^\s/@'"`$;&|<>]{1,256})@""",
+    rf"(?i:authorization)['\"]?: *['\"]?(?i:bearer|basic|token) +({_BARE})",
+    r"\b(?i:bearer) +([\w.~+/=-]{12,})",
+    rf"(?i:{_WORDS}|_pass|_auth|_key)['\"]? ?[=:](?!=) ?{_VALUE}",
+    rf"--(?i:[a-z-]{{0,30}}(?:{_WORDS})) +(?!-){_VALUE}",
+    rf"\b(?:mysql\w*|mariadb)\b[^\n;|&]{{0,300}}? -p{_VALUE}",
+    rf"\b(?:sshpass|login|mongosh)\b[^\n;|&]{{0,300}}? -p ?{_VALUE}",
+    rf"\bredis-cli\b[^\n;|&]{{0,300}}? -a {_VALUE}",
+    rf"""\bcurl\b[^\n;|&]{{0,300}}? (?:-u ?|--user[ =])['"]?[^\s:]{{0,256}}:({_BARE})""",
+)
+_SHORTEST = 6
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    name = name[-64:].lower()
+    return bool(_NAME.search(name)) and not _CURSOR.search(name)
+
+
+def holds_secret(text: str) -> bool:
+    return mask_secrets(text, lambda _: "") != text
+
+
+def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
+    """The text with each secret in it replaced by its mask."""
+    if len(text) < _SHORTEST:
+        return text
+
+    def replace(match: re.Match[str]) -> str:
+        start, end = match.span(match.lastindex or 0)
+        return text[match.start() : start] + mask(text[start:end]) + text[end : match.end()]
+
+    return _shapes().sub(replace, text)
+
+
+@cache
+def _shapes() -> re.Pattern[str]:
+    return re.compile("|".join(_SHAPES))

@@ -1,0 +1,43 @@
+"""Tells cheaply whether files have changed since they were read."""
+
+import os
+import time
+from collections.abc import Iterable
+
+Stamp = tuple[int, int, int, int] | None
+
+# File times are coarse, so a second edit this soon after the first could leave them unchanged.
+_SETTLING_NS = 50_000_000
+_WHOLE_SECOND_SETTLING_NS = 2_000_000_000
+
+
+class Watch:
+    """Add each file just before reading it."""
+
+    def __init__(self, paths: Iterable[str] = ()) -> None:
+        self._stamps: list[tuple[str, Stamp]] = []
+        self._settled = True
+        for path in paths:
+            self.add(path)
+
+    def add(self, path: str) -> None:
+        stamp = _stamp(path)
+        self._stamps.append((path, stamp))
+        if stamp:
+            changed = stamp[0]
+            settling = _SETTLING_NS if changed % 10**9 else _WHOLE_SECOND_SETTLING_NS
+            self._settled &= abs(time.time_ns() - changed) > settling
+
+    def unchanged(self) -> bool:
+        for path, stamp in self._stamps:
+            if _stamp(path) != stamp:
+                return False
+        return self._settled
+
+
+def _stamp(path: str) -> Stamp:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino

@@ -1,0 +1,155 @@
+"""A policy that has been checked, in the form that the decision reads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from sayso.base.terms import Access, Effect, Mode, Risk, Tier
+from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplate
+
+if TYPE_CHECKING:
+    from sayso.base.cel import Condition
+    from sayso.relations.model import Model
+    from sayso.shell.catalogue import Catalogue
+    from sayso.shell.patterns import CommandPattern
+
+
+class Role(Struct, frozen=True):
+    name: str
+    permissions: NameSet
+    users: frozenset[str]
+    """Names, or `*` for everybody."""
+    groups: tuple[tuple[str, str], ...]
+    """The relation and the object of each member such as `org:hr#manager`."""
+
+
+class Agent(Struct, frozen=True):
+    scope: NameSet
+    lifetime: float
+    leader: bool
+
+
+class Target(Struct, frozen=True):
+    source: ArgumentPath
+    type: str
+    relation: str
+
+
+class FileArgument(Struct, frozen=True):
+    source: ArgumentPath
+    access: Access
+    optional: bool
+
+
+class Results(Struct, frozen=True):
+    items: tuple[str, ...]
+    """The keys that lead to the list; none when the result is the list."""
+    target: Target
+
+
+class Approvers(Struct, frozen=True):
+    role: str | None
+    relation: str | None
+    own: bool
+
+
+class Operation(Struct, frozen=True):
+    name: str
+    permission: str | None = None
+    """None only for an unmapped tool under `unmapped: ask`."""
+    roles: tuple[Role, ...] = ()
+    """Those that hold the permission."""
+    risk: Risk | None = None
+    input_problem: Callable[[Any], str | None] | None = None
+    targets: tuple[Target, ...] = ()
+    files: tuple[FileArgument, ...] = ()
+    command: ArgumentPath | None = None
+    url: ArgumentPath | None = None
+    conditions: tuple[tuple[str, Condition], ...] = ()
+    remember: str = "never"
+    redact: tuple[ArgumentPath, ...] = ()
+    approvers: Approvers | None = None
+    results: Results | None = None
+    unsummarised: frozenset[str] = frozenset()
+    """Arguments that a summary leaves out: they show as targets, or are redacted."""
+
+
+class Matcher(Struct, frozen=True):
+    operations: NameSet | None
+    commands: tuple[CommandPattern, ...]
+    paths: tuple[PathPattern, ...]
+    effects: frozenset[Effect]
+    conditions: tuple[Condition, ...]
+
+
+class Denial(Struct, frozen=True):
+    matcher: Matcher
+    reason: str
+
+
+class ExceptionKind(Struct, frozen=True):
+    name: str
+    tier: Tier
+    matcher: Matcher | None
+    lasts: float | None
+    irreversible: bool
+    person_only: bool
+    approvers: Approvers | None
+    description: str
+
+    @property
+    def grantable(self) -> bool:
+        return self.tier is not Tier.HIGH and not self.irreversible and not self.person_only
+
+
+class Policy(Struct, frozen=True):
+    digest: str
+    files: tuple[str, ...]
+    """The policy file, then any model file."""
+    project: str | None
+    mode: Mode
+    max_mode: Mode
+    asks_about_unmapped: bool
+    cleans_own_files: bool
+    model: Model
+    roles: dict[str, Role]
+    agents: dict[str, Agent]
+    vars: dict[str, Any]
+    operations: dict[str, Operation]
+    tools: dict[str, Operation]
+    tool_globs: tuple[tuple[NameSet, Operation], ...]
+    prompts: tuple[tuple[NameSet, Operation], ...]
+    resources: tuple[tuple[UriTemplate, Operation], ...]
+    denials: tuple[Denial, ...]
+    exceptions: dict[str, ExceptionKind]
+    shell_allow: frozenset[str] | None
+    catalogue: Catalogue | None
+    """None when no operation has a `command`."""
+    readable: tuple[PathPattern, ...]
+    scratch: tuple[PathPattern, ...]
+    protected_branches: NameSet
+    approval_lifetime: float
+    host_dialog: bool
+    longest_grant: float
+
+    def agent(self, name: str) -> Agent | None:
+        return self.agents.get(name) or self.agents.get("*")
+
+    def operations_for(self, kind: str, name: str) -> list[Operation]:
+        """The operations that a tool, a prompt or a resource could mean."""
+        if kind == "resource":
+            found = [op for uri, op in self.resources if uri.arguments(name) is not None]
+        elif kind == "prompt":
+            found = [op for names, op in self.prompts if name in names]
+        elif exact := self.tools.get(name):
+            return [exact]
+        else:
+            found = [op for names, op in self.tool_globs if name in names]
+        return list({operation.name: operation for operation in found}.values())
+
+    def resource_arguments(self, uri: str) -> dict[str, str]:
+        found = (template.arguments(uri) for template, _ in self.resources)
+        return next(arguments for arguments in found if arguments is not None)

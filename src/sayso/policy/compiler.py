@@ -1,0 +1,236 @@
+"""Checks a whole policy and turns it into the form that the decision reads."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from sayso.base.clock import seconds
+from sayso.base.documents import Document
+from sayso.base.errors import InputError, PolicyError
+from sayso.base.shapes import choices, fit
+from sayso.base.terms import Tier
+from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
+from sayso.policy.context import Context
+from sayso.policy.operations import compile_operation
+from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
+from sayso.policy.spec import MatcherSpec, PolicySpec
+
+if TYPE_CHECKING:
+    from sayso.shell.catalogue import Catalogue
+
+FILE_OPERATIONS = ("filesystem.read", "filesystem.write", "filesystem.delete")
+_NAMED_EXCEPTION_LASTS = 3600.0
+
+
+def compile_policy(document: Document, model_file: tuple[str, str] | None = None) -> Policy:
+    """`document` has its preset merged in already. `model_file` is a path and its text."""
+    try:
+        spec = fit(document, PolicySpec)
+    except InputError as error:
+        raise PolicyError(error.cause, error.fix, file=error.file, line=error.line) from None
+    context = Context(document, spec)
+    _compile_model(context, model_file)
+    _check_vars(context)
+    for name, source in spec.conditions.items():
+        with context.at("conditions", name):
+            context.conditions[name] = context.compile_condition(source)
+    roles = [_role(context, name) for name in spec.roles]
+    operations = {name: compile_operation(context, name, roles) for name in spec.operations}
+    content = msgspec.json.encode([document.data, model_file and model_file[1]], order="sorted")
+    return Policy(
+        digest=hashlib.sha256(content).hexdigest(),
+        files=(document.file, model_file[0]) if model_file else (document.file,),
+        project=spec.project,
+        mode=spec.mode,
+        max_mode=spec.max_mode,
+        asks_about_unmapped=spec.unmapped == "ask",
+        cleans_own_files=spec.cleanup == "own-files",
+        model=context.model,
+        roles={role.name: role for role in roles},
+        agents={name: _agent(context, name) for name in spec.agents},
+        vars=spec.vars,
+        operations=operations,
+        **_names(context, operations),
+        denials=tuple(_denial(context, at) for at in range(len(spec.deny))),
+        exceptions={name: _exception(context, name) for name in spec.exceptions},
+        shell_allow=None if spec.shell.allow is None else frozenset(spec.shell.allow),
+        catalogue=_catalogue(context),
+        readable=tuple(map(_folder, spec.paths.read)),
+        scratch=tuple(map(_folder, spec.paths.scratch)),
+        protected_branches=NameSet(spec.branches.protected),
+        approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
+        host_dialog=spec.approvals.host_dialog,
+        longest_grant=_duration(context, spec.grants.max, "grants", "max"),
+    )
+
+
+def _compile_model(context: Context, model_file: tuple[str, str] | None) -> None:
+    text, document = context.spec.model, context.document
+    if text is None and model_file is None:
+        return
+    from sayso.relations.language import parse_model
+
+    with context.at("model"):
+        if model_file and text is not None:
+            raise InputError("there is both a `model` and a `model_file`", "keep one of them")
+        if model_file:
+            context.model = parse_model(model_file[1], model_file[0])
+        elif text is not None:
+            context.model = parse_model(text, document.file, document.line(["model"]) + 1)
+
+
+def _check_vars(context: Context) -> None:
+    if context.spec.vars:
+        from sayso.base.cel import holds_nul
+
+        with context.at("vars"):
+            if holds_nul(context.spec.vars):
+                raise InputError("`vars` holds a NUL character", "remove it")
+
+
+def _role(context: Context, name: str) -> Role:
+    spec = context.spec.roles[name]
+    users, groups = set(), []
+    for at, member in enumerate(spec.members):
+        with context.at("roles", name, "members", at):
+            if group := re.fullmatch(r"(([^:#]+):[^#*]+)#(.+)", member):
+                context.check_relation(group[2], group[3])
+                groups.append((group[3], group[1]))
+            elif user := re.fullmatch(r"user:(\*|[^#*\s][^#*]*)", member):
+                users.add(user[1])
+            else:
+                raise InputError(
+                    f"`{member}` is not a member", "write it like user:dana, user:* or org:hr#head"
+                )
+    return Role(name, NameSet(spec.permissions), frozenset(users), tuple(groups))
+
+
+def _agent(context: Context, name: str) -> Agent:
+    spec = context.spec.agents[name]
+    with context.at("agents", name):
+        if name.strip().lower() == "human":
+            raise InputError("no agent is named `human`", "give it another name")
+        if name == "*" and spec.leader:
+            raise InputError("a leader must be named", "remove `leader` from `*`")
+    known = {operation.permission for operation in context.spec.operations.values()}
+    known.update(*(role.permissions for role in context.spec.roles.values()))
+    for at, permission in enumerate(spec.scope):
+        with context.at("agents", name, "scope", at):
+            if not is_glob(permission) and permission not in known:
+                raise InputError(
+                    f"no role or operation has the permission `{permission}`",
+                    choices(permission, known, "give it to a role"),
+                )
+    lifetime = _duration(context, spec.lifetime, "agents", name, "lifetime")
+    return Agent(NameSet(spec.scope), lifetime, spec.leader)
+
+
+def _names(context: Context, operations: dict[str, Operation]) -> dict[str, Any]:
+    """The names by which tools, prompts and resources reach each operation."""
+    tools, tool_globs, prompts = dict(operations), [], []
+    resources: list[tuple[UriTemplate, Operation]] = []
+    for name, operation in operations.items():
+        spec = context.spec.operations[name]
+        for at, tool in enumerate(spec.tools):
+            with context.at("operations", name, "tools", at):
+                if is_glob(tool):
+                    tool_globs.append((NameSet([tool]), operation))
+                elif (other := tools.setdefault(tool, operation)) is not operation:
+                    raise InputError(
+                        f"the tool `{tool}` already means `{other.name}`",
+                        "list it under one operation",
+                    )
+        if spec.prompts:
+            prompts.append((NameSet(spec.prompts), operation))
+        with context.at("operations", name, "resources"):
+            resources += [(UriTemplate(uri), operation) for uri in spec.resources]
+    return {
+        "tools": tools,
+        "tool_globs": tuple(tool_globs),
+        "prompts": tuple(prompts),
+        "resources": tuple(resources),
+    }
+
+
+def _denial(context: Context, at: int) -> Denial:
+    spec = context.spec.deny[at]
+    with context.at("deny", at):
+        if (matcher := _matcher(context, spec, "deny", at)) is None:
+            raise InputError(
+                "this `deny` entry does not say what it denies",
+                "give it `operations`, `commands`, `paths`, `effects` or `when`",
+            )
+    return Denial(matcher, spec.reason)
+
+
+def _exception(context: Context, name: str) -> ExceptionKind:
+    spec = context.spec.exceptions[name]
+    here = ("exceptions", name)
+    matcher = _matcher(context, spec, *here)
+    lasts = None if matcher or spec.tier == "high" else _NAMED_EXCEPTION_LASTS
+    with context.at(*here):
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise InputError(f"`{name}` cannot go in a phrase", "use letters, digits and hyphens")
+        if spec.lasts is not None and spec.tier == "high":
+            raise InputError("the high tier never lasts", "remove `lasts`")
+        if spec.person_only and spec.tier != "high":
+            raise InputError("`person_only` belongs to the high tier", "write `tier: high`")
+        approvers = context.approvers(spec.approvers)
+    return ExceptionKind(
+        name=name,
+        tier=Tier(spec.tier),
+        matcher=matcher,
+        lasts=lasts if spec.lasts is None else _duration(context, spec.lasts, *here, "lasts"),
+        irreversible=spec.irreversible,
+        person_only=spec.person_only,
+        approvers=approvers,
+        description=spec.description,
+    )
+
+
+def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher | None:
+    if not (spec.operations or spec.commands or spec.paths or spec.effects or spec.when):
+        return None
+    known = {*context.spec.operations, *FILE_OPERATIONS}
+    for at, name in enumerate(spec.operations or ()):
+        with context.at(*here, "operations", at):
+            if not is_glob(name) and name not in known:
+                raise InputError(f"the operation `{name}` is not defined", choices(name, known))
+    commands: tuple[Any, ...] = ()
+    if spec.commands:
+        from sayso.shell.patterns import CommandPattern
+
+        with context.at(*here, "commands"):
+            commands = tuple(map(CommandPattern, spec.commands))
+    with context.at(*here, "when"):
+        conditions = tuple(condition for _, condition in context.when(spec.when))
+    return Matcher(
+        operations=NameSet(spec.operations) if spec.operations else None,
+        commands=commands,
+        paths=tuple(map(PathPattern, spec.paths or ())),
+        effects=frozenset(spec.effects or ()),
+        conditions=conditions,
+    )
+
+
+def _catalogue(context: Context) -> Catalogue | None:
+    if not any(operation.command for operation in context.spec.operations.values()):
+        return None
+    from sayso.shell.catalogue import Catalogue
+
+    with context.at("shell", "programs"):
+        return Catalogue(context.spec.shell.programs)
+
+
+def _folder(text: str) -> PathPattern:
+    # These lists loosen, so a bare name means the project's own folder, not one at any depth.
+    return PathPattern(text if text.startswith(("/", "~")) else f"./{text}")
+
+
+def _duration(context: Context, text: str, *place: str) -> float:
+    with context.at(*place):
+        return seconds(text)

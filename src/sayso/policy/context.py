@@ -1,0 +1,97 @@
+"""What the parts of a policy need from one another while it is compiled."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from sayso.base.documents import Document
+from sayso.base.errors import InputError, PolicyError
+from sayso.base.shapes import choices
+from sayso.policy.compiled import Approvers
+from sayso.policy.spec import ApproversSpec, PolicySpec
+from sayso.relations.model import Model
+
+if TYPE_CHECKING:
+    from sayso.base.cel import Condition
+
+_STRING_OR_VAR = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?<![\w.])vars\.(\w+)\b(?!\()"""
+
+
+class Context:
+    def __init__(self, document: Document, spec: PolicySpec) -> None:
+        self.document = document
+        self.spec = spec
+        self.model = Model()
+        self.conditions: dict[str, Condition] = {}
+
+    @contextmanager
+    def at(self, *path: str | int) -> Iterator[None]:
+        """Points any error raised inside at this place in the file."""
+        try:
+            yield
+        except PolicyError:
+            raise
+        except InputError as error:
+            file, line = error.file, error.line
+            if not line:
+                file, line = self.document.file, self.document.line(path)
+            cause = error.cause if error.file in ("", file) else f"{error.file} {error.cause}"
+            raise PolicyError(cause, error.fix, file=file, line=line) from None
+
+    def compile_condition(self, source: str) -> Condition:
+        from sayso.base.cel import Condition
+
+        for name in filter(None, re.findall(_STRING_OR_VAR, source)):
+            if name not in self.spec.vars:
+                fix = choices(name, self.spec.vars, "define it under `vars`")
+                raise InputError(f"`vars.{name}` is not defined", fix)
+        return Condition(source, self._environment)
+
+    def when(self, entries: list[str] | str | None) -> tuple[tuple[str, Condition], ...]:
+        """Each entry is the name of a condition, or an expression."""
+        listed = [entries] if isinstance(entries, str) else entries or []
+        return tuple((entry, self._condition(entry)) for entry in listed)
+
+    def check_relation(self, type_name: str, relation: str) -> None:
+        if not self.model.has_type(type_name):
+            raise InputError(f"the model has no type `{type_name}`", "define it under `model`")
+        if relation not in (relations := self.model.relations(type_name)):
+            raise InputError(
+                f"the type `{type_name}` has no relation `{relation}`",
+                choices(relation, relations, "define it in the model"),
+            )
+        if not self.model.has_type("user"):
+            raise InputError("the model has no type `user`", "add `type user` to it")
+
+    def approvers(self, spec: ApproversSpec | str | None) -> Approvers | None:
+        if spec is None:
+            return None
+        if isinstance(spec, str):
+            spec = ApproversSpec(role=spec)
+        if spec.role is None and spec.relation is None:
+            raise InputError("`approvers` names nobody", "give it a `role` or a `relation`")
+        if spec.role is not None and spec.role not in self.spec.roles:
+            fix = choices(spec.role, self.spec.roles, "define it under `roles`")
+            raise InputError(f"the role `{spec.role}` is not defined", fix)
+        return Approvers(spec.role, spec.relation, spec.own)
+
+    def _condition(self, entry: str) -> Condition:
+        if entry in self.conditions:
+            return self.conditions[entry]
+        if re.fullmatch(r"[\w-]+", entry) and entry not in ("true", "false"):
+            fix = choices(entry, self.conditions, "define it under `conditions`")
+            raise InputError(f"the condition `{entry}` is not defined", fix)
+        return self.compile_condition(entry)
+
+    @cached_property
+    def _environment(self) -> Any:
+        from cel_expr_python import cel
+
+        mapping = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
+        texts = dict.fromkeys(("user", "agent", "target"), cel.Type.STRING)
+        mappings = dict.fromkeys(("args", "vars", "context"), mapping)
+        return cel.NewEnv(variables=texts | mappings | {"now": cel.Type.TIMESTAMP})

@@ -1,0 +1,95 @@
+"""Checks and compiles one operation."""
+
+from sayso.base.errors import InputError
+from sayso.policy.compiled import FileArgument, Operation, Results, Role, Target
+from sayso.policy.context import Context
+from sayso.policy.patterns import ArgumentPath
+from sayso.policy.spec import OperationSpec, ResultsSpec, TargetSpec
+
+
+def compile_operation(context: Context, name: str, roles: list[Role]) -> Operation:
+    spec = context.spec.operations[name]
+    here = ("operations", name)
+
+    def argument(text: str, *place: str | int) -> ArgumentPath:
+        with context.at(*here, *place):
+            path = ArgumentPath(text)
+            if spec.input is not None:
+                from sayso.policy.inputs import check_listed
+
+                check_listed(path, spec.input)
+            return path
+
+    def target(listed: TargetSpec, *place: str | int) -> Target:
+        with context.at(*here, *place, "relation"):
+            context.check_relation(listed.type, listed.relation)
+        return Target(argument(listed.source, *place, "from"), listed.type, listed.relation)
+
+    with context.at(*here):
+        _check_points_at_something(name, spec)
+    input_problem = None
+    if spec.input is not None:
+        from sayso.policy.inputs import compile_input
+
+        with context.at(*here, "input"):
+            input_problem = compile_input(spec.input)
+    if isinstance(spec.target, list):
+        targets = tuple(target(each, "target", at) for at, each in enumerate(spec.target))
+    else:
+        targets = (target(spec.target, "target"),) if isinstance(spec.target, TargetSpec) else ()
+    files = tuple(
+        FileArgument(argument(each.source, "files", at), each.access, each.optional)
+        for at, each in enumerate(spec.files or ())
+    )
+    redact = tuple(argument(text, "redact", at) for at, text in enumerate(spec.redact))
+    with context.at(*here, "when"):
+        conditions = context.when(spec.when)
+    with context.at(*here, "approvers"):
+        approvers = context.approvers(spec.approvers)
+        if approvers and approvers.relation:
+            _check_approver_relation(context, approvers.relation, targets)
+    with context.at(*here, "results"):
+        results = _results(context, spec.results) if spec.results else None
+    sources = [each.source for each in targets] + [each.source for each in files]
+    shown_already = [path.argument for path in sources if len(path.steps) == 1]
+    return Operation(
+        name=name,
+        permission=spec.permission,
+        roles=tuple(role for role in roles if spec.permission in role.permissions),
+        risk=spec.risk,
+        input_problem=input_problem,
+        targets=targets,
+        files=files,
+        command=argument(spec.command, "command") if spec.command else None,
+        url=argument(spec.url, "url") if spec.url else None,
+        conditions=conditions,
+        remember=spec.remember,
+        redact=redact,
+        approvers=approvers,
+        results=results,
+        unsummarised=frozenset([*shown_already, *(path.argument for path in redact)]),
+    )
+
+
+def _check_points_at_something(name: str, spec: OperationSpec) -> None:
+    if not (spec.target or spec.files or spec.command or spec.url):
+        raise InputError(
+            f"the operation `{name}` has neither `target` nor `files`",
+            "say which argument names the data, or write `target: none` if none does",
+        )
+
+
+def _check_approver_relation(context: Context, relation: str, targets: tuple[Target, ...]) -> None:
+    if not targets:
+        raise InputError("`approvers.relation` needs a target", "name a `role` instead")
+    for target in targets:
+        context.check_relation(target.type, relation)
+
+
+def _results(context: Context, spec: ResultsSpec) -> Results:
+    context.check_relation(spec.type, spec.relation)
+    items = spec.items.removesuffix("[]")
+    if "[" in items:
+        raise InputError("`results.items` must lead to one list", "write it like data.hits, or .")
+    keys = tuple(key for key in items.split(".") if key)
+    return Results(keys, Target(ArgumentPath(spec.id), spec.type, spec.relation))

@@ -1,0 +1,127 @@
+"""The small languages of a policy: name globs, path globs, argument paths and URI templates."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from fnmatch import translate
+from typing import Any
+
+from sayso.base.errors import InputError
+
+MISSING: Any = object()
+_EACH = None
+
+
+def is_glob(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+class NameSet:
+    """Names and globs over names."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = tuple(patterns)
+        self._exact = frozenset(self.patterns)
+        globs = "|".join(translate(text) for text in self.patterns if is_glob(text))
+        self._globs = re.compile(globs) if globs else None
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._exact or bool(self._globs and self._globs.match(name))
+
+
+def folded(path: str) -> str:
+    """One spelling for names that some file system treats as the same."""
+    return path.lower() if path.isascii() else unicodedata.normalize("NFC", path).casefold()
+
+
+def within(path: str, folder: str) -> bool:
+    return path == folder or path.startswith(folder.rstrip("/") + "/")
+
+
+class PathPattern:
+    """A glob as in .gitignore. It covers whatever lies below a match.
+
+    It starts at `/`, at `~` or at the project's root. Without a slash it matches at any depth.
+    """
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        body = unicodedata.normalize("NFC", text).removesuffix("/**").rstrip("/") or "/"
+        if "/" not in text.rstrip("/") and body not in ("~", ".", "..", "/"):
+            body = f"/**/{body}"
+        names = body.split("/")
+        literal = next((at for at, name in enumerate(names) if is_glob(name)), len(names))
+        self._start = "/".join(names[:literal]) or ("/" if body.startswith("/") else ".")
+        self._rest = "".join(map(self._name_regex, names[literal:])) + r"(?:/.*)?\Z"
+        self.anchored = not body.startswith("/**")
+
+    def start(self, root: str, home: str) -> str:
+        """The folder before its first wildcard, not yet resolved."""
+        if self._start == "~" or self._start.startswith("~/"):
+            return home + self._start[1:]
+        return self._start if self._start.startswith("/") else f"{root}/{self._start}"
+
+    def covers(self, path: str, start: str, *, any_case: bool) -> bool:
+        if any_case:
+            path, start = folded(path), folded(start)
+        if not within(path, start):
+            return False
+        flags = re.DOTALL | (re.IGNORECASE if any_case else 0)
+        return bool(re.match(self._rest, path[len(start.rstrip("/")) :], flags))
+
+    @staticmethod
+    def _name_regex(name: str) -> str:
+        if name == "**":
+            return "(?:/[^/]+)*"
+        return "/" + re.sub(r"(\\\*)+", "[^/]*", re.escape(name)).replace(r"\?", "[^/]")
+
+
+class ArgumentPath:
+    """A way into the arguments, such as `employeeId`, `filter.owner` or `items[].id`."""
+
+    def __init__(self, text: str) -> None:
+        if not re.fullmatch(r"[^.\[\]]+(\[\])*(\.[^.\[\]]+(\[\])*)*", text):
+            raise InputError(
+                f"`{text}` is not a path into the arguments",
+                "write it like employeeId, filter.owner or items[].id",
+            )
+        self.text = text
+        pieces = re.findall(r"[^.\[\]]+|\[\]", text)
+        self.steps: tuple[str | None, ...] = tuple(_EACH if p == "[]" else p for p in pieces)
+        self.argument: str = pieces[0]
+
+    def values(self, data: Any) -> list[Any]:
+        """Every value there, with MISSING wherever the way is broken or a list is empty."""
+        found = [data]
+        for step in self.steps:
+            if step is _EACH:
+                found = [item for value in found for item in _items(value)]
+            else:
+                found = [v.get(step, MISSING) if type(v) is dict else MISSING for v in found]
+        if len(found) == 1 and type(found[0]) is not list:
+            return found
+        return [i for value in found for i in (_items(value) if type(value) is list else [value])]
+
+
+def _items(value: Any) -> list[Any]:
+    return value if type(value) is list and value else [MISSING]
+
+
+class UriTemplate:
+    """An MCP resource such as `hr://employees/{employeeId}`. Its fields become arguments."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        pieces = re.split(r"\{(\w+)\}", text)
+        self._fields = pieces[1::2]
+        if len(set(self._fields)) < len(self._fields) or re.search("[{}]", "".join(pieces)):
+            raise InputError(
+                f"`{text}` is not a resource template", "write it like hr://employees/{employeeId}"
+            )
+        # A field holds nothing that a server might decode into some other resource.
+        field = r"((?!\.\.?(?:/|\Z))[^/\\?#%\s]{1,1024})"
+        self._regex = re.compile(field.join(map(re.escape, pieces[::2])))
+
+    def arguments(self, uri: str) -> dict[str, str] | None:
+        match = self._regex.fullmatch(uri)
+        return dict(zip(self._fields, match.groups(), strict=True)) if match else None
