@@ -1,0 +1,152 @@
+"""The Approval step: the mode runs each part, or a rule, an approval or a grant covers it."""
+
+import hashlib
+from typing import Any
+
+import msgspec
+
+from sayso.base.terms import TIER_ORDER, Approval, Mode, Reason, Risk, Tier, Verdict
+from sayso.core.case import Case
+from sayso.core.decision import Question, Raised
+from sayso.core.facts import Consent
+from sayso.core.matching import matched_targets
+from sayso.core.modes import mode_runs
+from sayso.core.parts import Part
+from sayso.core.remember import covering_rules, proposals
+from sayso.policy.compiled import Policy
+
+PERSON_MUST_RUN = "you cannot run this. Show the user the exact command, so that they can run it"
+_ENDINGS = {
+    "rejected": (Reason.REJECTED, "a person said no"),
+    "person_must_run": (Reason.PERSON_MUST_RUN, PERSON_MUST_RUN),
+    "expired": (Reason.APPROVAL_EXPIRED, "its request or approval has expired"),
+}
+
+
+def check_approval(case: Case, mode: Mode) -> None:
+    decision = case.decision
+    raised = _raise_exceptions(case) if case.policy.exceptions else []
+    asking = [part for part in case.parts if _needs_asking(case, mode, part)]
+    if asking:
+        decision.questions = [_question(case, mode, part) for part in asking]
+        tiers = (each.tier for part in asking for each in part.exceptions)
+        decision.tier = max(tiers, key=TIER_ORDER, default=Tier.PLAIN)
+        decision.remember = proposals(case, asking)
+        decision.rememberable = bool(decision.remember)
+    if asking or raised or case.call.resumes:
+        case.binding = _binding(case, raised)
+        case.answer = case.facts.answer(case.binding, case.call.resumes)
+        _check_not_refused(case, asked=bool(asking))
+
+    if not asking:
+        consent = case.openings[0][1] if case.openings else None
+        _allow(case, consent)
+    elif case.answer and _answers(case, case.answer):
+        _allow(case, case.answer)
+    else:
+        decision.checks.append({"step": "approval", "ok": False, "tier": decision.tier})
+        decision.verdict, decision.reason = Verdict.ASK, Reason.NEEDS_APPROVAL
+        high = decision.tier is Tier.HIGH
+        decision.message = f"Sayso: {PERSON_MUST_RUN}." if high else "A person must approve this."
+
+
+def _raise_exceptions(case: Case) -> list[Raised]:
+    everything: dict[Raised, None] = {}
+    for part in case.parts:
+        raised = [
+            Raised(kind.name, target, kind.tier)
+            for kind in case.policy.exceptions.values()
+            if kind.matcher
+            for target in matched_targets(kind.matcher, case, part)
+        ]
+        everything.update(dict.fromkeys(raised))
+        part.exceptions = tuple(each for each in raised if not _lifted(case, each))
+    case.decision.exceptions = list(dict.fromkeys(each.kind for each in everything))
+    return list(everything)
+
+
+def _lifted(case: Case, raised: Raised) -> bool:
+    """An open exception stops being one. The mode still asks what it would have asked."""
+    if raised.target is None or raised.tier is Tier.HIGH or case.decision.risk is Risk.DESTRUCTIVE:
+        return False
+    opening = case.facts.opening(raised.kind, raised.target)
+    if opening is None or not holds_open(opening, raised, case.policy, case.facts.now):
+        return False
+    case.openings.append((raised, opening))
+    return True
+
+
+def holds_open(consent: Consent, raised: Raised, policy: Policy, now: float) -> bool:
+    if consent.state != "approved" or now >= consent.expires:
+        return False
+    if consent.approval is Approval.GRANT:
+        return consent.grant is not None and consent.grant.covers(raised, policy, now)
+    return True
+
+
+def _needs_asking(case: Case, mode: Mode, part: Part) -> bool:
+    if mode_runs(mode, part) and not part.exceptions:
+        return False
+    rules = covering_rules(case, part)
+    case.rules += [rule for rule in rules if rule not in case.rules]
+    return not rules
+
+
+def _question(case: Case, mode: Mode, part: Part) -> Question:
+    kinds = [case.policy.exceptions[each.kind] for each in part.exceptions]
+    why = [f"{kind.name}: {kind.description or 'an exception'}" for kind in kinds]
+    concerns = part.file.concerns if part.file else ()
+    if case.operation.permission is None:
+        why.append(f"the policy does not know this tool; `sayso map {part.text} --risk R` adds it")
+    elif part.command and not part.file and part.command.note:
+        why.append(part.command.note)
+    if not (why or concerns) or part.risk is Risk.DESTRUCTIVE:
+        why.append(f"its risk is {part.risk}, and the mode is {mode}")
+    why = list(dict.fromkeys([*why, *concerns]))
+    return Question(part.text, part.risk, tuple(why), part.exceptions, bool(concerns))
+
+
+def _binding(case: Case, raised: list[Raised]) -> str:
+    """P6: all that an approval is tied to. The project is the key that it is stored under."""
+    run, call = case.run, case.call
+    parts = [(part.risk, part.tags, part.file and part.file.path) for part in case.parts]
+    bound = [run.user, run.agent, call.kind, call.tool, case.args, case.cwd(), parts, raised]
+    return hashlib.sha256(msgspec.json.encode(bound, order="sorted")).hexdigest()
+
+
+def _check_not_refused(case: Case, *, asked: bool) -> None:
+    answer = case.answer
+    if answer is None or (answer.state == "approved" and case.facts.now < answer.expires):
+        return
+    reason, message = _ENDINGS["expired" if answer.state == "approved" else answer.state]
+    # A no stays a no even if the question has gone away meanwhile.
+    if asked or reason is not Reason.APPROVAL_EXPIRED:
+        message = f"{message}: {answer.note}" if answer.note else message
+        raise case.refuse("approval", reason, message, request=answer.request, by=answer.by)
+
+
+def _answers(case: Case, answer: Consent) -> bool:
+    decision, policy = case.decision, case.policy
+    if answer.approval is Approval.GRANT:
+        grant = answer.grant
+        return grant is not None and grant.covers_all(decision.questions, policy, case.facts.now)
+    if answer.approval is Approval.HOST:
+        return decision.tier is Tier.PLAIN and policy.host_dialog
+    if decision.tier is Tier.HIGH:
+        person_only = any(policy.exceptions[kind].person_only for kind in decision.exceptions)
+        return answer.passkey and not person_only
+    return True
+
+
+def _allow(case: Case, consent: Consent | None) -> None:
+    decision = case.decision
+    approval = consent.approval if consent else Approval.RULE if case.rules else Approval.MODE
+    evidence: dict[str, Any] = {"step": "approval", "ok": True, "approval": approval}
+    if case.rules:
+        evidence["rules"] = [{"id": rule.id, "match": rule.match} for rule in case.rules]
+    if consent:
+        evidence |= {"request": consent.request, "by": consent.by}
+        if consent.grant:
+            evidence["grant"] = consent.grant.id
+    decision.checks.append(evidence)
+    decision.verdict, decision.reason, decision.approval = Verdict.ALLOW, Reason.ALLOWED, approval

@@ -1,0 +1,59 @@
+"""What is being decided: a call, made within a run."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from sayso.base.terms import Mode
+from sayso.relations.relationship import Relationship
+
+CallKind = Literal["tool", "prompt", "resource"]
+
+
+class Call(Struct, frozen=True, omit_defaults=True):
+    tool: str
+    args: Any
+    cwd: str | None = None
+    mode: Mode | None = None
+    """The caller's. It only tightens, except in a dry run."""
+    host_mode: Mode | None = None
+    kind: CallKind = "tool"
+    absolute_paths: bool = False
+    """The tool resolves relative paths its own way, so they cannot be judged."""
+    resumes: str | None = None
+    """The request that this very call was paused on."""
+
+
+class Ancestor(Struct, frozen=True):
+    run: str
+    agent: str
+
+
+class Delegation(Struct, frozen=True):
+    """A run: what a user has handed to an agent, and until when."""
+
+    id: str
+    user: str
+    agent: str
+    root: str
+    """What "inside the project" means for this run."""
+    expires: float
+    ended: bool = False
+    scopes: tuple[tuple[str, ...], ...] = ()
+    """Each narrowing, by this run or one above it. A permission must be in all of them."""
+    ancestors: tuple[Ancestor, ...] = ()
+    """From the top down."""
+    context: dict[str, Any] = {}
+    relationships: tuple[Relationship, ...] = ()
+    """True for this run only, such as the groups in a sign-on token."""
+    leader: bool = False
+    launched: bool = False
+    """Started by name as one member of a team, rather than implied by a host's session."""
+    stored: bool = True
+
+    @property
+    def top(self) -> str:
+        return self.ancestors[0].run if self.ancestors else self.id
+
+    def live(self, now: float) -> bool:
+        return not self.ended and now < self.expires

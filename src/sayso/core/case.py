@@ -1,0 +1,69 @@
+"""One call on its way through the steps."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from sayso.base.terms import Reason
+from sayso.core.call import Call, Delegation
+from sayso.core.decision import Decision, Raised
+from sayso.core.facts import Consent, Facts
+from sayso.policy.compiled import Operation, Policy
+
+if TYPE_CHECKING:
+    from sayso.core.parts import Part
+    from sayso.core.rules import Rule
+
+_NO_OPERATION = Operation("")
+
+
+class Refusal(Exception):
+    """Ends the steps. Its arguments are the reason, and what the agent may be told."""
+
+
+class Case(Struct):
+    """Beside the decision it holds what the gate needs in order to act on it."""
+
+    policy: Policy
+    run: Delegation
+    call: Call
+    facts: Facts
+    decision: Decision
+    dry_run: bool
+    operation: Operation = _NO_OPERATION
+    args: dict[str, Any] | None = None
+    """The checked copy; None until the Input step has made it."""
+    folder: str = ""
+    parts: list[Part] = []
+    binding: str = ""
+    answer: Consent | None = None
+    """Used up by this decision."""
+    openings: list[tuple[Raised, Consent]] = []
+    rules: list[Rule] = []
+
+    def refuse(self, step: str, reason: Reason, message: str, **evidence: Any) -> Refusal:
+        self.decision.checks.append({"step": step, "ok": False, "detail": message, **evidence})
+        return Refusal(reason, message)
+
+    def cwd(self) -> str:
+        if not self.folder:
+            machine, given = self.facts.machine, self.call.cwd or "."
+            absolute = given if given.startswith("/") else f"{machine.cwd()}/{given}"
+            self.folder = machine.resolve(absolute)
+        return self.folder
+
+    def variables(self, target: str) -> dict[str, Any]:
+        """What a condition can see."""
+        run = self.run
+        return {
+            "args": self.args,
+            "user": run.user,
+            "agent": run.agent,
+            "target": target,
+            "now": datetime.fromtimestamp(self.facts.now, UTC),
+            "vars": self.policy.vars,
+            "context": run.context,
+        }

@@ -1,0 +1,148 @@
+"""The one path that every call takes. It does no I/O of its own."""
+
+from sayso.base.errors import InputError
+from sayso.base.terms import RISK_ORDER, Reason, Verdict
+from sayso.base.text import shortened
+from sayso.core.access import first_role, relation_path, scope_gap, target_name
+from sayso.core.approval import check_approval
+from sayso.core.arguments import plain_arguments
+from sayso.core.call import Call, Delegation
+from sayso.core.case import Case, Refusal
+from sayso.core.decision import Decision
+from sayso.core.facts import Facts
+from sayso.core.guard import guard_objection
+from sayso.core.matching import matched_targets
+from sayso.core.modes import check_mode
+from sayso.core.parts import parts_of
+from sayso.core.summary import summarise
+from sayso.policy.compiled import Operation, Policy
+
+MAX_TARGETS = 10_000
+
+
+def decide(policy: Policy, run: Delegation, call: Call, facts: Facts, *, dry_run: bool) -> Case:
+    # The decision starts as a denial, and only the last step can change that.
+    decision = Decision(Verdict.DENY, Reason.ERROR)
+    case = Case(policy, run, call, facts, decision, dry_run)
+    try:
+        _check_operation(case)
+        _check_input(case)
+        _check_permission(case)
+        _check_delegation(case)
+        _check_targets(case)
+        _check_conditions(case)
+        _check_denials(case)
+        check_approval(case, check_mode(case))
+    except Refusal as refusal:
+        decision.reason = refusal.args[0]
+        decision.message = f"Sayso refused this call: {refusal.args[1]}."
+    except Exception as error:
+        decision.verdict, decision.reason, decision.approval = Verdict.DENY, Reason.ERROR, None
+        detail = shortened(str(error) or type(error).__name__, 500)
+        decision.checks.append({"step": "error", "ok": False, "detail": detail})
+        decision.message = "Sayso refused this call: it could not be checked."
+    decision.summary = summarise(case)
+    return case
+
+
+def _check_operation(case: Case) -> None:
+    call, policy = case.call, case.policy
+    found = policy.operations_for(call.kind, call.tool)
+    if len(found) == 1:
+        case.operation = found[0]
+        case.decision.operation = found[0].name
+        case.decision.filters_result = found[0].results is not None
+        case.decision.checks.append({"step": "operation", "ok": True})
+    elif not found and policy.asks_about_unmapped and call.kind == "tool":
+        case.operation = Operation(call.tool)
+        case.decision.checks.append({"step": "operation", "ok": True, "unmapped": True})
+    else:
+        problem = "could mean several operations" if found else "is not in the policy"
+        message = f"the {call.kind} `{shortened(call.tool, 200)}` {problem}"
+        raise case.refuse("operation", Reason.UNMAPPED_TOOL, message)
+
+
+def _check_input(case: Case) -> None:
+    call, check = case.call, case.operation.input_problem
+    given = case.policy.resource_arguments(call.tool) if call.kind == "resource" else call.args
+    try:
+        case.args = plain_arguments(given)
+    except InputError as error:
+        raise case.refuse("input", Reason.INVALID_ARGUMENTS, error.cause) from None
+    if check and (problem := check(case.args)):
+        raise case.refuse("input", Reason.INVALID_ARGUMENTS, f"its arguments do not fit: {problem}")
+    case.decision.checks.append({"step": "input", "ok": True})
+
+
+def _check_permission(case: Case) -> None:
+    permission = case.operation.permission
+    if permission is None:
+        return
+    held = first_role(case.operation.roles, case.run, case.facts)
+    if held is None:
+        message = f"the user does not have the permission `{permission}`"
+        raise case.refuse("permission", Reason.NO_PERMISSION, message, permission=permission)
+    evidence = {"step": "permission", "ok": True, "permission": permission, "role": held[0]}
+    case.decision.checks.append(evidence | {"path": list(held[1])} if held[1] else evidence)
+
+
+def _check_delegation(case: Case) -> None:
+    if not case.run.live(case.facts.now):
+        message = "the run has ended" if case.run.ended else "the run has expired"
+        raise case.refuse("delegation", Reason.RUN_ENDED, message)
+    if gap := scope_gap(case.policy, case.run, case.operation.permission):
+        raise case.refuse("delegation", Reason.OUT_OF_SCOPE, gap)
+    case.decision.checks.append({"step": "delegation", "ok": True})
+
+
+def _check_targets(case: Case) -> None:
+    decision = case.decision
+    wanted: dict[tuple[str, str], None] = {}
+    for target in case.operation.targets:
+        for value in target.source.values(case.args):
+            if (name := target_name(target.type, value)) is None:
+                message = f"`{target.source.text}` does not name a {target.type} by its id"
+                raise case.refuse("target", Reason.NO_TARGET, message)
+            wanted[name, target.relation] = None
+            if len(wanted) > MAX_TARGETS:
+                message = f"it names more than {MAX_TARGETS:,} targets"
+                raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
+    decision.targets = list({name: None for name, _ in wanted})
+    for name, relation in wanted:
+        path = relation_path(case.run, relation, name, case.facts)
+        if path is None:
+            # The same words whether or not the target exists.
+            message = "the user has no access to what it names"
+            raise case.refuse("target", Reason.NOT_RELATED, message, target=name, relation=relation)
+        decision.checks.append(
+            {"step": "target", "ok": True, "target": name, "relation": relation, "path": [*path]}
+        )
+    parts = case.parts = parts_of(case)
+    decision.risk = (
+        parts[0].risk if len(parts) == 1 else max((p.risk for p in parts), key=RISK_ORDER)
+    )
+
+
+def _check_conditions(case: Case) -> None:
+    for name, condition in case.operation.conditions:
+        for target in case.decision.targets or [""]:
+            if not condition.holds(case.variables(target)):
+                message = f"the condition `{name}` does not hold"
+                evidence = {"condition": name, "target": target}
+                raise case.refuse("conditions", Reason.CONDITION_FAILED, message, **evidence)
+        case.decision.checks.append({"step": "conditions", "ok": True, "condition": name})
+
+
+def _check_denials(case: Case) -> None:
+    policy = case.policy
+    for part in case.parts:
+        if part.command or part.file:
+            if objection := guard_objection(case, part):
+                raise case.refuse("denials", Reason.POLICY_DENIED, objection, part=part.text)
+            if policy.shell_allow is not None and (program := part.unlisted(policy.shell_allow)):
+                message = f"`{shortened(program, 200)}` is not among the programs that may run"
+                raise case.refuse("denials", Reason.POLICY_DENIED, message, part=part.text)
+        for denial in policy.denials:
+            if matched_targets(denial.matcher, case, part):
+                raise case.refuse("denials", Reason.POLICY_DENIED, denial.reason, part=part.text)
+    case.decision.checks.append({"step": "denials", "ok": True})

@@ -1,0 +1,64 @@
+"""The one read-only interface through which the decision sees the world."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Protocol
+
+from msgspec import Struct
+
+from sayso.base.terms import Approval, Mode
+from sayso.core.grants import Grant
+from sayso.shell.parts import Surroundings
+
+if TYPE_CHECKING:
+    from sayso.core.rules import RuleIndex
+    from sayso.relations.graph import Graph
+
+
+class Machine(Surroundings, Protocol):
+    """The machine on which the call would run."""
+
+    def cwd(self) -> str: ...
+
+    def same_file(self, one: str, other: str) -> bool: ...
+
+    def state_folder(self) -> str: ...
+
+    def guarded_paths(self, root: str) -> list[str]:
+        """Where the hosts' hook settings and Sayso's own code really lie."""
+
+
+class Consent(Struct, frozen=True):
+    """The answer on record to a request, or an exception that an answer left open."""
+
+    request: str
+    state: str
+    """`approved`, `rejected`, `person_must_run` or `expired`."""
+    expires: float
+    by: str = ""
+    approval: Approval = Approval.HUMAN
+    grant: Grant | None = None
+    note: str = ""
+    passkey: bool = False
+
+
+class Facts(Protocol):
+    now: float
+    mode: Mode | None
+    """The mode that a person set."""
+    graph: Graph
+    machine: Machine
+
+    def rules(self) -> RuleIndex: ...
+
+    def answer(self, binding: str, request: str | None) -> Consent | None:
+        """The unspent answer to exactly this call."""
+
+    def opening(self, kind: str, target: str) -> Consent | None:
+        """Whatever holds this exception open for this user and agent."""
+
+    def shares_branch(self, branch: str) -> bool:
+        """Whether another launched agent's live run has written it."""
+
+    def made_by_run(self, path: str) -> bool:
+        """Whether this run made the file, nobody else changed it, and git does not track it."""

@@ -1,0 +1,48 @@
+"""Sayso guards itself under every policy: an agent cannot loosen the gate through the gate."""
+
+import re
+
+from sayso.base.terms import Access, Effect
+from sayso.core.case import Case
+from sayso.core.files import File
+from sayso.core.parts import Part
+from sayso.policy.patterns import folded, within
+
+_SETTINGS = re.compile(
+    r"/(?:sayso\.yaml|managed-settings\.json|\.claude\.json|\.claude(?:/settings[^/]*\.json)?"
+    r"|\.codex(?:/hooks\.json|/config\.toml)?|\.gemini(?:/settings\.json|/\.env)?"
+    r"|\.cursor/hooks\.json)\Z"
+    r"|/(?:\.codex/rules|\.gemini/policies|etc/(?:claude-code|codex|gemini-cli))(?:/|\Z)"
+)
+_OBJECTIONS = {
+    Effect.SAYSO_ADMIN: "that `sayso` command is for people; agents have `sayso exception`, "
+    "`sayso handoff` and `sayso check --agent-view`",
+    Effect.HOOKS_OFF: "it starts an agent with its hooks switched off",
+}
+
+
+def guard_objection(case: Case, part: Part) -> str | None:
+    if part.file is None:
+        return next((_OBJECTIONS[t.effect] for t in part.tags if t.effect in _OBJECTIONS), None)
+    file = part.file
+    state = folded(case.facts.machine.state_folder())
+    names = {folded(file.path), folded(file.written_as)}
+    if file.use.access is not Access.LIST and any(within(name, state) for name in names):
+        return "Sayso's own state is out of an agent's reach"
+    if file.changes and _changes_settings(case, file, names, state):
+        return "only a person changes Sayso's policy or a host's hook settings"
+    return None
+
+
+def _changes_settings(case: Case, file: File, names: set[str], state: str) -> bool:
+    if any(map(_SETTINGS.search, [*names, folded(file.use.path)])):
+        return True
+    machine = case.facts.machine
+    guarded = [*map(machine.resolve, case.policy.files), *machine.guarded_paths(case.run.root)]
+    if any(within(name, folded(path)) for name in names for path in guarded):
+        return True
+    takes_all_below = file.use.access is Access.DELETE and file.use.tree and not file.use.some
+    return takes_all_below and any(
+        within(folded(path), folded(file.path)) and machine.exists(path)
+        for path in (*guarded, state)
+    )

@@ -1,0 +1,41 @@
+"""One line that says what a call would do."""
+
+from typing import Any
+
+from sayso.base.secrets import is_secret_name
+from sayso.base.text import shortened
+from sayso.core.case import Case
+
+_MOST_ITEMS = 6
+
+
+def summarise(case: Case) -> str:
+    operation, args, targets = case.operation, case.args, case.decision.targets
+    name = operation.name or shortened(case.call.tool, 200)
+    if args is None:
+        return name
+    if operation.command and type(command := operation.command.values(args)[0]) is str:
+        return f"$ {shortened(command, 1000)}"
+    if operation.files and case.parts:
+        return _listed([part.text for part in case.parts], ", ")
+    details = [
+        f"{key} {_brief(value)}"
+        for key, value in args.items()
+        if not (key in operation.unsummarised or is_secret_name(key))
+    ]
+    text = f"{name} {_listed(targets, ' ')}" if targets else name
+    return f"{text} ({_listed(details, ', ')})" if details else text
+
+
+def _brief(value: Any) -> str:
+    # A cut-off secret would no longer be recognised, so long text is counted instead.
+    if type(value) is str:
+        return value if len(value) <= 200 else f"[{len(value):,} characters]"
+    if type(value) is dict or type(value) is list:
+        return f"[{len(value):,} {'fields' if type(value) is dict else 'items'}]"
+    return str(value)
+
+
+def _listed(items: list[str], separator: str) -> str:
+    text = shortened(separator.join(items[:_MOST_ITEMS]), 2000)
+    return text if len(items) <= _MOST_ITEMS else f"{text} and {len(items) - _MOST_ITEMS:,} more"
