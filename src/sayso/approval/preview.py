@@ -1,0 +1,76 @@
+"""Writes out, for the person who is asked, the whole of what a call would do."""
+
+import difflib
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from sayso.audit.redaction import Redactor
+from sayso.base.text import shortened
+from sayso.core.case import Case
+from sayso.core.files import File
+
+MAX_DETAILS = 200_000
+_MOST_LINES_COMPARED = 5_000
+_EDIT_KEYS = (("old_string", "new_string"), ("oldText", "newText"))
+
+
+def details_of(case: Case, redactor: Redactor, contents: Callable[[str], str | None]) -> str:
+    """`contents` gives a file's present text, or None if there is none to show."""
+    operation, args = case.operation, case.args or {}
+    if operation.command:
+        text = "\n".join(f"$ {command}" for command in operation.command.values(args))
+    elif operation.files:
+        written = [part.file for part in case.parts if part.file and part.file.changes]
+        text = "\n".join(_changes(case, redactor, written, contents))
+    else:
+        text = _arguments(args, redactor)
+    # Masked a little past the cut, so that a secret on the edge is still recognised.
+    shown = redactor.text(text[: MAX_DETAILS + 10_000]) + text[MAX_DETAILS + 10_000 :]
+    return shortened(shown, MAX_DETAILS)
+
+
+def _changes(
+    case: Case, redactor: Redactor, written: list[File], contents: Callable[[str], str | None]
+) -> Iterator[str]:
+    paths = {each.source.argument for each in case.operation.files}
+    rest = {key: value for key, value in (case.args or {}).items() if key not in paths}
+    if len(case.parts) > 1:
+        yield from (part.text for part in case.parts)
+    if not any(map(redactor.hides, rest)) and not case.operation.redact:
+        if type(rest.get("patch")) is str:
+            yield rest.pop("patch")
+        if type(rest.get("content")) is str and len(written) == 1:
+            before = "" if rest.get("append") else contents(written[0].path) or ""
+            yield from _diff(before, rest.pop("content"))
+        if type(edits := rest.get("edits")) is list:
+            left = [dict(edit) if type(edit) is dict else edit for edit in edits]
+            yield from (line for edit in left for line in _edit(edit))
+            rest["edits"] = [edit for edit in left if edit]
+        yield from _edit(rest)
+    if rest := {key: value for key, value in rest.items() if value != []}:
+        yield _arguments(rest, redactor)
+
+
+def _edit(edit: Any) -> list[str]:
+    """Takes the old and the new text out of `edit`, and returns their difference."""
+    for old, new in _EDIT_KEYS:
+        if type(edit) is dict and type(edit.get(old)) is type(edit.get(new)) is str:
+            return _diff(edit.pop(old), edit.pop(new))
+    return []
+
+
+def _diff(before: str, after: str) -> list[str]:
+    old, new = (text.removesuffix("\n").split("\n") if text else [] for text in (before, after))
+    if max(len(old), len(new)) > _MOST_LINES_COMPARED:  # comparing can take quadratic time
+        return [f"@@ replaces all {len(old):,} lines @@", *(f"+{line}" for line in new)]
+    return list(difflib.unified_diff(old, new, lineterm=""))[2:] or ["(no line changes)"]
+
+
+def _arguments(args: dict[str, Any], redactor: Redactor) -> str:
+    shown = redactor.fresh().arguments(args)
+    if type(shown) is not dict:
+        return str(shown)
+    return "\n".join(
+        f"{key}: {json.dumps(item, ensure_ascii=False)}" for key, item in shown.items()
+    )

@@ -1,0 +1,102 @@
+"""A request for a person's answer, and the states that it can pass through."""
+
+from enum import StrEnum
+
+from msgspec import Struct
+
+from sayso.base.errors import RefusedError
+from sayso.base.terms import Approval, Risk, Tier
+from sayso.core.decision import Proposal, Question, Raised
+from sayso.policy.compiled import Approvers
+from sayso.relations.relationship import Relationship
+
+
+class State(StrEnum):
+    OPEN = "open"
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    PERSON_MUST_RUN = "person_must_run"
+    EXPIRED = "expired"
+
+
+# An answer is final. Whether the agent has had it yet is `Request.spent`.
+_TRANSITIONS = {
+    State.OPEN: {State.APPROVED, State.REJECTED, State.PERSON_MUST_RUN, State.EXPIRED},
+}
+
+
+class Person(Struct, frozen=True):
+    """Somebody on a human channel: `terminal`, `approver` or `web`."""
+
+    name: str
+    channel: str
+    relationships: tuple[Relationship, ...] = ()
+
+    @property
+    def owns_state(self) -> bool:
+        """They run the gate itself, so its users' names are theirs to answer for."""
+        return self.channel != "web"
+
+
+class Challenge(Struct, frozen=True):
+    """The phrase last shown, as a keyed hash."""
+
+    digest: str
+    expires: float
+
+
+class Request(Struct, kw_only=True):
+    """It holds what answering needs from the policy, so it can be answered from any folder."""
+
+    id: str
+    project: str
+    policy_file: str
+    binding: str
+    user: str
+    agent: str
+    run: str
+    """The top of the requester's tree of runs."""
+    askers: frozenset[str]
+    """The requesting agent, and every agent above it."""
+    summary: str
+    risk: Risk | None
+    tier: Tier
+    questions: list[Question]
+    created: float
+    expires: float
+    lifetime: float
+    lasts: dict[str, float] = {}
+    person_only: bool = False
+    approvers: list[Approvers] = []
+    subjects: list[str] = []
+    """The targets to which an approver needs a relation."""
+    named: bool = False
+    """An exception requested by name rather than raised by a call."""
+    reason: str = ""
+    """The requester's own words."""
+    tool: str = ""
+    details: str = ""
+    """The whole command, diff or arguments, with secrets masked."""
+    cwd: str = ""
+    remember: list[Proposal] = []
+    state: State = State.OPEN
+    spent: bool = False
+    escalated: bool = False
+    challenge: Challenge | None = None
+    by: str = ""
+    approval: Approval = Approval.HUMAN
+    grant: str | None = None
+    note: str = ""
+    passkey: bool = False
+
+    @property
+    def exceptions(self) -> list[Raised]:
+        return list(dict.fromkeys(each for q in self.questions for each in q.exceptions))
+
+    def state_at(self, now: float) -> State:
+        return State.EXPIRED if self.state is State.OPEN and now >= self.expires else self.state
+
+    def move_to(self, state: State) -> None:
+        if state not in _TRANSITIONS.get(self.state, ()):
+            raise RefusedError(f"the request {self.id} is already {self.state}")
+        self.state, self.challenge = state, None

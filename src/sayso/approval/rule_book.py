@@ -1,0 +1,94 @@
+"""The remembered rules as they are right now, wherever they are kept."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from sayso.approval.rule_entries import Entry, entry_of, format_rules, parse_rules, project_key
+from sayso.base.documents import read_text
+from sayso.base.errors import InputError, StoreError
+from sayso.base.files import replace_file
+from sayso.base.warn import warn
+from sayso.base.watched import Watch
+from sayso.core.rules import RuleIndex
+
+RULES_FILE = "approval-rules.json"
+MAX_RULES_BYTES = 32_000_000
+
+
+class RuleStorage(Protocol):
+    name: str
+
+    def watch(self) -> Callable[[], bool]:
+        """Call it just before `read`. What it returns is true until the text changes."""
+
+    def read(self) -> str: ...
+
+    def write(self, text: str) -> None: ...
+
+
+class RuleFile:
+    def __init__(self, home: str) -> None:
+        self.name = os.path.join(home, RULES_FILE)
+
+    def watch(self) -> Callable[[], bool]:
+        return Watch([self.name]).unchanged
+
+    def read(self) -> str:
+        return read_text(self.name, MAX_RULES_BYTES) if os.path.exists(self.name) else ""
+
+    def write(self, text: str) -> None:
+        try:
+            replace_file(self.name, text, 0o600)
+        except OSError as error:
+            raise StoreError(f"{self.name} cannot be written: {error.strerror}") from None
+
+
+class RuleBook:
+    def __init__(self, storage: RuleStorage) -> None:
+        self.storage = storage
+        self._loaded: tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]] | None = (
+            None
+        )
+
+    def document(self) -> dict[str, Any]:
+        """Raises InputError if it does not parse, so that nothing overwrites it."""
+        return parse_rules(self.storage.read(), self.storage.name)
+
+    def entries(self) -> list[Entry]:
+        return _entries(self.document())
+
+    def save(self, document: dict[str, Any]) -> None:
+        """The caller holds the store's write lock from `document` to here."""
+        self.storage.write(format_rules(document))
+
+    def index(self, project: str) -> RuleIndex:
+        loaded = self._loaded
+        if loaded is None or not loaded[0]():
+            loaded = self._loaded = self._load()
+        *_, entries, indexes = loaded
+        if project not in indexes:
+            key = project_key(project)
+            indexes[project] = RuleIndex(
+                e.rule for e in entries if e.rule and e.rule.project == key
+            )
+        return indexes[project]
+
+    def _load(self) -> tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]]:
+        unchanged, text = self.storage.watch(), ""
+        try:
+            text = self.storage.read()
+            if self._loaded and self._loaded[1] == text:
+                return unchanged, *self._loaded[1:]
+            entries = _entries(parse_rules(text, self.storage.name))
+        except InputError as error:
+            warn(f"no remembered rule applies, because {error}")
+            return unchanged, text, [], {}
+        for entry in entries:
+            if entry.problem:
+                warn(f"{self.storage.name}: rule {entry.number} is ignored: {entry.problem}")
+        return unchanged, text, entries, {}
+
+
+def _entries(document: dict[str, Any]) -> list[Entry]:
+    return [entry_of(number, written) for number, written in enumerate(document["rules"], 1)]

@@ -1,0 +1,125 @@
+"""Keeps secrets, and whatever an operation's `redact` names, out of what is stored."""
+
+import hashlib
+import hmac
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+from sayso.base.secrets import is_secret_name, mask_secrets
+from sayso.policy.patterns import ArgumentPath
+
+MAX_TEXT = 16_384
+MAX_VALUES = 2_000
+_MAX_TOTAL_TEXT = 8 * MAX_TEXT
+_MOST_HIDDEN = 200
+
+Steps = tuple[str | None, ...]
+
+
+class Redactor:
+    """For one call. A mask is a keyed hash: equal values can be matched, but not guessed."""
+
+    def __init__(self, key: bytes, named: Iterable[ArgumentPath] = ()) -> None:
+        self._key = key
+        self._named = [path.steps for path in named]
+        self._hidden: dict[str, str] = {}
+        self._values_left = MAX_VALUES
+        self._text_left = _MAX_TOTAL_TEXT
+        self.complete = True
+        """Whether `arguments` kept everything."""
+
+    def fresh(self) -> "Redactor":
+        """One that hides the same arguments, with its limits unspent."""
+        other = Redactor(self._key)
+        other._named = self._named
+        return other
+
+    def arguments(self, args: Any) -> Any:
+        """Call it before `text`, which then also masks the values that this one hid."""
+        self._learn(args, self._named)
+        return self._clean(args, self._named)
+
+    def text(self, text: str) -> str:
+        if self._hidden:
+            values = sorted(self._hidden, key=len, reverse=True)
+            words = (re.escape(v) if len(v) > 5 else rf"\b{re.escape(v)}\b" for v in values)
+            text = re.sub("|".join(words), lambda found: self._hidden[found[0]], text)
+        return mask_secrets(text, self.mask)
+
+    def evidence(self, value: Any) -> Any:
+        """`text`, for every string in nested data."""
+        if type(value) is str:
+            return self.text(value)
+        if type(value) is dict:
+            return {key: self.evidence(item) for key, item in value.items()}
+        return [self.evidence(item) for item in value] if type(value) in (list, tuple) else value
+
+    def mask(self, value: Any) -> str:
+        data = value.encode(errors="replace") if type(value) is str else msgspec.json.encode(value)
+        return f"[redacted {hmac.new(self._key, data, hashlib.sha256).hexdigest()[:12]}]"
+
+    def hides(self, key: str | None, named: list[Steps] | None = None) -> bool:
+        named = self._named if named is None else named
+        return (key,) in named or (key is not None and is_secret_name(key))
+
+    def _learn(self, value: Any, named: list[Steps]) -> None:
+        for key, item in _children(value):
+            if self.hides(key, named):
+                for text in _texts(item):
+                    if len(self._hidden) < _MOST_HIDDEN:
+                        self._hidden[text] = self.mask(text)
+            elif type(item) in (dict, list):
+                self._learn(item, _below(named, key))
+
+    def _clean(self, value: Any, named: list[Steps]) -> Any:
+        if type(value) is str:
+            self._text_left -= min(len(value), MAX_TEXT)
+            if len(value) > MAX_TEXT or (self._text_left < 0 and len(value) > 100):
+                return self._left_out(value, f"{len(value):,} characters")
+            cleaned = self.text(value)
+            self.complete &= cleaned == value
+            return cleaned
+        if type(value) not in (dict, list):
+            return value
+        self._values_left -= len(value)
+        if self._values_left < 0:
+            return self._left_out(value, f"{len(value):,} values")
+        if type(value) is list:
+            return [self._child(None, item, named) for item in value]
+        return {self._clean(key, []): self._child(key, item, named) for key, item in value.items()}
+
+    def _child(self, key: str | None, item: Any, named: list[Steps]) -> Any:
+        if self.hides(key, named):
+            self.complete = False
+            return self.mask(item)
+        return self._clean(item, _below(named, key))
+
+    def _left_out(self, value: Any, size: str) -> str:
+        self.complete = False
+        return self.mask(value).replace("redacted", f"{size},")
+
+
+def _children(value: Any) -> Iterable[tuple[str | None, Any]]:
+    if type(value) is dict:
+        return value.items()
+    return [(None, item) for item in value] if type(value) is list else ()
+
+
+def _below(named: list[Steps], key: str | None) -> list[Steps]:
+    """A path that leaves out `[]` still reaches into each item of a list."""
+    return named and [
+        steps[1:] if steps[0] == key else steps
+        for steps in named
+        if steps and (steps[0] == key or key is None)
+    ]
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if type(value) in (dict, list):
+        for _, item in _children(value):
+            yield from _texts(item)
+    elif type(value) in (str, int, float) and 0 < len(text := str(value)) <= MAX_TEXT:
+        yield text

@@ -1,0 +1,51 @@
+"""Named texts that belong to a project, such as the policy that a person last trusted."""
+
+import os
+from collections.abc import Callable
+
+from sayso.store.database import Database
+
+_EVERY_PROJECT = ""
+
+
+class Documents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, project: str, name: str) -> str | None:
+        return self._column("body", project, name)
+
+    def stamp(self, project: str, name: str) -> str | None:
+        """Changes whenever the text does."""
+        return self._column("stamp", project, name)
+
+    def put(self, project: str, name: str, text: str) -> None:
+        self._database.run(
+            "INSERT INTO documents VALUES (?, ?, ?, ?) ON CONFLICT (project, name)"
+            " DO UPDATE SET stamp = excluded.stamp, body = excluded.body",
+            (project, name, os.urandom(8).hex(), text),
+        )
+
+    def _column(self, column: str, project: str, name: str) -> str | None:
+        sql = f"SELECT {column} FROM documents WHERE project = ? AND name = ?"
+        found = self._database.row(sql, (project, name))
+        return found[0] if found else None
+
+
+class RuleDocument:
+    """The rule file's text, where replicas can share it."""
+
+    name = "the rules in the database"
+
+    def __init__(self, documents: Documents) -> None:
+        self._documents = documents
+
+    def watch(self) -> Callable[[], bool]:
+        stamp = self._documents.stamp(_EVERY_PROJECT, "rules")
+        return lambda: self._documents.stamp(_EVERY_PROJECT, "rules") == stamp
+
+    def read(self) -> str:
+        return self._documents.get(_EVERY_PROJECT, "rules") or ""
+
+    def write(self, text: str) -> None:
+        self._documents.put(_EVERY_PROJECT, "rules", text)

@@ -1,0 +1,34 @@
+"""One row a project, read on every call, that tells caches when they are out of date."""
+
+import os
+from typing import Literal
+
+from sayso.base.terms import Mode
+from sayso.store.database import Database, Row
+
+_UNTOUCHED = (None, None, None)
+
+
+class Projects:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def state(self, project: str) -> Row:
+        """The stamp of its relationships, the stamp of its runs, and the mode a person set."""
+        sql = "SELECT relations_stamp, runs_stamp, mode FROM projects WHERE name = ?"
+        found = self._database.rows(sql, (project,))
+        return found[0] if found else _UNTOUCHED
+
+    def restamp(self, project: str, column: Literal["relations_stamp", "runs_stamp"]) -> None:
+        """Random rather than counted, so that a rollback or a restore cannot repeat a stamp."""
+        self._set(project, column, os.urandom(8).hex())
+
+    def set_mode(self, project: str, mode: Mode | None) -> None:
+        self._set(project, "mode", mode and mode.value)
+
+    def _set(self, project: str, column: str, value: str | None) -> None:
+        self._database.run(
+            f"INSERT INTO projects (name, {column}) VALUES (?, ?)"
+            f" ON CONFLICT (name) DO UPDATE SET {column} = excluded.{column}",
+            (project, value),
+        )
