@@ -1,0 +1,141 @@
+"""The machine that this process runs on, as the decision may see it."""
+
+import os
+import re
+import time
+import unicodedata
+
+from sayso.base.places import first_line, git_folder, worktree_of
+
+_MOST_LINKS = 40
+_MOST_SHOWN_BYTES = 2_000_000
+_HOSTS = (
+    (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json")),
+    (".codex", "CODEX_HOME", ("hooks.json", "config.toml")),
+    (".gemini", "GEMINI_CLI_HOME", ("settings.json",)),
+)
+
+
+class LocalMachine:
+    def __init__(self, state_folder: str) -> None:
+        self._state_folder = state_folder
+        self._guarded: tuple[str, float, list[str]] = ("", 0.0, [])
+
+    def cwd(self) -> str:
+        return os.getcwd()
+
+    def user_home(self) -> str:
+        return os.path.expanduser("~")
+
+    def state_folder(self) -> str:
+        return self._state_folder
+
+    def resolve(self, path: str) -> str:
+        resolved, links = "", 0
+        names = path.split("/")[::-1]
+        while names:
+            name = names.pop()
+            if name == "..":
+                resolved = resolved.rpartition("/")[0]
+            elif name not in ("", "."):
+                here = f"{resolved}/{name if name.isascii() else self._spelled(resolved, name)}"
+                # What /proc/self leads to in this process says nothing about the tool's.
+                if here in ("/proc/self", "/proc/thread-self") or not (link := _link(here)):
+                    resolved = here
+                    continue
+                if (links := links + 1) > _MOST_LINKS:
+                    raise OSError(f"too many levels of symbolic links in {path}")
+                names += link.split("/")[::-1]
+                resolved = "" if link.startswith("/") else resolved
+        return resolved or "/"
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(path)
+
+    def is_folder(self, path: str) -> bool:
+        return os.path.isdir(path)
+
+    def same_file(self, one: str, other: str) -> bool:
+        return os.path.exists(one) and os.path.exists(other) and os.path.samefile(one, other)
+
+    def entries(self, folder: str) -> list[str]:
+        try:
+            return sorted(os.listdir(folder))
+        except OSError:
+            return []
+
+    def branch(self, folder: str) -> str | None:
+        worktree = worktree_of(self.resolve(folder))
+        head = first_line(f"{git_folder(worktree)}/HEAD") if worktree else ""
+        if head == "ref: refs/heads/.invalid":  # a repository that keeps its refs in a table
+            return git(folder, "symbolic-ref", "--short", "-q", "HEAD") or None
+        return (
+            head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
+        )
+
+    def push_branch(self, folder: str, branch: str) -> str:
+        listed = git(folder, "config", "--get-regexp", r"^(push\.default|branch\..*\.merge)$")
+        settings = dict(re.findall(r"^(\S+) (.*)$", listed or "", re.MULTILINE))
+        if settings.get("push.default") in ("upstream", "tracking"):
+            return str(settings.get(f"branch.{branch}.merge", branch)).removeprefix("refs/heads/")
+        return branch
+
+    def guarded_paths(self, root: str) -> list[str]:
+        known_root, until, paths = self._guarded
+        if known_root != root or time.monotonic() > until:
+            paths = list(dict.fromkeys(map(self.resolve, self._settings_files(root))))
+            if "site-packages" in (code := os.path.dirname(os.path.dirname(__file__))):
+                paths.append(self.resolve(code))
+            # Kept briefly: relinking one of them is itself a guarded write.
+            self._guarded = root, time.monotonic() + 1, paths
+        return paths
+
+    def contents(self, path: str) -> str | None:
+        """A file's text, for showing a diff."""
+        if not os.path.isfile(path) or os.path.getsize(path) > _MOST_SHOWN_BYTES:
+            return None
+        try:
+            with open(path, encoding="utf-8", errors="replace", newline="") as file:
+                return file.read()
+        except OSError:
+            return None
+
+    def _settings_files(self, root: str) -> list[str]:
+        return [
+            f"{folder}/{name}"
+            for usual, variable, names in _HOSTS
+            for folder in (f"{self.user_home()}/{usual}", f"{root}/{usual}", os.getenv(variable))
+            for name in names
+            if folder
+        ]
+
+    def _spelled(self, folder: str, name: str) -> str:
+        """Some tools open the entry whose name is equivalent in Unicode, and it may be a link."""
+        if os.path.lexists(f"{folder}/{name}"):
+            return name
+        wanted = unicodedata.normalize("NFC", name)
+        alike = (
+            e for e in self.entries(folder or "/") if unicodedata.normalize("NFC", e) == wanted
+        )
+        return next(alike, name)
+
+
+def git(folder: str, *arguments: str) -> str | None:
+    """What git prints, or None if it fails. The repository's own monitor hook is not run."""
+    import subprocess
+
+    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments]
+    try:
+        done = subprocess.run(
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return None
+    return done.stdout.decode(errors="replace").strip()
+
+
+def _link(path: str) -> str | None:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return None

@@ -1,0 +1,97 @@
+"""Runs a policy's tests through the real gate, on a store that is thrown away."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+
+from sayso.base.clock import moment
+from sayso.base.documents import Document
+from sayso.base.errors import InputError
+from sayso.base.places import POLICY_NAME, find_policy, nearest_policy
+from sayso.base.shapes import error_at, fit
+from sayso.base.terms import Mode, Reason, Risk, Tier, Verdict
+from sayso.core.call import Call
+from sayso.gate.backend import Start
+from sayso.gate.engine import Engine
+from sayso.gate.project import Project
+from sayso.gate.relating import checked, store_rows
+from sayso.relations.fga_tests import Outcome
+from sayso.relations.files import read_relationships, relationships_from
+
+
+class _Test(Struct, forbid_unknown_fields=True):
+    tool: str
+    expect: Verdict
+    name: str = ""
+    args: Any = {}
+    user: str | None = None
+    agent: str | None = None
+    reason: Reason | None = None
+    risk: Risk | None = None
+    tier: Tier | None = None
+    mode: Mode | None = None
+    scope: list[str] | None = None
+    context: dict[str, Any] = {}
+    now: str | None = None
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    tests: list[_Test]
+    policy: str | None = None
+    relationships: str | list[Any] = []
+    user: str | None = None
+    agent: str | None = None
+
+
+def run_policy_tests(document: Document, policy: str | None) -> Iterator[Outcome]:
+    """The file's own `policy` comes first, then the one given, then the nearest to the file."""
+    spec = fit(document, _File)
+    folder = os.path.dirname(os.path.abspath(document.file))
+    named = spec.policy and os.path.join(folder, spec.policy)
+    path = named or policy or os.environ.get("SAYSO_POLICY") or nearest_policy(folder)
+    with tempfile.TemporaryDirectory() as home:
+        project = Project.open(find_policy(path or os.path.join(folder, POLICY_NAME)), home)
+        if isinstance(spec.relationships, str):
+            file = os.path.join(folder, spec.relationships)
+            rows = read_relationships(file)
+        else:
+            file = document.file
+            rows = relationships_from(spec.relationships, document, ("relationships",))
+        store_rows(project, checked(project, rows, file), "test", "test")
+        for position, test in enumerate(spec.tests):
+            try:
+                yield _outcome(project, spec, test)
+            except InputError as error:
+                raise error_at(document, ("tests", position), error.cause, error.fix) from None
+        project.store.close()
+
+
+def _outcome(project: Project, spec: _File, test: _Test) -> Outcome:
+    user, agent = test.user or spec.user, test.agent or spec.agent
+    if not (user and agent):
+        raise InputError("this test has no `user` or `agent`", "give them here, or at the top")
+    now = moment(test.now, time.time()) if test.now else time.time()
+    project.clock = lambda: now
+    engine, scope = Engine(project), None if test.scope is None else tuple(test.scope)
+    start = Start(
+        user=user, agent=agent, scope=scope, context=test.context, cwd=project.folder, stored=False
+    )
+    decision = engine.check(
+        engine.start(start), Call(test.tool, test.args, project.folder, test.mode)
+    )
+    expected = {"verdict": test.expect, "reason": test.reason, "risk": test.risk, "tier": test.tier}
+    wrong = [
+        f"expected the {field} {wanted}, got {getattr(decision, field)}"
+        for field, wanted in expected.items()
+        if wanted is not None and wanted != getattr(decision, field)
+    ]
+    # A denial can be an accident, so one that comes from an error passes only if that was meant.
+    if not wrong and decision.reason is Reason.ERROR and test.reason is None:
+        wrong = ["it was denied by an error"]
+    cause = decision.checks[-1].get("detail", decision.reason)
+    detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
+    return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail)

@@ -1,0 +1,79 @@
+"""One project: its policy, its share of the store, and the caches over them."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Callable
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from sayso.base.documents import parse_yaml, read_text
+from sayso.base.errors import InputError
+from sayso.base.places import find_policy, project_of
+from sayso.gate.machine import LocalMachine
+from sayso.store.store import Store
+
+if TYPE_CHECKING:
+    from sayso.policy.compiled import Policy
+    from sayso.policy.loading import PolicySource
+    from sayso.relations.graph import Graph
+
+PathLike = str | os.PathLike[str]
+
+
+class Project:
+    """Its policy is loaded only when it is needed, so the record can be read without one."""
+
+    def __init__(
+        self, store: Store, name: str, policy_file: str, source: PolicySource | None = None
+    ) -> None:
+        self.store = store
+        self.name = name
+        self.policy_file = policy_file
+        self.folder = os.path.dirname(policy_file)
+        self.machine = LocalMachine(store.home)
+        self.clock: Callable[[], float] = time.time
+        self._graph: tuple[str | None, object, Graph] | None = None
+        if source:
+            self.source = source
+
+    @classmethod
+    def open(cls, policy: PathLike | None = None, home: PathLike | None = None) -> Project:
+        path = find_policy(policy)
+        return cls(Store.open(home), project_name(path), path)
+
+    @cached_property
+    def source(self) -> PolicySource:
+        from sayso.policy.loading import PolicyFile
+
+        return PolicyFile(self.policy_file)
+
+    def policy(self) -> Policy:
+        return self.source.current()
+
+    def graph(self, policy: Policy, stamp: str | None) -> Graph:
+        """Relationships are cached, never decisions, and only while their stamp stands."""
+        cached = self._graph
+        if cached is None or cached[0] != stamp or cached[1] is not policy.model:
+            from sayso.relations.graph import Graph
+
+            load = partial(self.store.relationships.around, self.name)
+            cached = self._graph = stamp, policy.model, Graph(policy.model, load)
+        return cached[2]
+
+    def record(self, event: str, **fields: Any) -> str:
+        given = {key: value for key, value in fields.items() if value is not None}
+        return self.store.records.append(self.name, event, self.clock(), given)
+
+
+def project_name(policy_file: str) -> str:
+    """The policy's `project`, else its folder. A policy that does not load still has a name."""
+    try:
+        text = read_text(policy_file, 4_000_000)
+        data = parse_yaml(text).data if re.search(r"""project["']?\s*:""", text) else None
+    except InputError:
+        data = None
+    named = data.get("project") if isinstance(data, dict) else None
+    return named if named and isinstance(named, str) else project_of(os.path.dirname(policy_file))

@@ -1,0 +1,116 @@
+"""Changes relationships: checked against the model, all or nothing, and recorded."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from msgspec import Struct
+
+from sayso.base.errors import InputError, RefusedError
+from sayso.gate.project import Project
+from sayso.relations.relationship import Relationship
+
+MANUAL = "manual"
+_HARMLESS_REMOVALS = 10
+_ROWS_IN_RECORD = 100
+
+Key = tuple[str, str, str]
+Progress = Callable[[Sequence[Relationship], str], Iterable[Relationship]]
+
+
+class Change(Struct, frozen=True):
+    added: list[Relationship]
+    removed: list[Relationship]
+    unchanged: int
+
+    @property
+    def suspicious(self) -> bool:
+        """A cut-off or empty export looks like a mass departure."""
+        before = len(self.removed) + self.unchanged
+        many = len(self.removed) > max(_HARMLESS_REMOVALS, before / 5)
+        return many or bool(self.removed and not self.unchanged and not self.added)
+
+
+def checked(
+    project: Project, rows: Iterable[tuple[int, Relationship]], file: str = ""
+) -> list[Relationship]:
+    """Each row comes with its line, for the message."""
+    model = project.policy().model
+    unique: dict[Key, tuple[int, Relationship]] = {}
+    for line, row in rows:
+        try:
+            model.validate(row)
+            first_line, first = unique.setdefault(_key(row), (line, row))
+            if first != row:
+                raise InputError(f"`{row}` has another condition in row {first_line}", "keep one")
+        except InputError as error:
+            raise InputError(error.cause, error.fix, file=file, line=line) from None
+    return [row for _, row in unique.values()]
+
+
+def store_rows(
+    project: Project,
+    rows: Sequence[Relationship],
+    source: str,
+    by: str,
+    *,
+    replace: bool = False,
+    dry_run: bool = False,
+    force: bool = False,
+    progress: Progress = lambda rows, _: rows,
+) -> Change:
+    """`rows` have been `checked`. With `replace`, the source's other rows go."""
+    if dry_run:
+        return _planned(project, rows, source, replace=replace)
+    stored = project.store.relationships
+    with project.store.write():
+        change = _planned(project, rows, source, replace=replace)
+        if force or not change.suspicious:
+            stored.drop(project.name, source, progress(change.removed, "Removing"))
+            stored.put(project.name, source, progress(change.added, "Writing"))
+            _record(project, change, source, by)
+            return change
+    raise RefusedError(
+        f"this would remove {len(change.removed):,} of the "
+        f"{len(change.removed) + change.unchanged:,} rows from `{source}`, so nothing was changed. "
+        "Check that the file is whole; --dry-run lists the rows, and --force goes ahead"
+    )
+
+
+def remove_rows(project: Project, rows: Iterable[Relationship], by: str) -> list[str]:
+    """From every source, so that the right is really gone. Returns those sources."""
+    stored, sources, removed = project.store.relationships, [], []
+    with project.store.write():
+        for row in rows:
+            where = {"subject": row.user, "relation": row.relation, "object": row.object}
+            for found, source in stored.find(project.name, **where):
+                stored.drop(project.name, source, [found])
+                sources.append(source)
+                removed.append(found)
+        _record(project, Change([], removed, 0), ", ".join(sorted(set(sources))), by)
+    return sources
+
+
+def _planned(
+    project: Project, rows: Sequence[Relationship], source: str, *, replace: bool
+) -> Change:
+    only = rows[0].object if len(rows) == 1 and not replace else None
+    found = project.store.relationships.find(project.name, source=source, object=only)
+    present = {_key(row): row for row, _ in found}
+    added = [row for row in rows if present.pop(_key(row), None) != row]
+    return Change(added, list(present.values()) if replace else [], len(rows) - len(added))
+
+
+def _record(project: Project, change: Change, source: str, by: str) -> None:
+    if change.added or change.removed:
+        project.record(
+            "relations_changed",
+            source=source,
+            by=by,
+            added=len(change.added),
+            removed=len(change.removed),
+            first_added=[str(row) for row in change.added[:_ROWS_IN_RECORD]],
+            first_removed=[str(row) for row in change.removed[:_ROWS_IN_RECORD]],
+        )
+
+
+def _key(row: Relationship) -> Key:
+    return row.user, row.relation, row.object

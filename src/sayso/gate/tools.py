@@ -1,0 +1,97 @@
+"""Wraps a function so that it runs only with the very arguments that were allowed."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+from sayso.base.terms import Reason, Verdict
+from sayso.core.decision import Decision, Denied
+from sayso.gate.run import Run
+
+if TYPE_CHECKING:
+    from sayso.gate.library import Gate
+
+Tool = TypeVar("Tool", bound=Callable[..., Any])
+
+
+def guard(gate: Gate, name: str, function: Tool, ignore: frozenset[str]) -> Tool:
+    signature = inspect.signature(function)
+    unchecked = ignore | ({"self", "cls"} & set(list(signature.parameters)[:1]))
+
+    def prepare(args: Any, kwargs: Any) -> tuple[Run, inspect.BoundArguments, dict[str, Any]]:
+        bound = signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return _current_run(gate, name), bound, _checked_arguments(bound, unchecked)
+
+    @functools.wraps(function)
+    def call(*args: Any, **kwargs: Any) -> Any:
+        run, bound, checked = prepare(args, kwargs)
+        decision = _allowed(run.authorize(name, checked))
+        try:
+            result = function(*bound.args, **bound.kwargs)
+        except BaseException as error:
+            run.finish(decision, error)
+            raise
+        return _finished(run, decision, result)
+
+    @functools.wraps(function)
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        import asyncio
+
+        run, bound, checked = prepare(args, kwargs)
+        decision = _allowed(await run.authorize_async(name, checked))
+        try:
+            result = await function(*bound.args, **bound.kwargs)
+        except BaseException as error:
+            run.finish(decision, error)  # not in a thread: this task may be being cancelled
+            raise
+        return await asyncio.to_thread(_finished, run, decision, result)
+
+    return cast(Tool, call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def _checked_arguments(bound: inspect.BoundArguments, unchecked: frozenset[str]) -> dict[str, Any]:
+    """Swaps in private copies, which nobody can change between the check and the call."""
+    checked: dict[str, Any] = {}
+    for name, value in bound.arguments.items():
+        if name in unchecked:
+            continue
+        try:
+            value = bound.arguments[name] = copy.deepcopy(value)
+        except Exception:
+            value = object()  # the gate refuses it, and records that it did
+        if bound.signature.parameters[name].kind is not inspect.Parameter.VAR_KEYWORD:
+            checked[name] = value
+        elif isinstance(value, dict) and not value.keys() & checked.keys():
+            checked |= value
+        else:
+            checked[name] = object()  # a keyword must not stand in for a positional argument
+    return checked
+
+
+def _current_run(gate: Gate, name: str) -> Run:
+    if run := gate.current_run:
+        return run
+    message = (
+        "Sayso refused this call: no run is active here. Call it inside `with gate.start(...)`, "
+        "or in another thread inside `with run.active()`."
+    )
+    checks = [{"step": "delegation", "ok": False, "detail": "no run is active"}]
+    raise Denied(
+        Decision(Verdict.DENY, Reason.OUT_OF_SCOPE, summary=name, checks=checks, message=message)
+    )
+
+
+def _allowed(decision: Decision) -> Decision:
+    if not decision.allowed:
+        raise Denied(decision)
+    return decision
+
+
+def _finished(run: Run, decision: Decision, result: Any) -> Any:
+    run.finish(decision)
+    return run.filter(decision, result)
