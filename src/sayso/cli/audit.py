@@ -1,0 +1,153 @@
+"""`sayso audit` and `sayso why`."""
+
+import os
+import sys
+import time
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from sayso.audit import chain
+from sayso.audit.events import AUTHORITY_EVENTS
+from sayso.audit.explain import event_line
+from sayso.base.clock import past_moment
+from sayso.base.documents import read_text
+from sayso.base.errors import InputError, RefusedError
+from sayso.cli.context import project_here
+from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
+from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
+from sayso.store.records import Filter
+
+_SHOWN_BY_DEFAULT = 50
+
+
+def filter_options(command: Decorated) -> Decorated:
+    for option in (
+        shared_option("--until", metavar="TIME"),
+        shared_option("--since", metavar="TIME", help="A date or time, or a while ago, as in 2h."),
+        shared_option("--authority", is_flag=True, help="Only exceptions, grants and modes."),
+        shared_option("--event", multiple=True, help="Such as decision or rule_added."),
+        shared_option("--verdict", type=click.Choice(["allow", "ask", "deny"])),
+        shared_option("--target", help="Such as employee:100, a whole path or a branch."),
+        shared_option("--agent"),
+        shared_option("--user"),
+    ):
+        command = option(command)
+    return command
+
+
+def given_filter() -> Filter:
+    now = time.time()
+    return Filter(
+        **{name: given(name) for name in ("user", "agent", "target", "verdict")},
+        events=[*(given("event") or ()), *(AUTHORITY_EVENTS if given("authority") else ())],
+        since=given("since") and past_moment(given("since"), now),
+        until=given("until") and past_moment(given("until"), now),
+    )
+
+
+@click.group(invoke_without_command=True)
+@filter_options
+@click.option(
+    "--limit",
+    type=click.IntRange(1, 10**9),
+    help="Only the latest N. Default: 50; with --json, all.",
+)
+@common_options
+@click.pass_context
+def audit(ctx: click.Context, limit: int | None) -> None:
+    """List this project's record, oldest first."""
+    if ctx.invoked_subcommand:
+        return
+    project, wanted = project_here(), given_filter()
+    records = project.store.records
+    if wants_json() and limit is None:
+        _print_array(records.scan(project.name, wanted))
+        return
+    most = limit or _SHOWN_BY_DEFAULT
+    found = records.latest(project.name, wanted, most + 1)
+    shown = found[:most][::-1]
+    if wants_json():
+        print_json(shown)
+        return
+    rows = ((r.get("id"), r.get("ts"), r.get("user"), r.get("agent"), event_line(r)) for r in shown)
+    print_table(("id", "time", "user", "agent", "what"), rows, "No record matches.")
+    if len(found) > most:
+        say(f"These are the latest {most}; --limit shows more.", dim=True)
+
+
+@audit.command()
+@filter_options
+@common_options
+def export() -> None:
+    """Print the record as JSON Lines. Only an unfiltered export verifies as a chain."""
+    project = project_here()
+    for body, body_hash in project.store.records.stored(project.name, given_filter()):
+        sys.stdout.buffer.write(chain.export_line(body, body_hash).encode() + b"\n")
+    sys.stdout.buffer.flush()
+
+
+@audit.command()
+@common_options
+def checkpoint() -> None:
+    """Print the chain's present end. Keep it where agents cannot write."""
+    project = project_here()
+    head = project.store.records.head(project.name)
+    report({"checkpoint": str(head), "seq": head.seq, "hash": head.hash}, str(head))
+
+
+@audit.command()
+@click.argument("file", required=False)
+@click.option("--checkpoint", "kept", metavar="C", help="A checkpoint, or a file that holds one.")
+@common_options
+def verify(file: str | None, kept: str | None) -> None:
+    """Check the chain in the store, or in an exported FILE."""
+    if kept and os.path.isfile(kept):
+        kept = read_text(kept, 10_000)
+    point = None if kept is None else chain.Checkpoint.parse(kept)
+    if file is None:
+        project = project_here()
+        outcome = chain.verify(project.store.records.links(project.name), point)
+    elif not os.path.exists(file):
+        raise InputError("there is no such file", file=file)
+    else:
+        with open(file, encoding="utf-8-sig", errors="replace", newline="\n") as lines:
+            outcome = chain.verify(chain.exported_links(lines), point)
+    if not outcome.ok:
+        report(outcome, f"The record is NOT intact: {outcome.problem}.")
+        sys.exit(1)
+    gap = (
+        f"The last {outcome.uncovered:,} are after the checkpoint."
+        if point
+        else ("Only --checkpoint can show that none was cut off the end.")
+    )
+    report(outcome, f"The record is intact: {outcome.records:,} records verified. {gap}")
+
+
+@click.command()
+@click.argument("record_id", metavar="ID")
+@common_options
+def why(record_id: str) -> None:
+    """Explain a recorded decision in plain words."""
+    project = project_here()
+    records = project.store.records
+    found = (records.get(name, record_id.strip()) for name in [project.name, *records.projects()])
+    if (record := next(filter(None, found), None)) is None:
+        raise RefusedError(f"there is no record {record_id}; `sayso audit` lists them")
+    if wants_json():
+        print_json(record)
+    elif record["event"] != "decision":
+        say(f"{record['ts']}  {event_line(record)}")
+    else:
+        print_decision(record)
+        say("{agent} made this call for {user} at {ts}, in {run}.".format_map(record))
+        if "policy" in record:
+            say(f"The policy's digest was {record['policy'][:16]}.")
+
+
+def _print_array(records: Iterable[dict[str, Any]]) -> None:
+    sys.stdout.write("[")
+    for position, record in enumerate(records):
+        sys.stdout.write(",\n" * bool(position) + as_json(record))
+    click.echo("]")

@@ -1,0 +1,95 @@
+"""Finds the project, the gate and the run that a command is about."""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from sayso.base.documents import parse_json
+from sayso.base.errors import InputError, RefusedError
+from sayso.base.places import POLICY_NAME, nearest_policy, project_of, worktree_of
+from sayso.cli.options import Decorated, given, shared_option
+from sayso.gate.project import Project
+from sayso.store.store import Store
+
+if TYPE_CHECKING:
+    from sayso.gate.library import Gate
+    from sayso.gate.run import Run
+
+
+def open_project() -> Project:
+    return Project.open(given("policy"))
+
+
+def project_here() -> Project:
+    """Where there is no policy, the project that a hook started here would use."""
+    here = os.getcwd()
+    if given("policy") or os.environ.get("SAYSO_POLICY") or nearest_policy(here):
+        return open_project()
+    from sayso.policy.starters import StarterPolicy
+
+    root = worktree_of(here) or here
+    path = os.path.join(root, POLICY_NAME)
+    return Project(Store.open(), project_of(root), path, StarterPolicy(path))
+
+
+def open_gate(wait: float | None = 0) -> Gate:
+    from sayso.gate.library import Gate
+
+    return Gate.open(given("policy"), wait=wait)
+
+
+def run_option(command: Decorated) -> Decorated:
+    text = "A run's token, which stands for its user and agent. Default: SAYSO_RUN."
+    return shared_option("--run", metavar="TOKEN", help=text)(command)
+
+
+def identity_options(command: Decorated) -> Decorated:
+    for option in (
+        run_option,
+        shared_option("--context", metavar="JSON", help="What conditions see as `context`."),
+        shared_option("--agent", help="The agent that makes the call."),
+        shared_option("--user", help="The user that it acts for."),
+    ):
+        command = option(command)
+    return command
+
+
+def run_token() -> str | None:
+    return given("run") or os.environ.get("SAYSO_RUN") or None
+
+
+def given_context() -> dict[str, Any]:
+    context = parse_json(given("context") or "{}", "--context")
+    if not isinstance(context, dict):
+        raise InputError("--context must be a JSON object")
+    return context
+
+
+def token_run(gate: Gate) -> Run:
+    if not (token := run_token()):
+        raise click.UsageError("give --run TOKEN, or set SAYSO_RUN; `sayso run start` makes one")
+    return gate.attach(token)
+
+
+def identified_run(
+    gate: Gate, user: str | None = None, agent: str | None = None, cwd: str | None = None
+) -> Run:
+    """The token's run, or else one for this command alone."""
+    from sayso.gate.run import Run, wanted_run
+
+    user, agent = user or given("user"), agent or given("agent")
+    if run_token():
+        run = token_run(gate)
+        if user not in (None, run.user) or agent not in (None, run.agent) or given("context"):
+            raise RefusedError(
+                f"this run is {run.agent} for {run.user}; "
+                "a run's identity and context cannot be replaced by name"
+            )
+        return run
+    if not (user and agent):
+        raise InputError("nobody is named as making the call", "give --user and --agent, or --run")
+    wanted = wanted_run(user, agent, None, None, given_context(), cwd, stored=False)
+    return Run(gate, gate._backend.start(wanted), owned=False, cwd=wanted.cwd)

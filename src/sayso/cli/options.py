@@ -1,0 +1,32 @@
+"""The options that every command takes, before or after its name."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+def _keep(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+    if value:
+        ctx.meta[f"sayso.{parameter.name}"] = value
+
+
+def shared_option(*names: str, **settings: Any) -> Callable[[Decorated], Decorated]:
+    """An option that is read with `given`, rather than passed to the command."""
+    return click.option(*names, expose_value=False, callback=_keep, **settings)
+
+
+def given(name: str) -> Any:
+    return click.get_current_context().meta.get(f"sayso.{name}")
+
+
+def common_options(command: Decorated) -> Decorated:
+    policy_help = "The policy. Default: SAYSO_POLICY, else the nearest sayso.yaml upward."
+    command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
+    return shared_option("--policy", metavar="FILE", help=policy_help)(command)
+
+
+def wants_json() -> bool:
+    return bool(given("json"))

@@ -1,0 +1,140 @@
+"""`sayso relations`."""
+
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import click
+import msgspec
+
+from sayso.base.documents import parse_json
+from sayso.base.errors import InputError, RefusedError
+from sayso.cli.context import open_project
+from sayso.cli.options import Decorated, common_options, wants_json
+from sayso.cli.output import print_json, print_table, report, say
+from sayso.cli.person import account_name
+from sayso.gate.relating import MANUAL, checked, remove_rows, store_rows
+from sayso.relations.relationship import Relationship
+
+T = TypeVar("T")
+_PROGRESS_STEP = 20_000
+
+
+def _row_arguments(command: Decorated) -> Decorated:
+    for name in ("target", "relation", "user"):
+        command = click.argument(name, metavar="OBJECT" if name == "target" else None)(command)
+    return command
+
+
+@click.group()
+@common_options
+def relations() -> None:
+    """Import, add, remove and list relationships."""
+
+
+@relations.command("import")
+@click.argument("file")
+@click.option("--replace", is_flag=True, help="Remove this source's rows that the file lacks.")
+@click.option("--source", default="import", show_default=True, help="Whose rows these are.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@click.option("--force", is_flag=True, help="Go ahead with a suspiciously large removal.")
+@common_options
+def import_file(file: str, source: str, **how: bool) -> None:
+    """Load a CSV, YAML, JSON or JSON Lines file: all of it, or nothing."""
+    from sayso.relations.files import read_relationships
+
+    project = open_project()
+    rows = checked(project, _with_progress(read_relationships(file), "Checking"), file)
+    change = store_rows(project, rows, source, account_name(), progress=_with_progress, **how)
+    counts = {
+        "added": len(change.added),
+        "removed": len(change.removed),
+        "unchanged": change.unchanged,
+    }
+    line = ", ".join(f"{count:,} {what}" for what, count in counts.items())
+    if not how["dry_run"]:
+        report(counts | {"source": source}, f"Imported {file}: {line}.")
+        return
+    listed = [*(f"+ {row}" for row in change.added), *(f"- {row}" for row in change.removed)]
+    warning = " That removal is suspiciously large, and needs --force." * change.suspicious
+    facts = {"source": source, "dry_run": True, "suspicious": change.suspicious, "changes": listed}
+    report(counts | facts, *listed, f"A dry run, so nothing changed: {line}.{warning}")
+
+
+@relations.command()
+@_row_arguments
+@click.option("--condition", help="A condition of the model that must hold.")
+@click.option("--context", metavar="JSON", default="{}", help="Values for the condition.")
+@click.option("--source", default=MANUAL, show_default=True)
+@common_options
+def add(
+    user: str, relation: str, target: str, condition: str | None, context: str, source: str
+) -> None:
+    """Add one, as in: user:dana head org:eng"""
+    values = parse_json(context, "--context")
+    if not isinstance(values, dict):
+        raise InputError("--context must be a JSON object")
+    row = msgspec.structs.replace(
+        _row(user, relation, target), condition=condition, context=values or None
+    )
+    project = open_project()
+    change = store_rows(project, checked(project, [(0, row)]), source, account_name())
+    report({"added": len(change.added)}, f"{'Added' if change.added else 'Already there'}: {row}")
+
+
+@relations.command()
+@_row_arguments
+@common_options
+def remove(user: str, relation: str, target: str) -> None:
+    """Remove one, whichever source it came from. It binds the very next call."""
+    row = _row(user, relation, target)
+    if not (sources := remove_rows(open_project(), [row], account_name())):
+        raise RefusedError(f"there is no relationship `{row}`")
+    synced = [
+        f"The next import from `{each}` may bring it back." for each in sources if each != MANUAL
+    ]
+    report({"removed": 1, "sources": sources}, f"Removed: {row}", *synced)
+
+
+@relations.command("list")
+@click.option("--user", "subject")
+@click.option("--relation")
+@click.option("--object")
+@click.option("--source")
+@common_options
+def list_rows(**equal: str | None) -> None:
+    """List relationships."""
+    project = open_project()
+    wanted = {column: value and _composed(value) for column, value in equal.items()}
+    found = project.store.relationships.find(project.name, **wanted)
+    if wants_json():
+        print_json([msgspec.to_builtins(row) | {"source": source} for row, source in found])
+        return
+    rows = ((row.user, row.relation, row.object, source, row.condition) for row, source in found)
+    print_table(("user", "relation", "object", "source", "condition"), rows, "There are none.")
+
+
+def _row(user: str, relation: str, target: str) -> Relationship:
+    return Relationship(_composed(user), _composed(relation), _composed(target))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def _with_progress(rows: Sequence[T], doing: str) -> Iterable[T]:
+    if len(rows) < _PROGRESS_STEP // 20:
+        return rows
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import track
+
+        return track(rows, doing, console=Console(stderr=True))
+    return _logged(rows, doing)
+
+
+def _logged(rows: Sequence[T], doing: str) -> Iterator[T]:
+    for start in range(0, len(rows), _PROGRESS_STEP):
+        yield from rows[start : start + _PROGRESS_STEP]
+        say(f"{doing}: {min(start + _PROGRESS_STEP, len(rows)):,} of {len(rows):,} rows", err=True)

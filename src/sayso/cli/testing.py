@@ -1,0 +1,37 @@
+"""`sayso test`."""
+
+import sys
+from collections import Counter
+
+import click
+
+from sayso.base.documents import parse_yaml, read_text
+from sayso.cli.options import common_options, given
+from sayso.cli.output import report
+from sayso.gate.policy_tests import run_policy_tests
+from sayso.relations.fga_tests import Outcome, run_fga_tests
+
+MAX_TEST_FILE_BYTES = 16_000_000
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@common_options
+def test(files: tuple[str, ...]) -> None:
+    """Run policy tests, and the `check` assertions of OpenFGA .fga.yaml files."""
+    outcomes = [(file, outcome) for file in files for outcome in _run(file)]
+    counted = Counter(outcome.status for _, outcome in outcomes)
+    counts = {status: counted[status] for status in ("passed", "failed", "skipped")}
+    failures = [f"{file}: {o.name}: {o.detail}" for file, o in outcomes if o.status == "failed"]
+    total = ", ".join(f"{count} {status}" for status, count in counts.items())
+    report({**counts, "failures": failures}, *(f"FAILED {line}" for line in failures), total)
+    sys.exit(1 if failures else 0)
+
+
+def _run(file: str) -> list[Outcome]:
+    if file.endswith((".fga.yaml", ".fga.yml")):
+        return run_fga_tests(file)
+    document = parse_yaml(read_text(file, MAX_TEST_FILE_BYTES), file)
+    if isinstance(document.data, dict) and document.data.keys() & {"model", "model_file"}:
+        return run_fga_tests(file)
+    return list(run_policy_tests(document, given("policy")))
