@@ -30,6 +30,8 @@ COMMANDS = {
     "grant": "authority:grant",
     "grants": "authority:grants",
     "exception": "exceptions:exception",
+    "enrol": "people:enrol",
+    "people": "people:people",
     "audit": "audit:audit",
     "why": "audit:why",
 }

@@ -43,6 +43,10 @@ CREATE TABLE branch_writes (
 CREATE TABLE made_files (
     project TEXT NOT NULL, path TEXT NOT NULL, run TEXT NOT NULL, decision TEXT NOT NULL,
     digest TEXT, PRIMARY KEY (project, path));
+CREATE TABLE passkeys (id TEXT PRIMARY KEY, user_name TEXT NOT NULL, body TEXT NOT NULL);
+CREATE TABLE tickets (
+    hash TEXT PRIMARY KEY, purpose TEXT NOT NULL, user_name TEXT NOT NULL,
+    expires DOUBLE PRECISION NOT NULL, body TEXT NOT NULL);
 CREATE TABLE documents (
     project TEXT NOT NULL, name TEXT NOT NULL, stamp TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (project, name));
