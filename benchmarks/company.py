@@ -126,13 +126,16 @@ def synced_insert(project: Project) -> Callable[[], object]:
 
 
 def medians(contestants: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """Median microseconds a call. They take turns in short bursts, so that noise hits all alike."""
+    """Median microseconds a call, over short bursts taken in turn, so noise hits all alike.
+
+    A burst is timed whole: allowed and refused calls differ, and a median would pick one kind.
+    """
     times: dict[str, list[float]] = {name: [] for name in contestants}
-    burst = min(50, max(1, rounds // 20))
+    burst = 10 if rounds >= 200 else 1
     for _ in range(rounds // burst):
         for name, contestant in contestants.items():
+            start = time.perf_counter()
             for _ in range(burst):
-                start = time.perf_counter()
                 contestant()
-                times[name].append(time.perf_counter() - start)
+            times[name].append((time.perf_counter() - start) / burst)
     return {name: statistics.median(found) * 1e6 for name, found in times.items()}

@@ -97,9 +97,8 @@ def main() -> None:
         took = medians({"cedarpy": cedar_contestant(Company()), **checks}, 20_000)
         small, large = took["10000"], took["100000"]
         print(f"cedarpy                       {took['cedarpy']:8.1f} us")
-        print(
-            f"run.check                     {small:8.1f} us  {small / took['cedarpy']:.2f} x cedarpy"
-        )
+        ratio = small / took["cedarpy"]
+        print(f"run.check                     {small:8.1f} us  {ratio:.2f} x cedarpy")
         print(f"run.check, 100,000 employees  {large:8.1f} us  {large / small:.2f} x 10,000")
 
         authorize = contestant(Run.authorize, calls[10_000])

@@ -15,12 +15,12 @@ _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "c
 
 def redactor_for(case: Case, key: bytes) -> Redactor:
     operation = case.operation
-    named = list(operation.redact)
+    named = operation.redact
     if operation.files and any(part.file and part.file.secret for part in case.parts):
         # Whatever is written to a secret file is a secret, whatever it looks like.
         paths = {each.source.argument for each in operation.files}
         others = [name for name in case.args or () if name not in paths and name.isidentifier()]
-        named += map(ArgumentPath, others)
+        named += tuple(map(ArgumentPath, others))
     return Redactor(key, named)
 
 
@@ -51,20 +51,19 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
         fields["summary"] = redactor.text(decision.summary)
         fields["targets"] = redactor.evidence(decision.targets)
         fields["checks"] = [_cleaned(check, redactor) for check in decision.checks]
-    optional = {
-        "request": decision.request,
-        "questions": decision.questions
-        and redactor.evidence(msgspec.to_builtins(decision.questions)),
-        "remember": decision.remember and redactor.evidence(msgspec.to_builtins(decision.remember)),
-        "rules": [rule.id for rule in case.rules] if decision.allowed else None,
-        "cwd": case.folder,
-        "root": case.folder and run.root,
-        "mode": call.mode,
-        "host_mode": call.host_mode,
-        "kind": call.kind != "tool" and call.kind,
-        "absolute_paths": call.absolute_paths,
-    }
-    return fields | {key: value for key, value in optional.items() if value}
+    if decision.questions:
+        asked = {"questions": decision.questions, "remember": decision.remember}
+        fields |= redactor.evidence(msgspec.to_builtins(asked))
+    if decision.request:
+        fields["request"] = decision.request
+    if case.rules and decision.allowed:
+        fields["rules"] = [rule.id for rule in case.rules]
+    if case.folder:
+        fields |= {"cwd": case.folder, "root": run.root}
+    if call.mode or call.host_mode or call.absolute_paths or call.kind != "tool":
+        how = ("mode", "host_mode", "kind", "absolute_paths")
+        fields |= {name: value for name in how if (value := getattr(call, name))}
+    return fields
 
 
 def _cleaned(check: dict[str, Any], redactor: Redactor) -> Any:

@@ -8,13 +8,14 @@ from typing import Any
 
 import msgspec
 
-from sayso.base.secrets import is_secret_name, mask_secrets
+from sayso.base.secrets import holds_secret, is_secret_name, mask_secrets
 from sayso.policy.patterns import ArgumentPath
 
 MAX_TEXT = 16_384
 MAX_VALUES = 2_000
 _MAX_TOTAL_TEXT = 8 * MAX_TEXT
 _MOST_HIDDEN = 200
+_SMALL = 200
 
 Steps = tuple[str | None, ...]
 
@@ -39,6 +40,8 @@ class Redactor:
 
     def arguments(self, args: Any) -> Any:
         """Call it before `text`, which then also masks the values that this one hid."""
+        if not self._named and _is_plainly_harmless(args):
+            return args
         self._learn(args, self._named)
         return self._clean(args, self._named)
 
@@ -100,6 +103,20 @@ class Redactor:
     def _left_out(self, value: Any, size: str) -> str:
         self.complete = False
         return self.mask(value).replace("redacted", f"{size},")
+
+
+def _is_plainly_harmless(args: Any) -> bool:
+    """True of most calls, which then need no walk."""
+    if type(args) is not dict or len(args) > _SMALL:
+        return False
+    for key, value in args.items():
+        if len(key) > _SMALL or is_secret_name(key) or holds_secret(key):
+            return False
+        if type(value) is not int and (
+            type(value) is not str or len(value) > _SMALL or holds_secret(value)
+        ):
+            return False
+    return True
 
 
 def _children(value: Any) -> Iterable[tuple[str | None, Any]]:

@@ -4,6 +4,7 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 from datetime import time as time_of_day
+from functools import lru_cache
 
 from sayso.base.errors import InputError
 
@@ -39,7 +40,12 @@ def span(length: float) -> str:
 def timestamp(moment: float) -> str:
     """UTC in RFC 3339, at a fixed width so that it sorts as text."""
     whole, millis = divmod(int(moment * 1000), 1000)
-    return time.strftime(f"%Y-%m-%dT%H:%M:%S.{millis:03}Z", time.gmtime(whole))
+    return f"{_whole_seconds(whole)}.{millis:03}Z"
+
+
+@lru_cache(maxsize=1)
+def _whole_seconds(moment: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
 
 
 def local_time(moment: float) -> str:

@@ -30,7 +30,7 @@ _SHAPES = (
     rf"\bredis-cli\b[^\n;|&]{{0,300}}? -a {_VALUE}",
     rf"""\bcurl\b[^\n;|&]{{0,300}}? (?:-u ?|--user[ =])['"]?[^\s:]{{0,256}}:({_BARE})""",
 )
-_SHORTEST = 6
+_SHORTEST_TOKEN = 19
 
 
 @lru_cache(maxsize=4096)
@@ -40,12 +40,14 @@ def is_secret_name(name: str) -> bool:
 
 
 def holds_secret(text: str) -> bool:
-    return mask_secrets(text, lambda _: "") != text
+    if len(text) < _SHORTEST_TOKEN and " " not in text and "=" not in text and ":" not in text:
+        return False
+    return _shapes().search(text) is not None
 
 
 def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
     """The text with each secret in it replaced by its mask."""
-    if len(text) < _SHORTEST:
+    if not holds_secret(text):
         return text
 
     def replace(match: re.Match[str]) -> str:

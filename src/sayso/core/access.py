@@ -43,8 +43,7 @@ def first_role(roles: Iterable[Role], run: Delegation, facts: Facts) -> tuple[st
 
 def scope_gap(policy: Policy, run: Delegation, permission: str | None) -> str | None:
     """Why the run was not given this permission. None stands for an unmapped tool."""
-    names = [run.agent, *(above.agent for above in run.ancestors)] if run.ancestors else [run.agent]
-    for name in names:
+    for name in run.agents:
         # Read from today's policy, so that narrowing an agent binds runs already started.
         if (agent := policy.agent(name)) is None:
             return f"the policy has no agent `{name}`"

@@ -26,7 +26,10 @@ _ENDINGS = {
 def check_approval(case: Case, mode: Mode) -> None:
     decision = case.decision
     raised = _raise_exceptions(case) if case.policy.exceptions else []
-    asking = [part for part in case.parts if _needs_asking(case, mode, part)]
+    asking = []
+    for part in case.parts:
+        if (part.exceptions or not mode_runs(mode, part)) and not _ruled(case, part):
+            asking.append(part)
     if asking:
         decision.questions = [_question(case, mode, part) for part in asking]
         tiers = (each.tier for part in asking for each in part.exceptions)
@@ -84,12 +87,10 @@ def holds_open(consent: Consent, raised: Raised, policy: Policy, now: float) -> 
     return True
 
 
-def _needs_asking(case: Case, mode: Mode, part: Part) -> bool:
-    if mode_runs(mode, part) and not part.exceptions:
-        return False
+def _ruled(case: Case, part: Part) -> bool:
     rules = covering_rules(case, part)
     case.rules += [rule for rule in rules if rule not in case.rules]
-    return not rules
+    return bool(rules)
 
 
 def _question(case: Case, mode: Mode, part: Part) -> Question:

@@ -1,6 +1,5 @@
 """Takes a private copy of a call's arguments as plain JSON data, within stated limits."""
 
-import math
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -13,13 +12,29 @@ from sayso.base.errors import InputError
 MAX_CALL_SIZE = 64 * 1024 * 1024
 MAX_VALUES = 1_000_000
 _LARGEST_NUMBER = 10**400
+_SMALL = 1000
 
 
 def plain_arguments(args: Any) -> dict[str, Any]:
-    if type(args) is not dict and not isinstance(args, Mapping):
+    if type(args) is dict and _is_small_and_flat(args):
+        return args.copy()
+    if not isinstance(args, Mapping):
         raise InputError("the arguments must be an object of names and values")
     copied: dict[str, Any] = _copy(args, 0, [MAX_CALL_SIZE, MAX_VALUES])
     return copied
+
+
+def _is_small_and_flat(args: dict[Any, Any]) -> bool:
+    """True of most calls, which then need no walk."""
+    for key, value in args.items():
+        if type(key) is not str or not key.isprintable() or len(key) > _SMALL:
+            return False
+        if type(value) is str:
+            if len(value) > _SMALL or not value.isprintable():
+                return False
+        elif type(value) is not int or value.bit_length() > 64:
+            return False
+    return len(args) < _SMALL
 
 
 def _copy(value: Any, depth: int, left: list[int]) -> Any:
@@ -27,8 +42,8 @@ def _copy(value: Any, depth: int, left: list[int]) -> Any:
     if kind is str:
         return _text(value, left)
     if kind is int or kind is float:
-        if not -_LARGEST_NUMBER < value < _LARGEST_NUMBER or value in (math.inf, -math.inf):
-            raise InputError("the arguments hold a number that is not finite")
+        if not -_LARGEST_NUMBER < value < _LARGEST_NUMBER:
+            raise InputError("the arguments hold a number that is too large, or not finite")
         return value
     if kind is bool or value is None:
         return value

@@ -55,5 +55,12 @@ class Delegation(Struct, frozen=True):
     def top(self) -> str:
         return self.ancestors[0].run if self.ancestors else self.id
 
+    @property
+    def agents(self) -> tuple[str, ...]:
+        """Its own agent, and every agent above it."""
+        if not self.ancestors:
+            return (self.agent,)
+        return (self.agent, *(above.agent for above in self.ancestors))
+
     def live(self, now: float) -> bool:
         return not self.ended and now < self.expires

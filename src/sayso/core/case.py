@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
@@ -16,6 +15,7 @@ from sayso.policy.compiled import Operation, Policy
 if TYPE_CHECKING:
     from sayso.core.parts import Part
     from sayso.core.rules import Rule
+    from sayso.policy.conditions import PolicyCondition
 
 _NO_OPERATION = Operation("")
 
@@ -55,15 +55,6 @@ class Case(Struct):
             self.folder = machine.resolve(absolute)
         return self.folder
 
-    def variables(self, target: str) -> dict[str, Any]:
-        """What a condition can see."""
+    def holds(self, condition: PolicyCondition, target: str) -> bool:
         run = self.run
-        return {
-            "args": self.args,
-            "user": run.user,
-            "agent": run.agent,
-            "target": target,
-            "now": datetime.fromtimestamp(self.facts.now, UTC),
-            "vars": self.policy.vars,
-            "context": run.context,
-        }
+        return condition.holds(self.args, run.user, run.agent, target, self.facts.now, run.context)

@@ -1,5 +1,7 @@
 """The one path that every call takes. It does no I/O of its own."""
 
+from operator import attrgetter
+
 from sayso.base.errors import InputError
 from sayso.base.terms import RISK_ORDER, Reason, Verdict
 from sayso.base.text import shortened
@@ -18,6 +20,8 @@ from sayso.core.summary import summarise
 from sayso.policy.compiled import Operation, Policy
 
 MAX_TARGETS = 10_000
+
+_risk_of = attrgetter("risk")
 
 
 def decide(policy: Policy, run: Delegation, call: Call, facts: Facts, *, dry_run: bool) -> Case:
@@ -96,18 +100,7 @@ def _check_delegation(case: Case) -> None:
 
 
 def _check_targets(case: Case) -> None:
-    decision = case.decision
-    wanted: dict[tuple[str, str], None] = {}
-    for target in case.operation.targets:
-        for value in target.source.values(case.args):
-            if (name := target_name(target.type, value)) is None:
-                message = f"`{target.source.text}` does not name a {target.type} by its id"
-                raise case.refuse("target", Reason.NO_TARGET, message)
-            wanted[name, target.relation] = None
-            if len(wanted) > MAX_TARGETS:
-                message = f"it names more than {MAX_TARGETS:,} targets"
-                raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
-    decision.targets = list({name: None for name, _ in wanted})
+    decision, wanted = case.decision, _named_targets(case)
     for name, relation in wanted:
         path = relation_path(case.run, relation, name, case.facts)
         if path is None:
@@ -118,15 +111,30 @@ def _check_targets(case: Case) -> None:
             {"step": "target", "ok": True, "target": name, "relation": relation, "path": [*path]}
         )
     parts = case.parts = parts_of(case)
-    decision.risk = (
-        parts[0].risk if len(parts) == 1 else max((p.risk for p in parts), key=RISK_ORDER)
-    )
+    decision.risk = parts[0].risk if len(parts) == 1 else max(map(_risk_of, parts), key=RISK_ORDER)
+
+
+def _named_targets(case: Case) -> dict[tuple[str, str], None]:
+    """Each target with the relation that it needs, once, in order."""
+    names: dict[str, None] = {}
+    wanted: dict[tuple[str, str], None] = {}
+    for target in case.operation.targets:
+        for value in target.source.values(case.args):
+            if (name := target_name(target.type, value)) is None:
+                message = f"`{target.source.text}` does not hold the id of any {target.type}"
+                raise case.refuse("target", Reason.NO_TARGET, message)
+            names[name] = wanted[name, target.relation] = None
+        if len(names) > MAX_TARGETS:
+            message = f"it names more than {MAX_TARGETS:,} targets"
+            raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
+    case.decision.targets = [*names]
+    return wanted
 
 
 def _check_conditions(case: Case) -> None:
     for name, condition in case.operation.conditions:
         for target in case.decision.targets or [""]:
-            if not condition.holds(case.variables(target)):
+            if not case.holds(condition, target):
                 message = f"the condition `{name}` does not hold"
                 evidence = {"condition": name, "target": target}
                 raise case.refuse("conditions", Reason.CONDITION_FAILED, message, **evidence)

@@ -36,7 +36,7 @@ def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None
     return [
         target
         for target in dict.fromkeys(targets)
-        if all(condition.holds(case.variables(target or "")) for condition in matcher.conditions)
+        if all(case.holds(condition, target or "") for condition in matcher.conditions)
     ]
 
 

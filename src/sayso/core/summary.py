@@ -7,6 +7,7 @@ from sayso.base.text import shortened
 from sayso.core.case import Case
 
 _MOST_ITEMS = 6
+_LONGEST = 2000
 
 
 def summarise(case: Case) -> str:
@@ -18,11 +19,10 @@ def summarise(case: Case) -> str:
         return f"$ {shortened(command, 1000)}"
     if operation.files and case.parts:
         return _listed([part.text for part in case.parts], ", ")
-    details = [
-        f"{key} {_brief(value)}"
-        for key, value in args.items()
-        if not (key in operation.unsummarised or is_secret_name(key))
-    ]
+    details = []
+    for key, value in args.items():
+        if key not in operation.unsummarised and not is_secret_name(key):
+            details.append(f"{key} {_brief(value)}")
     text = f"{name} {_listed(targets, ' ')}" if targets else name
     return f"{text} ({_listed(details, ', ')})" if details else text
 
@@ -37,5 +37,7 @@ def _brief(value: Any) -> str:
 
 
 def _listed(items: list[str], separator: str) -> str:
-    text = shortened(separator.join(items[:_MOST_ITEMS]), 2000)
+    if len(items) == 1 and len(items[0]) <= _LONGEST:
+        return items[0]
+    text = shortened(separator.join(items[:_MOST_ITEMS]), _LONGEST)
     return text if len(items) <= _MOST_ITEMS else f"{text} and {len(items) - _MOST_ITEMS:,} more"

@@ -51,8 +51,8 @@ def still_open(project: Project, binding: str, run: Delegation) -> Request | Non
         spend(project, request)
         return None
     # Whoever could spend it counts as having asked, so that no leader approves for its own.
-    if not request.askers >= _agents_of(run):
-        request.askers |= _agents_of(run)
+    if not request.askers.issuperset(run.agents):
+        request.askers = request.askers.union(run.agents)
         requests.save(request)
     return request
 
@@ -71,7 +71,7 @@ def new_request(
         user=run.user,
         agent=run.agent,
         run=run.top,
-        askers=_agents_of(run),
+        askers=frozenset(run.agents),
         summary=questions[0].text,
         risk=None,
         tier=max((kind.tier for kind in kinds), key=TIER_ORDER, default=Tier.PLAIN),
@@ -110,7 +110,3 @@ def record_exceptions(project: Project, event: str, request: Request, **fields: 
         about = {"type": raised.kind, "target": raised.target, "tier": raised.tier}
         who = {"user": request.user, "agent": request.agent, "requested_by": request.agent}
         project.record(event, request=request.id, **(about | who | fields))
-
-
-def _agents_of(run: Delegation) -> frozenset[str]:
-    return frozenset([run.agent, *(above.agent for above in run.ancestors)])

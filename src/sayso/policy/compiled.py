@@ -11,7 +11,7 @@ from sayso.base.terms import Access, Effect, Mode, Risk, Tier
 from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplate
 
 if TYPE_CHECKING:
-    from sayso.base.cel import Condition
+    from sayso.policy.conditions import PolicyCondition
     from sayso.relations.model import Model
     from sayso.shell.catalogue import Catalogue
     from sayso.shell.patterns import CommandPattern
@@ -68,7 +68,7 @@ class Operation(Struct, frozen=True):
     files: tuple[FileArgument, ...] = ()
     command: ArgumentPath | None = None
     url: ArgumentPath | None = None
-    conditions: tuple[tuple[str, Condition], ...] = ()
+    conditions: tuple[tuple[str, PolicyCondition], ...] = ()
     remember: str = "never"
     redact: tuple[ArgumentPath, ...] = ()
     approvers: Approvers | None = None
@@ -82,7 +82,7 @@ class Matcher(Struct, frozen=True):
     commands: tuple[CommandPattern, ...]
     paths: tuple[PathPattern, ...]
     effects: frozenset[Effect]
-    conditions: tuple[Condition, ...]
+    conditions: tuple[PolicyCondition, ...]
 
 
 class Denial(Struct, frozen=True):

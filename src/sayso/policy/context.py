@@ -5,8 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
@@ -16,7 +15,7 @@ from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model
 
 if TYPE_CHECKING:
-    from sayso.base.cel import Condition
+    from sayso.policy.conditions import PolicyCondition
 
 _STRING_OR_VAR = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?<![\w.])vars\.(\w+)\b(?!\()"""
 
@@ -26,7 +25,7 @@ class Context:
         self.document = document
         self.spec = spec
         self.model = Model()
-        self.conditions: dict[str, Condition] = {}
+        self.conditions: dict[str, PolicyCondition] = {}
 
     @contextmanager
     def at(self, *path: str | int) -> Iterator[None]:
@@ -42,16 +41,16 @@ class Context:
             cause = error.cause if error.file in ("", file) else f"{error.file} {error.cause}"
             raise PolicyError(cause, error.fix, file=file, line=line) from None
 
-    def compile_condition(self, source: str) -> Condition:
-        from sayso.base.cel import Condition
+    def compile_condition(self, source: str) -> PolicyCondition:
+        from sayso.policy.conditions import PolicyCondition
 
         for name in filter(None, re.findall(_STRING_OR_VAR, source)):
             if name not in self.spec.vars:
                 fix = choices(name, self.spec.vars, "define it under `vars`")
                 raise InputError(f"`vars.{name}` is not defined", fix)
-        return Condition(source, self._environment)
+        return PolicyCondition(source, self.spec.vars)
 
-    def when(self, entries: list[str] | str | None) -> tuple[tuple[str, Condition], ...]:
+    def when(self, entries: list[str] | str | None) -> tuple[tuple[str, PolicyCondition], ...]:
         """Each entry is the name of a condition, or an expression."""
         listed = [entries] if isinstance(entries, str) else entries or []
         return tuple((entry, self._condition(entry)) for entry in listed)
@@ -79,19 +78,10 @@ class Context:
             raise InputError(f"the role `{spec.role}` is not defined", fix)
         return Approvers(spec.role, spec.relation, spec.own)
 
-    def _condition(self, entry: str) -> Condition:
+    def _condition(self, entry: str) -> PolicyCondition:
         if entry in self.conditions:
             return self.conditions[entry]
         if re.fullmatch(r"[\w-]+", entry) and entry not in ("true", "false"):
             fix = choices(entry, self.conditions, "define it under `conditions`")
             raise InputError(f"the condition `{entry}` is not defined", fix)
         return self.compile_condition(entry)
-
-    @cached_property
-    def _environment(self) -> Any:
-        from cel_expr_python import cel
-
-        mapping = cel.Type.Map(cel.Type.STRING, cel.Type.DYN)
-        texts = dict.fromkeys(("user", "agent", "target"), cel.Type.STRING)
-        mappings = dict.fromkeys(("args", "vars", "context"), mapping)
-        return cel.NewEnv(variables=texts | mappings | {"now": cel.Type.TIMESTAMP})

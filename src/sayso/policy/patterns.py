@@ -92,14 +92,16 @@ class ArgumentPath:
 
     def values(self, data: Any) -> list[Any]:
         """Every value there, with MISSING wherever the way is broken or a list is empty."""
+        if len(self.steps) == 1 and type(data) is dict:
+            value = data.get(self.argument, MISSING)
+            if type(value) is not list:
+                return [value]
         found = [data]
         for step in self.steps:
             if step is _EACH:
                 found = [item for value in found for item in _items(value)]
             else:
                 found = [v.get(step, MISSING) if type(v) is dict else MISSING for v in found]
-        if len(found) == 1 and type(found[0]) is not list:
-            return found
         return [i for value in found for i in (_items(value) if type(value) is list else [value])]
 
 
