@@ -22,6 +22,7 @@ COMMANDS = {
     "run": "runs:run",
     "launch": "runs:launch",
     "relations": "relations:relations",
+    "mcp": "mcp:mcp",
     "inbox": "inbox:inbox",
     "approve": "inbox:approve",
     "reject": "inbox:reject",

@@ -1,0 +1,55 @@
+"""A call that the gate has allowed, from then until its outcome is recorded."""
+
+import threading
+
+from sayso.base.terms import Approval, Verdict
+from sayso.core.call import Call
+from sayso.core.decision import Decision
+from sayso.gate.run import Run
+from sayso.hosts.mcp.messages import Message, part
+
+
+def foresee(run: Run, call: Call) -> Decision:
+    """A dry run, for what is shown or kept up. It starts nothing."""
+    return run._backend.check(run._handle, call)
+
+
+class Admitted:
+    def __init__(self, run: Run, call: Call, decision: Decision) -> None:
+        self.run = run
+        self.call = call
+        self.decision = decision
+        self.running = True
+        """False once the server has said that the call is over. A cancelled one may go on."""
+        self._unrecorded = threading.Lock()
+
+    @property
+    def filtered(self) -> bool:
+        return self.decision.filters_result
+
+    def finish(self, failure: str | None) -> None:
+        """The first outcome is the one recorded."""
+        if self._unrecorded.acquire(blocking=False):
+            self.run.finish(self.decision, failure)
+
+    def answered(self, body: Message) -> None:
+        """Only the kind of a failure is recorded, since its text may hold the tool's data."""
+        self.running = False
+        if "error" in body:
+            code = part(body, "error").get("code")
+            self.finish(f"protocol error {code}" if type(code) is int else "protocol error")
+        else:
+            self.finish("tool error" if part(body, "result").get("isError") else None)
+
+    def still_covered(self, run: Run) -> bool:
+        """Whether the call, decided now, needs nothing that it was not given at first."""
+        first, now = self.decision, foresee(run, self.call)
+        if _substance(now) != _substance(first):
+            return False
+        answered = first.approval in (Approval.HUMAN, Approval.GRANT)
+        asks_the_same = now.verdict is Verdict.ASK and now.questions == first.questions
+        return now.allowed or (answered and asks_the_same)
+
+
+def _substance(decision: Decision) -> object:
+    return decision.targets, decision.risk, decision.exceptions, decision.filters_result

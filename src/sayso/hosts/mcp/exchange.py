@@ -1,0 +1,30 @@
+"""One request of a client's, from its arrival to its reply."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from sayso.hosts.mcp.messages import Message, RequestId, Send
+
+if TYPE_CHECKING:
+    from sayso.gate.asking import Asking
+    from sayso.gate.run import Run
+    from sayso.hosts.mcp.admitted import Admitted
+
+
+class Exchange(Struct, eq=False):
+    id: RequestId
+    """The client's. The server sees `number`, which is never used twice."""
+    number: int
+    scope: object
+    """Tells apart clients that share a relay, and may use the same ids."""
+    method: str
+    params: Message
+    run: Run
+    send: Send
+    stateless: bool
+    admitted: Admitted | None = None
+    asking: Asking | None = None
+    forwarded: bool = False

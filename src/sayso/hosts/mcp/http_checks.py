@@ -1,0 +1,85 @@
+"""What an HTTP request must pass before its message reaches a relay."""
+
+from collections.abc import Collection
+
+from mcp.shared import inbound
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from sayso.base.errors import InputError, RefusedError
+from sayso.hosts.mcp.bearers import Bearers, Caller
+from sayso.hosts.mcp.messages import (
+    MAX_MESSAGE_SIZE,
+    TOO_LARGE,
+    Message,
+    ProtocolError,
+    part,
+    read_client,
+    stateless_version,
+)
+
+HEADER_MISMATCH = -32020
+
+
+def check_site(request: Request, hosts: Collection[str]) -> None:
+    """A web page can reach a loopback port, by its address or by a name that it rebinds."""
+    named = [host.lower() for host in request.headers.getlist("host")]
+    if len(named) != 1 or not any(_is_host(named[0], host) for host in hosts):
+        raise HTTPException(421, "that is not this proxy's host name; --allow-host adds one")
+    own = (f"http://{named[0]}", f"https://{named[0]}")
+    if any(origin.lower() not in own for origin in request.headers.getlist("origin")):
+        raise HTTPException(403, "requests from other sites are refused")
+
+
+def _is_host(named: str, host: str) -> bool:
+    name, _, port = named.rpartition(":")
+    return named == host or (name == host and port.isdigit())
+
+
+async def identify(request: Request, bearers: Bearers) -> Caller:
+    given = request.headers.getlist("authorization")
+    scheme, _, bearer = given[0].partition(" ") if len(given) == 1 else ("", "", "")
+    if scheme.lower() != "bearer" or not bearer.strip():
+        challenge = {"WWW-Authenticate": "Bearer"}
+        raise HTTPException(401, "send `Authorization: Bearer TOKEN`", challenge)
+    try:
+        return await run_in_threadpool(bearers.caller, bearer.strip())
+    except (RefusedError, InputError):
+        challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'}
+        raise HTTPException(401, "that token stands for no live run", challenge) from None
+
+
+async def posted_message(request: Request) -> Message:
+    if not request.headers.get("content-type", "").lower().startswith("application/json"):
+        raise HTTPException(415, "the body must be application/json")
+    length = request.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > MAX_MESSAGE_SIZE:
+        raise HTTPException(413, TOO_LARGE)
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_MESSAGE_SIZE:
+            raise HTTPException(413, TOO_LARGE)
+    message = await run_in_threadpool(read_client, bytes(body))
+    _check_routing(request, message)
+    return message
+
+
+def _check_routing(request: Request, message: Message) -> None:
+    """Whatever stands in front of the proxy may have routed or allowed it by these headers."""
+    method, params = message.get("method", ""), part(message, "params")
+    version = stateless_version(params)
+    due = {
+        inbound.MCP_METHOD_HEADER: method,
+        inbound.MCP_NAME_HEADER: params.get(inbound.NAME_BEARING_METHODS.get(method, "taskId")),
+    }
+    if version is not None:
+        due[inbound.MCP_PROTOCOL_VERSION_HEADER] = version
+    for header, value in due.items():
+        given = [inbound.decode_header_value(each) for each in request.headers.getlist(header)]
+        nameless = header == inbound.MCP_NAME_HEADER and method not in inbound.NAME_BEARING_METHODS
+        required = version is not None and "id" in message and not nameless
+        if given != [value] and (given or required):
+            cause = f"the header {header} does not match the body"
+            raise ProtocolError(HEADER_MISMATCH, cause, message.get("id"))

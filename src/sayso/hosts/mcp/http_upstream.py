@@ -1,0 +1,190 @@
+"""An MCP server that is reached over Streamable HTTP.
+
+Every header is made here, from the message that was checked. None comes from the client.
+"""
+
+import asyncio
+import threading
+from collections.abc import AsyncIterator, Callable, Mapping
+from contextlib import suppress
+from typing import Any
+
+import httpx2
+from mcp.shared import inbound
+
+from sayso.base.errors import InputError, SaysoError
+from sayso.base.warn import warn
+from sayso.hosts.mcp.messages import (
+    INTERNAL_ERROR,
+    MAX_MESSAGE_SIZE,
+    METHOD_NOT_FOUND,
+    TOO_LARGE,
+    Message,
+    Send,
+    encode,
+    error,
+    part,
+    read_leniently,
+    reply_to,
+    stateless_version,
+)
+
+_SESSION = "mcp-session-id"
+_PATIENCE = 10.0
+_GRACE = 1.5
+_REOPEN_AFTER = 1.0
+
+
+def check_url(url: str) -> None:
+    with suppress(httpx2.InvalidURL):
+        if (parsed := httpx2.URL(url)).scheme in ("http", "https") and parsed.host:
+            return
+    raise InputError("--url is not an HTTP address", "write it like https://hr.example.com/mcp")
+
+
+class HttpServer:
+    def __init__(
+        self, url: str, headers: Mapping[str, str], receive: Send, lost: Callable[[str], None]
+    ) -> None:
+        self._url = url
+        self._receive = receive
+        self._lost = lost
+        self._client = httpx2.AsyncClient(
+            headers={"accept": "application/json, text/event-stream", **headers},
+            timeout=httpx2.Timeout(_PATIENCE, read=None),  # a tool may take as long as it likes
+            limits=httpx2.Limits(max_connections=None),
+        )
+        self._session: dict[str, str] = {}
+        self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
+        self._stateless: dict[Any, asyncio.Task[None]] = {}
+        self._posts: set[asyncio.Task[None]] = set()
+        self._listening: asyncio.Task[None] | None = None
+        self._latest_notice: asyncio.Task[None] | None = None
+        self._closing = asyncio.Event()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+
+    def send(self, message: Message) -> None:
+        with suppress(RuntimeError):  # closed already
+            self._loop.call_soon_threadsafe(self._start, message)
+
+    def close(self) -> None:
+        with suppress(RuntimeError):
+            self._loop.call_soon_threadsafe(self._closing.set)
+        self._thread.join(3 * _GRACE)
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(self._until_closed())
+
+    async def _until_closed(self) -> None:
+        async with self._client:
+            await self._closing.wait()
+            if self._posts:
+                await asyncio.wait(self._posts, timeout=_GRACE)
+            for task in filter(None, (*self._posts, self._listening)):
+                task.cancel()
+            if _SESSION in self._session:
+                with suppress(httpx2.HTTPError):
+                    await self._client.delete(self._url, headers=self._session, timeout=_GRACE)
+
+    def _start(self, message: Message) -> None:
+        params = part(message, "params")
+        if message.get("method") == "notifications/cancelled":
+            # In the stateless generation, closing a request's stream is what cancels it.
+            if post := self._stateless.get(params["requestId"]):
+                post.cancel()
+            if post or not self._session:
+                return
+        post = self._loop.create_task(self._post(message, self._latest_notice))
+        self._posts.add(post)
+        post.add_done_callback(self._posts.discard)
+        if "id" not in message:
+            self._latest_notice = post
+        elif stateless_version(params):
+            self._stateless[message["id"]] = post
+            post.add_done_callback(lambda _: self._stateless.pop(message["id"]))
+
+    async def _post(self, message: Message, earlier: asyncio.Task[None] | None) -> None:
+        if earlier and not earlier.done():  # a request must not overtake `initialized`
+            await asyncio.wait([earlier], timeout=_PATIENCE)
+        try:
+            failure = await self._exchange(message)
+        except Exception as problem:
+            warn(f"the request to the MCP server failed: {problem!r}")
+            failure = error(INTERNAL_ERROR, "Sayso has no answer from the MCP server.")
+        if failure and "id" in message and "method" in message:
+            self._receive(reply_to(message["id"], failure))
+        elif message.get("method") == "notifications/initialized" and not self._listening:
+            self._listening = self._loop.create_task(self._listen())
+
+    async def _exchange(self, message: Message) -> Message | None:
+        """The error to give, if the server's reply does not come."""
+        headers, answered = self._headers(message), False
+        posting = self._client.stream("POST", self._url, content=encode(message), headers=headers)
+        async with posting as response:
+            if response.status_code == 404 and _SESSION in headers:
+                self._lost("the MCP server ended the session")
+                return None
+            async for heard in _messages(response):
+                if "method" in heard:
+                    self._receive(heard)
+                elif "id" in message and "method" in message and heard.keys() & {"result", "error"}:
+                    self._learn(message, part(heard, "result"), response)
+                    self._receive(heard | {"id": message["id"]})
+                    answered = True
+        code = METHOD_NOT_FOUND if response.status_code == 404 else INTERNAL_ERROR
+        text = f"The MCP server gave no answer (HTTP {response.status_code})."
+        return None if answered else error(code, text)
+
+    def _headers(self, message: Message) -> dict[str, str]:
+        method, params = message.get("method", ""), part(message, "params")
+        headers = {"content-type": "application/json"}
+        if not (version := stateless_version(params)):
+            return headers if method == "initialize" else headers | self._session
+        headers[inbound.MCP_PROTOCOL_VERSION_HEADER] = inbound.encode_header_value(str(version))
+        headers[inbound.MCP_METHOD_HEADER] = method
+        if name := params.get(inbound.NAME_BEARING_METHODS.get(method, "taskId")):
+            headers[inbound.MCP_NAME_HEADER] = inbound.encode_header_value(name)
+        if method == "tools/call" and (mirrored := self._header_maps.get(params["name"])):
+            headers |= inbound.mcp_param_headers(mirrored, part(params, "arguments"))
+        return headers
+
+    def _learn(self, request: Message, result: Message, response: httpx2.Response) -> None:
+        if request["method"] == "initialize" and result:
+            version = str(result.get("protocolVersion"))
+            self._session = {inbound.MCP_PROTOCOL_VERSION_HEADER: version}
+            if _SESSION in response.headers:
+                self._session[_SESSION] = response.headers[_SESSION]
+        elif request["method"] == "tools/list":
+            for tool in result.get("tools") or ():
+                if not inbound.find_invalid_x_mcp_header(schema := part(tool, "inputSchema")):
+                    self._header_maps[tool["name"]] = inbound.x_mcp_header_map(schema)
+
+    async def _listen(self) -> None:
+        """The stream on which a server of the handshake generation speaks unasked."""
+        while _SESSION in self._session:
+            with suppress(httpx2.HTTPError, SaysoError):
+                async with self._client.stream("GET", self._url, headers=self._session) as response:
+                    if not response.is_success:
+                        return
+                    async for heard in _messages(response):
+                        self._receive(heard)
+            await asyncio.sleep(_REOPEN_AFTER)
+
+
+async def _messages(response: httpx2.Response) -> AsyncIterator[Message]:
+    if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+        async for event in httpx2.EventSource(response, max_event_size=MAX_MESSAGE_SIZE):
+            if message := read_leniently(event.data):
+                yield message
+        return
+    body = bytearray()
+    async for chunk in response.aiter_bytes():
+        body += chunk
+        if len(body) > MAX_MESSAGE_SIZE:
+            raise SaysoError(TOO_LARGE)
+    # Other JSON, such as a gateway's `{"error": "invalid_token"}`, is no reply.
+    if (message := read_leniently(bytes(body))) and "jsonrpc" in message:
+        yield message

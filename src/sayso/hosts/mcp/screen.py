@@ -1,0 +1,194 @@
+"""What may pass between one client and one server, whatever the transport."""
+
+from sayso.base.terms import Verdict
+from sayso.core.decision import Decision, Denied
+from sayso.gate.run import Run
+from sayso.hosts.mcp import listings
+from sayso.hosts.mcp.admitted import Admitted, foresee
+from sayso.hosts.mcp.continuations import Continuations
+from sayso.hosts.mcp.exchange import Exchange
+from sayso.hosts.mcp.messages import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    META,
+    Message,
+    ProtocolError,
+    error,
+    part,
+    tool_error,
+)
+from sayso.hosts.mcp.methods import CALLS, call_in, call_of, known_params
+from sayso.hosts.mcp.results import FAILED, filtered
+from sayso.hosts.mcp.tasks import Tasks
+
+_CACHEABLE = {*listings.LISTS, "resources/read", "server/discover"}
+_LIST_CHANGES = ("toolsListChanged", "promptsListChanged", "resourcesListChanged")
+_PLAIN_NOTICES = {
+    "notifications/tools/list_changed",
+    "notifications/prompts/list_changed",
+    "notifications/resources/list_changed",
+    "notifications/subscriptions/acknowledged",
+    "notifications/elicitation/complete",
+}
+_RUN_OVER = " Only the user can start a new run, such as by restarting this MCP server."
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._continuations = Continuations()
+        self._tasks = Tasks()
+        self._filtered_calls: list[Admitted] = []
+        self._has_filtered = False
+
+    def request(self, exchange: Exchange) -> Decision | None:
+        """Raises ProtocolError or Denied to refuse. Returns a decision that awaits a person."""
+        method, run = exchange.method, exchange.run
+        params = exchange.params = known_params(method, exchange.params)
+        if method in CALLS:
+            return self._call(exchange)
+        if "taskId" in params:
+            self._tasks.reach(run, method, params["taskId"])
+        elif method == "resources/subscribe":
+            if not (decision := foresee(run, call_of("resource", params["uri"]))):
+                raise Denied(decision)
+        elif method == "resources/unsubscribe":
+            if not run._backend.usable(run._handle, [params["uri"]], "resource"):
+                raise ProtocolError(INVALID_PARAMS, "this run cannot use that resource")
+        elif method == "subscriptions/listen":
+            params["notifications"] = self._subscribable(run, part(params, "notifications"))
+        elif method == "completion/complete":
+            params["ref"] = listings.completable(run, params)
+            if params["ref"] is None:
+                raise ProtocolError(INVALID_PARAMS, "this run cannot use that prompt or resource")
+        return None
+
+    def admit(self, exchange: Exchange, decision: Decision) -> None:
+        if not decision.allowed:
+            raise Denied(decision)
+        call = call_in(exchange.method, exchange.params)
+        exchange.admitted = admitted = Admitted(exchange.run, call, decision)
+        if admitted.filtered:
+            self._has_filtered = True
+            self._filtered_calls.append(admitted)
+
+    def refusal(self, exchange: Exchange, decision: Decision) -> Message:
+        text = decision.message + (_RUN_OVER if decision.reason == "run_ended" else "")
+        # A client that asked for a task can read only a task, or an error.
+        if exchange.method != "tools/call" or "task" in exchange.params:
+            body = error(INVALID_PARAMS, text)
+            body["error"]["data"] = decision.agent_view()
+            return body
+        result = tool_error(text) | {"_meta": {"sayso/decision": decision.agent_view()}}
+        return {"result": _stamped(exchange, result)}
+
+    def response(self, exchange: Exchange, body: Message) -> Message:
+        """The body, `result` or `error`, that the client gets in place of the server's."""
+        if exchange.admitted:
+            body = self._outcome(exchange.admitted, body)
+        elif admitted := self._tasks.owner(exchange.params.get("taskId")):
+            body = self._task_reply(exchange.method, admitted, body)
+        elif "result" in body:
+            body = {"result": self._narrowed(exchange, part(body, "result"))}
+        return {"result": _stamped(exchange, part(body, "result"))} if "result" in body else body
+
+    def notice(self, run: Run, method: str, params: Message) -> Message | None:
+        """The parameters of a server's notification, or None if it must not pass."""
+        if method == "notifications/message":
+            # A log line belongs to no call, and may come after the one that it tells of.
+            return None if self._has_filtered else params
+        if method == "notifications/resources/updated":
+            return params if _may_watch(run, params.get("uri")) else None
+        if method in ("notifications/tasks", "notifications/tasks/status"):
+            return self._tasks.visible(run, params)
+        return params if method in _PLAIN_NOTICES else None
+
+    def shows_progress(self, exchange: Exchange) -> bool:
+        """Even a bare count would tell of the items that are dropped."""
+        admitted = exchange.admitted or self._tasks.owner(exchange.params.get("taskId"))
+        return not (admitted and admitted.filtered)
+
+    def lets_server_ask(self, method: str) -> bool:
+        """A question or a prompt may quote data, and nothing says which call it is from."""
+        if method in ("sampling/createMessage", "elicitation/create"):
+            return not any(admitted.running for admitted in tuple(self._filtered_calls))
+        return method in ("ping", "roots/list")
+
+    def close(self) -> None:
+        self._continuations.close()
+        self._tasks.close()
+
+    def _call(self, exchange: Exchange) -> Decision | None:
+        run, call = exchange.run, call_in(exchange.method, exchange.params)
+        if paused := self._continuations.resume(call, exchange.params):
+            if paused.still_covered(run):
+                exchange.admitted = paused
+                return None
+            paused.finish("decided again before it could continue")
+        decision = run._backend.authorize(run._handle, call)
+        if decision.verdict is Verdict.ASK:
+            return decision
+        self.admit(exchange, decision)
+        return None
+
+    def _outcome(self, admitted: Admitted, body: Message) -> Message:
+        result = part(body, "result")
+        if handle := self._tasks.begin(admitted, result):
+            return {"result": handle}
+        if result.get("resultType") == "input_required":
+            if not admitted.filtered:
+                return {"result": self._continuations.pause(admitted, result)}
+            admitted.finish("not continued")
+        return self._final(admitted, body)
+
+    def _final(self, admitted: Admitted, body: Message) -> Message:
+        admitted.answered(body)
+        if not admitted.filtered:
+            return body
+        if admitted in self._filtered_calls:
+            self._filtered_calls.remove(admitted)
+        return filtered(admitted, body)
+
+    def _task_reply(self, method: str, admitted: Admitted, body: Message) -> Message:
+        if method == "tasks/result":
+            return self._final(admitted, body)
+        if "result" in body:
+            return {"result": self._tasks.shown(admitted, part(body, "result"))}
+        return error(INTERNAL_ERROR, FAILED) if admitted.filtered else body
+
+    def _narrowed(self, exchange: Exchange, result: Message) -> Message:
+        method, run = exchange.method, exchange.run
+        if method == "completion/complete":
+            return listings.suggestions(run, exchange.params, result)
+        if method == "tasks/list":
+            tasks = (self._tasks.visible(run, task) for task in result.get("tasks") or ())
+            listed: Message = {"tasks": [task for task in tasks if task]}
+        elif method in listings.LISTS:
+            listed = listings.LISTS[method](run, result)
+        else:
+            return result
+        meta = {k: v for k, v in part(result, "_meta").items() if k.startswith(META)}
+        rest = {"nextCursor": result.get("nextCursor"), "_meta": meta or None}
+        return listed | {key: value for key, value in rest.items() if value is not None}
+
+    def _subscribable(self, run: Run, wanted: Message) -> Message:
+        """The server's acknowledgement then tells the client which of its wishes stand."""
+        kept: Message = {key: True for key in _LIST_CHANGES if wanted.get(key) is True}
+        if type(uris := wanted.get("resourceSubscriptions")) is list:
+            kept["resourceSubscriptions"] = [uri for uri in uris if _may_watch(run, uri)]
+        if type(tasks := wanted.get("taskIds")) is list:
+            kept["taskIds"] = [task for task in tasks if self._tasks.owner(task)]
+        return kept
+
+
+def _may_watch(run: Run, uri: object) -> bool:
+    return type(uri) is str and foresee(run, call_of("resource", uri)).allowed
+
+
+def _stamped(exchange: Exchange, result: Message) -> Message:
+    if not exchange.stateless:
+        return result
+    result = {"resultType": "complete"} | result
+    if exchange.method in _CACHEABLE and result["resultType"] == "complete":
+        # It varies by run, and a cached copy would outlive a revocation and leave no record.
+        result |= {"ttlMs": 0, "cacheScope": "private"}
+    return result

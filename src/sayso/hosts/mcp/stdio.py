@@ -1,0 +1,59 @@
+"""Serves one client on standard input and output."""
+
+import threading
+from contextlib import suppress
+
+from sayso.base.errors import SaysoError
+from sayso.gate.run import Run
+from sayso.hosts.mcp.messages import (
+    INVALID_REQUEST,
+    TOO_LARGE,
+    Message,
+    ProtocolError,
+    encode,
+    lines,
+    read_client,
+)
+from sayso.hosts.mcp.relay import Connect, Relay
+
+
+def serve_stdio(connect: Connect, run: Run) -> None:
+    """Returns when the client leaves. Raises SaysoError if the server goes first."""
+    client = _Client()
+    relay = Relay(connect, run, client.send)
+    try:
+        threading.Thread(target=client.read, args=(relay, run), daemon=True).start()
+        relay.over.wait()
+        if not client.left:
+            raise SaysoError(relay.cause)
+    finally:
+        relay.close()
+
+
+class _Client:
+    """Its streams are its own: Python cannot exit while a thread is blocked on `sys.stdin`."""
+
+    def __init__(self) -> None:
+        self.left = False
+        self._output = open(1, "wb", closefd=False)  # noqa: SIM115
+        self._writing = threading.Lock()
+
+    def send(self, message: Message) -> None:
+        line = encode(message) + b"\n"
+        with self._writing, suppress(OSError):  # if the client has gone, `read` finds out
+            self._output.write(line)
+            self._output.flush()
+
+    def read(self, relay: Relay, run: Run) -> None:
+        try:
+            with suppress(OSError), open(0, "rb", closefd=False) as stream:
+                for line in lines(stream):
+                    try:
+                        if line is None:
+                            raise ProtocolError(INVALID_REQUEST, TOO_LARGE)
+                        relay.from_client(read_client(line), run, self.send)
+                    except ProtocolError as problem:
+                        self.send(problem.reply())
+        finally:
+            self.left = True
+            relay.close()
