@@ -1,0 +1,147 @@
+"""One entry of the catalogue, as it is written and as it is used. docs/shell.md has the format."""
+
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+
+from sayso.base.terms import Access, Effect, Risk
+
+FILE_ROLES = {
+    f"{access}{suffix}": (access, bool(suffix)) for access in Access for suffix in ("", "-tree")
+}
+ROLES = frozenset(
+    {*FILE_ROLES, "text", "path", "pattern", "pattern-file", "names", "chdir", "shell", "loads"}
+    | {"brings", "variable", "mount", "sql", "sql-file", "unknown"}
+)
+_RISKS = frozenset(Risk)
+_EFFECTS = frozenset(Effect)
+
+
+class Written(Struct, forbid_unknown_fields=True):
+    risk: str = "unknown"
+    effects: list[str] = []
+    note: str = ""
+    operands: str = "path"
+    default: str = ""
+    takes: dict[str, str] = {}
+    flags: str = ""
+    joined: str = ""
+    recursive: str = ""
+    harmless: str = ""
+    aliases: str = ""
+    when: dict[str, str] = {}
+    style: Literal["gnu", "long", "ordered", "global", "words"] = "gnu"
+    wraps: Literal["", "shell", "plain", "runner", "package", "root", "container", "host"] = ""
+    skip: int = 0
+    prints: Literal["", "lines", "paths", "number", "file"] = ""
+    depth: int = 0
+    verbs: bool = False
+    helps: bool = False
+    version: str = ""
+    handler: str = ""
+    examples: list[str] = []
+
+
+class Traits(Struct):
+    risk: Risk | None = None
+    effects: tuple[Effect, ...] = ()
+    operands: tuple[str, ...] = ()
+    """Roles that replace the entry's."""
+    here: str = ""
+    """A role for the working folder."""
+    depth: int = 0
+    """Further operands that a proposed rule keeps."""
+
+
+class Choice(Struct):
+    """One place in a `when` pattern, such as `rm|del*` or `-f|--force`."""
+
+    exact: frozenset[str]
+    globs: tuple[str, ...]
+
+    def fits(self, word: str) -> bool:
+        return word in self.exact or any(fnmatchcase(word, glob) for glob in self.globs)
+
+
+class When(Struct):
+    words: tuple[Choice, ...]
+    options: tuple[Choice, ...]
+    without: tuple[Choice, ...]
+    traits: Traits
+
+
+GAP = Choice(frozenset(), ("*",))
+END = Choice(frozenset(), ())
+
+
+class Entry:
+    def __init__(self, written: Written, parent: "Entry | None" = None) -> None:
+        """Raises ValueError for a word that the format does not have."""
+        self.written = written
+        self.traits = _traits(" ".join([written.risk, *written.effects]))
+        self.operands = _roles(written.operands.split()) or ("path",)
+        self.long: bool = written.style == "long" or bool(parent and parent.long)
+        self.helps: bool = written.helps or bool(parent and parent.helps)
+        inherited = parent if parent and parent.written.style != "global" else None
+        self.takes: dict[str, str] = dict(inherited.takes) if inherited else {}
+        self.flags: set[str] = {*written.flags.split(), *written.recursive.split()}
+        for flag in self.flags:
+            self.takes.pop(flag, None)
+        self.flags |= inherited.flags if inherited else set()
+        for role in _roles(list(written.takes)):
+            self.takes.update(dict.fromkeys(written.takes[role].split(), role))
+        self.joined = written.joined.split()
+        self.harmless = frozenset(written.harmless.split())
+        groups = [tuple(group.split()) for group in written.aliases.split(",")]
+        self.aliases = {word: group for group in groups for word in group}
+        self.when = [_when(pattern, traits) for pattern, traits in written.when.items()]
+        self.has_subcommands = written.verbs or any(rule.words for rule in self.when)
+
+    def canonical(self, word: str) -> str:
+        return self.aliases[word][0] if word in self.aliases else word
+
+
+def _roles(names: list[str]) -> tuple[str, ...]:
+    for name in names:
+        if name not in ROLES:
+            raise ValueError(f"`{name}` is not a role; use one of {', '.join(sorted(ROLES))}")
+    return tuple(names)
+
+
+def _traits(text: str) -> Traits:
+    traits = Traits()
+    for word in text.split():
+        if word in _RISKS:
+            traits.risk = Risk(word)
+        elif word in _EFFECTS:
+            traits.effects += (Effect(word),)
+        elif word.startswith("operands:"):
+            traits.operands = _roles(word.partition(":")[2].split(","))
+        elif word.startswith("here:"):
+            (traits.here,) = _roles([word.partition(":")[2]])
+        elif word[0] == "+" and word[1:].isdigit():
+            traits.depth = int(word)
+        else:
+            raise ValueError(
+                f"`{word}` is neither a risk ({', '.join(Risk)}) nor an effect ({', '.join(Effect)})"
+            )
+    return traits
+
+
+def _when(pattern: str, traits: str) -> When:
+    places = pattern.split()
+    return When(
+        tuple(_choice(place) for place in places if place[0] not in "-!"),
+        tuple(_choice(place) for place in places if place[0] == "-"),
+        tuple(_choice(place[1:]) for place in places if place[0] == "!"),
+        _traits(traits),
+    )
+
+
+def _choice(place: str) -> Choice:
+    if place in ("...", "$"):
+        return GAP if place == "..." else END
+    words = place.split("|")
+    globs = tuple(word for word in words if "*" in word or "[" in word)
+    return Choice(frozenset(words).difference(globs), globs)

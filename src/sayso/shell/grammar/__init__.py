@@ -1,0 +1,1 @@
+"""Turns the text of a shell command into a small syntax tree."""

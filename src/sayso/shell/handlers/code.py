@@ -1,0 +1,163 @@
+"""Shells and interpreters: where their code comes from."""
+
+import re
+
+from sayso.base.terms import Access, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call, Inner
+from sayso.shell.handlers.guard import watch_code
+from sayso.shell.values import UNKNOWN, FileText, is_known
+
+_STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
+_POSIX_SHELLS = ("sh", "bash", "dash", "zsh", "ash")
+_SAFE_SETTINGS = ("pipefail", "errexit", "nounset", "xtrace", "verbose")
+_UNSEEN = "it takes code that cannot be seen"
+
+
+def shell(call: Call, args: Arguments) -> None:
+    operands = args.operands
+    settings = args.given("-o")
+    if args.unlisted or any(each not in _SAFE_SETTINGS for each in settings):
+        call.doubt("an option changes how it reads commands")
+    if call.name not in _POSIX_SHELLS or (operands and operands[0].startswith("+")):
+        call.doubt("it reads commands in its own way")
+        operands = [word for word in operands if not word.startswith(("+", "-"))]
+    if args.has("-c") and operands:
+        call.proposed = None
+        call.run(_with_arguments(call, operands))
+    elif operands and operands[0] not in _STDIN and not args.has("-s"):
+        if args.words[0] == "-n" and len(args.options) == 1:
+            call.use(operands[0], Access.READ)
+            return
+        run_script_file(call, operands[0], args.positions[0], shell=True)
+        _arguments(call, operands[1:])
+    else:
+        _from_stdin(call, shell=True)
+
+
+def _with_arguments(call: Call, operands: list[str]) -> str:
+    call.parameters = {str(number): word for number, word in enumerate(operands[1:])}
+    return operands[0]
+
+
+def interpreter(call: Call, args: Arguments) -> None:
+    """The entry's options with the role `pattern` give code."""
+    inline = args.with_role("pattern")
+    if args.has("-i --interactive") and "-i" not in args.entry.joined:
+        call.doubt(_UNSEEN)
+    if inline:
+        for code in inline:
+            _inline(call, code)
+        _arguments(call, args.operands)
+    elif args.operands and args.operands[0] not in _STDIN:
+        run_script_file(call, args.operands[0], args.positions[0])
+        _arguments(call, args.operands[1:])
+        _known_script(call, args.words[args.positions[0] :])
+    elif args.has("--test"):
+        call.proposed = len(call.words)
+    elif call.risk is not Risk.READ:
+        _from_stdin(call)
+        _arguments(call, args.operands[1:])
+
+
+def python(call: Call, args: Arguments) -> None:
+    words = args.words
+    ends = (i for i, word in enumerate(words) if re.match(r"-[bBdEiIOPqsSuvx]*[mc]", word))
+    at = next(ends, len(words))
+    if at == len(words) or (args.positions and args.positions[0] < at):
+        interpreter(call, args)
+        return
+    # Whatever follows a module or inline code is that code's own.
+    option, value = re.split(r"(?<=[mc])", words[at], maxsplit=1)
+    rest = [value, *words[at + 1 :]] if value else words[at + 1 :]
+    if not rest or any(re.fullmatch(r"-[a-zA-Z]*i[a-zA-Z]*", w) for w in [*words[:at], option]):
+        call.doubt(_UNSEEN)
+    if option.endswith("c"):
+        _inline(call, "".join(rest[:1]))
+        _arguments(call, rest[1:])
+    elif rest:
+        _module(call, rest, joined=bool(value))
+
+
+def _module(call: Call, words: list[str], joined: bool) -> None:
+    module = words[0]
+    call.at_least(Risk.EXECUTE, "it runs a module")
+    program = "sayso" if module.partition(".")[0] == "sayso" else module.removesuffix(".__main__")
+    entry = call.catalogue.shipped(program)
+    if not is_known(module):
+        call.doubt("its module is not known until it runs")
+        call.run(words, "runner", apart=True)
+    elif module in ("code", "pdb", "asyncio", "runpy", "timeit", "cProfile", "trace", "profile"):
+        call.doubt("its module runs other code")
+        watch_code(call, "import " + " import ".join(words))
+    elif entry and (entry.traits.risk is not Risk.READ or entry.written.handler):
+        call.run([program, *words[1:]], "runner", apart=joined or program != module)
+        call.proposed = None
+    else:
+        call.fixed = call.proposed = len(call.words) - len(words) + 1
+        _arguments(call, words[1:])
+
+
+def stream_editor(call: Call, args: Arguments) -> None:
+    """perl and ruby, whose -i rewrites the files that they are given."""
+    in_place = any(re.match(r"-[0-9alnpswW]*i", word) for word in args.words if word[:2] != "--")
+    inline = args.with_role("pattern")
+    if in_place:
+        for word in args.operands[0 if inline else 1 :]:
+            call.use(word, Access.WRITE)
+    interpreter(call, args)
+
+
+def inline(call: Call, args: Arguments) -> None:
+    """A subcommand whose operand is code, such as `deno eval`."""
+    for code in args.operands:
+        _inline(call, code)
+
+
+def run_script_file(call: Call, word: str, position: int, shell: bool = False) -> None:
+    call.at_least(Risk.EXECUTE, "it runs a script")
+    call.proposed = position + 2
+    if word in _STDIN:
+        _from_stdin(call, shell)
+    elif word.startswith("/dev/") or "://" in word:
+        call.doubt(_UNSEEN)
+    else:
+        call.use(word, Access.READ)
+
+
+def _known_script(call: Call, words: list[str]) -> None:
+    """Scripts such as manage.py and artisan have subcommands that the catalogue knows."""
+    name = words[0].rpartition("/")[2]
+    entry = call.catalogue.shipped(name) if is_known(name) else None
+    if entry and (entry.has_subcommands or name == "sayso"):
+        call.named_only = True
+        call.run([words[0] if "/" in words[0] else name, *words[1:]], "runner")
+
+
+def _inline(call: Call, code: str) -> None:
+    call.at_least(Risk.EXECUTE, "it runs code given on its command line")
+    call.proposed = None
+    if UNKNOWN in code:
+        call.doubt("part of its code is not known until it runs")
+    watch_code(call, code)
+
+
+def _from_stdin(call: Call, shell: bool = False) -> None:
+    call.open_ended = True
+    call.proposed = None
+    code = call.stdin
+    if code is None:
+        call.doubt("it is interactive, so it takes code that cannot be seen")
+    elif isinstance(code, FileText):
+        call.at_least(Risk.EXECUTE, "it runs code from its input")
+    elif shell:
+        call.at_least(Risk.EXECUTE, "it runs code from its input")
+        call.inner.append(Inner(code, "plain", UNKNOWN, call.folder))
+    else:
+        call.at_least(Risk.EXECUTE, "it runs code from its input")
+        _inline(call, code)
+
+
+def _arguments(call: Call, words: list[str]) -> None:
+    for word in words:
+        call.maybe_path(word.partition("=")[2] if word.startswith("-") else word)

@@ -1,0 +1,130 @@
+"""Programs that copy, move and link files."""
+
+from posixpath import normpath
+
+from sayso.base.terms import Access
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.values import Found, is_known
+
+
+def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple[str, str]]:
+    """Each source with the path that it becomes."""
+    folders = args.given("-t --target-directory")
+    if not folders and len(operands) < 2:
+        return [(source, _name(source)) for source in operands if call.name == "ln"]
+    sources, target = (operands, folders[-1]) if folders else (operands[:-1], operands[-1])
+    into = bool(folders) or len(sources) > 1 or target.endswith("/") or call.is_folder(target)
+    if not into or args.has("-T --no-target-directory") or isinstance(target, Found):
+        return [(source, target) for source in sources]
+    pairs = []
+    for source in sources:
+        if isinstance(source, Found):
+            pairs.append((source, call.found_under([target], source.names)))
+        else:
+            kept = source if args.has("--parents --relative") else _name(source)
+            pairs.append((source, f"{target.rstrip('/')}/{kept}"))
+    if call.name == "ln" and args.has("-n -h --no-dereference"):
+        pairs += [(source, target) for source in sources]
+    return pairs
+
+
+def _name(path: str) -> str:
+    name = path.rstrip("/").rpartition("/")[2]
+    return "." if name == ".." else name
+
+
+def _backups(call: Call, args: Arguments, target: str) -> None:
+    for suffix in args.given("-S --suffix"):
+        call.use(target + suffix, Access.WRITE)
+
+
+def copy(call: Call, args: Arguments) -> None:
+    if call.name == "install" and args.has("-d --directory"):
+        for folder in args.operands:
+            call.use(folder, Access.WRITE)
+        return
+    recursive = args.has("-r -R -a --recursive --archive")
+    for source, target in destinations(call, args, args.operands):
+        tree = recursive and (call.is_folder(source) or not call.ground.exists(call.path(source)))
+        call.use(source, Access.READ, tree)
+        call.use(target, Access.WRITE, tree, some=tree and _name(source) == ".")
+        _backups(call, args, target)
+        if source == "/dev/null":
+            call.use(target, Access.DELETE)
+        if args.has("-l --link"):
+            call.use(source, Access.WRITE, tree)
+        if recursive or args.has("-s -l -P -d --symbolic-link --link --no-dereference"):
+            _link(call, target, source, only_links=not args.has("-s -l --symbolic-link --link"))
+
+
+def move(call: Call, args: Arguments) -> None:
+    for source, target in destinations(call, args, args.operands):
+        tree = call.is_folder(source)
+        # Under its new name, a secret would be read unasked.
+        call.use(source, Access.READ, tree)
+        call.use(source, Access.DELETE if target == "/dev/null" else Access.WRITE, tree)
+        call.use(target, Access.WRITE, tree)
+        _backups(call, args, target)
+        _link(call, target, source, only_links=not tree)
+
+
+def link(call: Call, args: Arguments) -> None:
+    for source, target in destinations(call, args, args.operands):
+        call.use(target, Access.WRITE)
+        _backups(call, args, target)
+        if not args.has("-s --symbolic"):
+            # A hard link is a second name that no later check can see through.
+            call.use(source, Access.READ)
+            call.use(source, Access.WRITE)
+        elif not source.startswith("/") and not args.has("-r --relative"):
+            source = f"{call.path(target).rpartition('/')[0]}/{source}"
+        call.use(source, Access.LIST)
+        _link(call, target, source)
+
+
+def _link(call: Call, name: str, target: str, only_links: bool = False) -> None:
+    name, target = call.path(name), call.path(target)
+    if not is_known(name + target) or call.context.remote:
+        return
+    resolve = call.ground.surroundings.resolve
+    folder, _, last = target.rpartition("/")
+    is_link = resolve(target) != normpath(f"{resolve(folder or '/')}/{last}")
+    if not only_links or is_link or call.ground.aliases(target):
+        call.ground.link(name, target)
+
+
+def mkdir(call: Call, args: Arguments) -> None:
+    call.ground.folders.update(normpath(call.path(word)) for word in args.operands)
+
+
+def mktemp(call: Call, args: Arguments) -> None:
+    for template in args.operands:
+        call.use(template, Access.WRITE)
+
+
+def chmod(call: Call, args: Arguments) -> None:
+    """A mode such as `-x` looks like an option, which makes the first operand a file."""
+    if args.operands and (args.unlisted or args.has("--reference")):
+        call.use(args.operands[0], Access.WRITE, args.has("-R --recursive"))
+
+
+def dd(call: Call, args: Arguments) -> None:
+    for word in args.operands:
+        key, _, value = word.partition("=")
+        if key == "if":
+            call.use(value, Access.READ)
+        elif key == "of":
+            call.use(value, Access.WRITE)
+            if value != "/dev/null" and (
+                not is_known(value) or call.ground.exists(call.path(value))
+            ):
+                call.use(value, Access.DELETE)
+        elif not is_known(key):
+            call.doubt("one of its arguments is not known until it runs")
+
+
+def overwrite(call: Call, args: Arguments) -> None:
+    """shred and truncate empty what a link leads to, whereas rm would take only the link."""
+    for word in args.operands:
+        call.use(word, Access.WRITE)

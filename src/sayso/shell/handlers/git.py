@@ -1,0 +1,137 @@
+"""git's settings, and its subcommands that read. The plainer ones are only in the catalogue."""
+
+import re
+
+from msgspec.structs import replace
+
+from sayso.base.terms import Access, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.handlers.branches import check_remote, current_branch, repository
+from sayso.shell.values import NUMBER, UNKNOWN, is_known, looks_secret, names_picked
+
+_HARMLESS_SETTING = re.compile(
+    r"(?i)(color\.[\w.]+|advice\.\w+|user\.(name|email)|core\.(quotepath|abbrev|autocrlf|filemode)"
+    r"|(commit|tag)\.gpgsign|init\.defaultbranch|log\.(date|decorate)|pull\.(rebase|ff)|gc\.auto"
+    r"|diff\.(renames|noprefix|algorithm|context)|safe\.directory|push\.autosetupremote)(=.*)?"
+    r"|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)",
+    re.DOTALL,
+)
+_COMMAND_SETTING = re.compile(
+    r"(?i)core\.(pager|editor|sshcommand|fsmonitor|askpass)|pager\.\w+|sequence\.editor"
+    r"|diff\.external|.*\.(command|cmd|textconv|clean|smudge|driver|program)"
+)
+
+
+def settings(call: Call, args: Arguments) -> None:
+    """Applied to every subcommand: the options before it."""
+    first = args.positions[0] if args.positions else len(args.words)
+    before = args.words[:first]
+    for option, value in zip(before, before[1:], strict=False):
+        if option == "-c" and not _HARMLESS_SETTING.fullmatch(value):
+            _setting(call, *value.partition("=")[::2])
+            call.harmless = set()
+    if any(word.startswith(("--git-dir", "--work-tree", "--namespace")) for word in before):
+        call.seal("it uses another repository's settings")
+        states = call.state.branches | {repository(call): UNKNOWN}
+        call.state = replace(call.state, branches=states)
+    if any(word.startswith("--exec-path=") for word in before):
+        call.seal("an option makes it load other code")
+
+
+def _setting(call: Call, key: str, value: str) -> None:
+    call.seal(f"the setting `{key}` can make git run other code")
+    if key.lower().startswith("alias."):
+        call.hook(value[1:] if value.startswith("!") else f"git {value}", "it defines an alias")
+    elif _COMMAND_SETTING.fullmatch(key) or value.startswith("!"):
+        call.hook(value.lstrip("!"), "a setting gives it a command to run")
+    elif re.match(r"(?i)remote\..*\.(push|mirror)|push\.default|branch\.|clean\.|\0", key):
+        call.doubt(f"the setting `{key}` changes what git writes")
+
+
+def reader(call: Call, args: Arguments) -> None:
+    """log, diff, show and the like, whose operands are revisions or paths."""
+    ranges = [value.rpartition(":")[2] for value in args.given("-L") if ":" in value]
+    for word in args.operands + ranges:
+        _read_pathspec(call, word)
+
+
+def grep(call: Call, args: Arguments) -> None:
+    given = args.with_role("pattern") or args.with_role("pattern-file")
+    paths = args.operands if given else args.operands[1:]
+    for word in paths:
+        _read_pathspec(call, word)
+    if args.has("-l --files-with-matches --name-only"):
+        call.output = call.found_under(["."], tuple(paths))
+
+
+def _read_pathspec(call: Call, word: str) -> None:
+    if word.startswith((":!", ":^", ":(exclude")):
+        return
+    path = re.sub(r"^:\([^)]*\)|^:/|^(\{[^}]*\}|[^:/]|/(?=.*:))*:(\d:)?", "", word)
+    if word.startswith(("/", "../")):
+        call.use(word, Access.READ, tree=True)
+    elif re.search(r"[*?[]", path):
+        for name in names_picked(path):
+            call.use(name, Access.READ)
+    elif UNKNOWN in path or looks_secret(path) or path != word:
+        call.use(path, Access.READ)
+    else:
+        call.maybe_path(path)
+
+
+def ls_files(call: Call, args: Arguments) -> None:
+    if not args.unlisted:
+        call.output = call.found_under(["."], tuple(args.operands))
+
+
+def diff(call: Call, args: Arguments) -> None:
+    reader(call, args)
+    if "--name-only" in args.names and args.key == "git diff":
+        call.output = call.found_under(["."], tuple(args.operands))
+
+
+def rev_parse(call: Call, args: Arguments) -> None:
+    if args.words[-1:] == ["--show-toplevel"] and len(args.options) == 1 and not args.operands:
+        call.output = repository(call)
+    elif args.names == {"--abbrev-ref"} and args.operands == ["HEAD"]:
+        call.output = current_branch(call) or UNKNOWN
+    elif args.names <= {"--short", "--verify"} and all(map(is_known, args.operands)):
+        call.output = NUMBER
+
+
+def config(call: Call, args: Arguments) -> None:
+    operands = args.operands
+    verb = operands[0] if operands and "." not in operands[0] else ""
+    operands = operands[bool(verb) :]
+    reads = args.has("-l --list --get --get-all --get-regexp --get-urlmatch") or verb in (
+        "get",
+        "list",
+    )
+    changes = args.has("--unset --unset-all --add --replace-all -e --edit")
+    changes = changes or args.has("--remove-section --rename-section")
+    if not changes and (reads or (len(operands) == 1 and not verb and is_known(operands[0]))):
+        return
+    call.at_least(Risk.WRITE, "it changes git's settings")
+    call.proposed = 0
+    if not operands or not _HARMLESS_SETTING.fullmatch("=".join(operands[:2])):
+        _setting(call, *[*operands, "", ""][:2])
+        call.use(f"{repository(call)}/.git/config", Access.WRITE)
+    if args.has("--global --system"):
+        call.use(f"{call.ground.surroundings.user_home()}/.gitconfig", Access.WRITE)
+    for file in args.given("-f --file"):
+        call.use(file, Access.WRITE)
+
+
+def clone(call: Call, args: Arguments) -> None:
+    check_remote(call, args.operands[:1])
+    if args.operands:
+        name = re.split(r"[/:]", args.operands[0].rstrip("/"))[-1].removesuffix(".git")
+        call.use(args.operands[1] if len(args.operands) > 1 else name, Access.WRITE, tree=True)
+
+
+def foreach(call: Call, args: Arguments) -> None:
+    """`submodule foreach` and `bisect run`."""
+    if args.command:
+        call.run(" ".join(args.command), "runner")
+        call.proposed = 0

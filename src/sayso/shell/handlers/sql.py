@@ -1,0 +1,72 @@
+"""Statements given to a database client."""
+
+import re
+
+from sayso.base.terms import Effect, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.values import UNKNOWN, FileText
+
+_TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?\*/"""
+_DESTROYS = (
+    r"(?is)\b(drop\s+(?!not\s+null|default\b)[\w\"`]|truncate\s+(?!\()|delete\s+(\w+\s+)*from\b"
+    r"|create\s+or\s+replace\s+(table|database|schema)|detach\s+delete|insert\s+overwrite)"
+    r"|\bupdate\s+\S+\s+set\b(?![^;]*\bwhere\b)|(^|;)\s*delete\b|^\s*\.restore\b"
+    r"|\b(drop\w*|delete(Many|One)|remove|findOneAndDelete)['\"\]]*\s*\("
+)
+_RUNS_CODE = (
+    r"(?im)\\!|^\s*(\.(sh|sy)\w*|system)\s|\bprogram\s+'|\\(o|g|w|out|copy|gexec|set\b.*`)(\s|$)"
+    r"|^\s*\.(load|out\w*|once|save|backup|import|read|ar\w*)\b|\binto\s+(out|dump)file\b"
+    r"|\b(writefile|readfile|load_extension|edit|lo_export|require)\s*\(|\bvacuum\s+into\b"
+)
+_REDIS_DESTROYS = r"(?i)(?<![\w:.-])(flushall|flushdb|del|unlink|shutdown|swapdb)(?![\w:.-])"
+
+
+def judge_sql(call: Call, text: str) -> None:
+    code = re.sub(_TEXT_OR_COMMENT, " '' ", text)
+    # Where dialects differ on what is quoted, or quoted text is run, all of it counts.
+    if re.search(r"(?i)[\\\"`#]|\$\w*\$|--\S|\b(exec|execute|prepare|eval)\b|/\*", text):
+        code = f"{code};\n{text};\n" + re.sub(r"(?s)/\*.*?\*/", " ", text)
+    code = code.replace(" '' ", " ") + ";" + code
+    if re.search(_DESTROYS, code):
+        call.destroys("its statement drops or empties data")
+        call.tag(Effect.DATABASE_DESTROY)
+    if re.search(_RUNS_CODE, text):
+        call.doubt("its statement runs a command or reaches a file")
+        for script in re.findall(r"(?im)(?:\\!|^\s*\.(?:sh|sy)\w*\s|^\s*system\s)(.*)", text):
+            call.hook(script, "its statement runs a command")
+    if UNKNOWN in text:
+        call.doubt("part of its statement is not known until it runs")
+
+
+def client(call: Call, args: Arguments) -> None:
+    stdin = call.stdin
+    given = args.with_role("sql") or args.with_role("sql-file")
+    given = given or (args.operands[1:] if "sql" in args.entry.operands else [])
+    if stdin is not None:
+        call.open_ended = True
+        if not isinstance(stdin, FileText):
+            judge_sql(call, stdin)
+    elif not given and call.risk is Risk.EXECUTE and not args.has("-l --list -V"):
+        call.doubt("it is interactive, so it takes statements that cannot be seen")
+
+
+def redis(call: Call, args: Arguments) -> None:
+    operands = args.operands
+    scripted = bool(operands) and operands[0].lower().startswith("eval")
+    text = " ".join(operands if scripted else operands[: 1 + len(args.loose)])
+    if not operands and call.stdin is not None:
+        call.open_ended = True
+        text = call.stdin
+    if re.search(_REDIS_DESTROYS, text):
+        call.destroys("it deletes keys")
+        call.tag(Effect.DATABASE_DESTROY)
+    elif UNKNOWN in text or scripted or not (text or args.has("--scan --stat --bigkeys")):
+        call.doubt("it takes commands that cannot be seen")
+
+
+def query(call: Call, args: Arguments) -> None:
+    """A cloud client's subcommand that takes a statement, such as `bq query`."""
+    if not {"query", "shell", "sql", "execute"}.isdisjoint(args.operands[:2]):
+        for statement in [*args.operands[1:], call.stdin or ""]:
+            judge_sql(call, statement)

@@ -1,0 +1,42 @@
+"""Task runners, whose tasks are the project's own code."""
+
+import re
+
+from sayso.base.terms import Effect, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+
+_WIPES = {"drop", "reset", "wipe", "purge", "truncate", "fresh", "nuke", "destroy", "flush"}
+_REHEARSES = {"test", "check", "dry", "lint", "local", "build", "validate"}
+
+
+def package_script(call: Call, args: Arguments) -> None:
+    """yarn, pnpm and bun run a script of the project's, or else an installed program."""
+    if len(args.all_operands) <= args.start or call.risk is not Risk.EXECUTE:
+        return
+    start = args.start + (2 if args.operands[0] == "workspace" else 0)
+    if start > args.start:
+        rest = args.words[args.positions[start] :] if len(args.positions) > start else []
+        call.run([call.name, *rest], "runner")
+    elif call.catalogue.shipped(args.operands[0]) and not args.matching(args.entry, args.start):
+        if args.operands[0] not in ("test", "env", "watch", "link", "file", "sync", "install"):
+            call.run(args.words[args.positions[start] :], "runner")
+    else:
+        tasks(call, args, args.operands[:1])
+
+
+def tasks(call: Call, args: Arguments, names: list[str] | None = None) -> None:
+    """A task is the project's own code, but some names say plainly what it does."""
+    if names is None:
+        names = args.operands[:1] if args.start else args.operands
+    for name in names:
+        if "=" in name:
+            if re.match(r"(\.?SHELL\w*|MAKE\w*|CC|CXX)[:+?]?=|[^=]*!=|.*\$[({]", name, re.DOTALL):
+                call.seal("a variable changes the commands that it runs")
+            continue
+        parts = set(re.split(r"[-:_./]", name.lower()))
+        if parts & {"db", "database", "schema", "migrate", "ecto", "prisma"} and parts & _WIPES:
+            call.destroys("the task's name says that it empties a database")
+            call.tag(Effect.DATABASE_DESTROY)
+        elif parts & {"deploy", "publish"} and parts.isdisjoint(_REHEARSES):
+            call.changes_elsewhere("the task's name says that it deploys or publishes")

@@ -1,0 +1,97 @@
+"""Readers whose arguments or output need more than an entry can say."""
+
+import re
+
+from sayso.base.terms import Access, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.handlers.searches import glob_of_regex
+from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
+
+
+def grep(call: Call, args: Arguments) -> None:
+    """Says what it prints, so that `grep -l ... | xargs` can be followed."""
+    given = args.with_role("pattern")
+    patterns = given or args.operands[:1]
+    files = args.operands if given or args.with_role("pattern-file") else args.operands[1:]
+    if args.has("--files"):
+        files = args.operands
+    if args.has("-l -L --files-with-matches --files-without-match --files"):
+        globs = tuple(glob for glob in args.with_role("names") if not glob.startswith("!"))
+        call.output = call.found_under(files or ["."], globs)
+    elif args.has("-c --count") and not files and call.stdin is not None:
+        call.output = NUMBER
+    elif isinstance(call.stdin, Found) and not files and args.names <= _WHOLE_LINES:
+        picked = () if args.has("-v") else tuple(f"*{glob_of_regex(each)}*" for each in patterns)
+        picked = tuple(part for glob in picked for part in glob.replace("|", "*|*").split("|"))
+        call.output = Found(call.stdin.roots, call.stdin.names + picked)
+
+
+_WHOLE_LINES = {"-v", "-i", "-E", "-F", "-e", "-z", "-w", "-x", "-P", "-m"}
+
+
+def jq(call: Call, args: Arguments) -> None:
+    """`--arg name value` takes two words, and the file options take a name first."""
+    operands = []
+    for word, position in zip(args.operands, args.positions, strict=True):
+        option = args.words[position - 2] if position >= 2 else ""
+        if option in ("--slurpfile", "--rawfile", "--argfile"):
+            call.use(word, Access.READ)
+        elif option not in ("--arg", "--argjson"):
+            operands.append(word)
+    if call.name == "yq" and operands[:1] in (["e"], ["eval"], ["ea"], ["eval-all"]):
+        operands = operands[1:]
+    program = "" if args.has("-f --from-file") or not operands else operands.pop(0)
+    if re.search(
+        r"\$ENV|(?<![\w.\"$])(env|strenv|envsubst|load\w*|import|include|eval)\b", program
+    ):
+        call.at_least(Risk.EXECUTE, "its filter reads the environment or other files")
+        call.proposed = 0
+    if UNKNOWN in program:
+        call.doubt("part of its filter is not known until it runs")
+    if call.name == "yq" and program != "." and call.ground.exists(call.path(program[:200])):
+        operands.append(program)
+    for file in operands:
+        call.use_as("read", file)
+        if args.has("-i --inplace --in-place"):
+            call.use(file, Access.WRITE)
+
+
+def path_part(call: Call, args: Arguments) -> None:
+    """basename and dirname."""
+    if len(args.words) == 1 and is_known(word := args.words[0]) and word.strip("/"):
+        folder, slash, name = word.rstrip("/").rpartition("/")
+        call.output = name if call.name == "basename" else folder or slash or "."
+
+
+def date(call: Call, args: Arguments) -> None:
+    if any(not word.startswith("+") for word in args.operands) and not args.has("-j"):
+        call.doubt("it may set the clock")
+    elif len(args.words) == 1 and re.fullmatch(r"\+(%[YmdHMSsNFjy][-_T]?)+", args.words[0]):
+        call.output = NUMBER
+
+
+def seq(call: Call, args: Arguments) -> None:
+    if all(word.isdigit() or word == NUMBER for word in args.words):
+        call.output = NUMBER
+
+
+def columns(call: Call, args: Arguments) -> None:
+    """Binary tools take further arguments from `@file`."""
+    if any(word.startswith("@") for word in args.operands):
+        call.doubt("it takes its arguments from a file")
+
+
+def ls(call: Call, args: Arguments) -> None:
+    if call.name == "ls" and not args.unlisted and not any(map(call.is_folder, args.operands)):
+        names = tuple(word.rpartition("/")[2] for word in args.operands)
+        folders = {word.rpartition("/")[0] or "." for word in args.operands} or {"."}
+        call.output = call.found_under(sorted(folders), names)
+
+
+def real_path(call: Call, args: Arguments) -> None:
+    resolves = call.name == "realpath" and not args.names
+    if (resolves or (call.name == "readlink" and args.names == {"-f"})) and len(args.operands) == 1:
+        path = call.path(args.operands[0])
+        if is_known(path) and not call.ground.disturbed:
+            call.output = call.ground.surroundings.resolve(path)

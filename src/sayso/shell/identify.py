@@ -1,0 +1,103 @@
+"""Works out which program a call starts, and what is known about it."""
+
+import re
+from posixpath import normpath
+
+from sayso.base.terms import Access, Risk
+from sayso.shell import variables
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.entries import apply_entry, how_to_teach
+from sayso.shell.entry import Entry, Traits, Written
+from sayso.shell.handlers.guard import watch_unknown_program
+from sayso.shell.values import UNKNOWN, Found, is_known
+
+_SYSTEM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
+_INSTALLED = re.compile(r"(^|/)\.?bin$")
+_SCRIPT = Entry(Written(risk="execute", note="it runs a script or a program by its path"))
+_UNLISTED = Entry(Written())
+
+
+def identify(call: Call) -> None:
+    _weigh_variables(call)
+    if not call.words:
+        return
+    program, *words = call.words
+    folder, slash, call.name = program.rpartition("/")
+    if not is_known(call.name) or isinstance(program, Found):
+        call.name = ""
+        call.sealed = True
+        call.doubt("its program is not known until it runs")
+        watch_unknown_program(call)
+        return
+    key = call.catalogue.known_name(call.name)
+    entry = call.catalogue.shipped(key)
+    call.in_system_folder = bool(slash and _SYSTEM.fullmatch(folder))
+    own_file = bool(slash) and not call.in_system_folder and (folder[:1] != "@" or bool(entry))
+    own_file = own_file or (not entry and "uv" in call.context.programs and key.endswith(".py"))
+    if own_file:
+        # Anybody can name a script `ls`, so an entry can only make such a call stricter.
+        call.at_least(Risk.EXECUTE, _SCRIPT.written.note)
+        # A virtual environment's programs are links to the system's, which is no outside read.
+        installed = entry and _INSTALLED.search(folder)
+        call.use(folder if installed else program, Access.LIST if installed else Access.READ)
+    elif key != call.name and entry and entry.traits.risk is Risk.READ:
+        call.at_least(Risk.EXECUTE, f"it is only named like `{key}`")
+
+    args = Arguments(words, key, entry or (_SCRIPT if own_file else _UNLISTED), call.catalogue)
+    taught = _taught(call, program, args)
+    if taught and not entry:
+        _apply_taught(call, args, *taught)
+    elif entry or own_file:
+        apply_entry(call, args, _traits_of(call, args, *taught) if taught else None)
+    else:
+        call.doubt(how_to_teach(call.name))
+        for word in words:
+            call.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
+    if not entry:
+        watch_unknown_program(call)
+    if call.name in ("cd", "pushd", "popd") and slash:
+        call.outcome = None
+
+
+def _taught(call: Call, program: str, args: Arguments) -> tuple[Entry, int] | None:
+    operands = args.all_operands + args.command
+    firm = [word for index, word in enumerate(operands) if index not in args.loose]
+    fits = [
+        found
+        for name in dict.fromkeys((normpath(program), call.name))
+        for words in (operands, firm)
+        if (found := call.catalogue.taught(name, words))
+    ]
+    return max(fits, key=lambda found: found[1], default=None)
+
+
+def _traits_of(call: Call, args: Arguments, entry: Entry, length: int) -> Traits:
+    """A policy's word on a shipped program, whose files and effects are still the shipped ones."""
+    if entry.when:
+        for rule, _ in args.matching(entry, length):
+            call.at_least(rule.traits.risk or Risk.READ, "the policy says so")
+            for effect in rule.traits.effects:
+                call.tag(effect)
+    return entry.traits
+
+
+def _apply_taught(call: Call, seen: Arguments, entry: Entry, length: int) -> None:
+    args = Arguments(seen.words, call.name, entry, call.catalogue)
+    args.start = min(length, len(args.all_operands))
+    args.operands = args.all_operands[args.start :]
+    if any(UNKNOWN in word for word in args.operands[:1]):
+        call.doubt("one of its arguments is not known until it runs")
+    apply_entry(call, args, entry.traits if entry.traits.risk is Risk.UNKNOWN else None)
+
+
+def _weigh_variables(call: Call) -> None:
+    for name, value in call.context.variables:
+        if name == "IFS" and call.words[:1] == ["read"]:
+            continue
+        if variables.loads_code(name, value):
+            call.seal(f"the variable {name} can change which code runs")
+        elif not variables.is_harmless(name, value) and name.endswith(("PATH", "FILE", "DIR")):
+            for path in value.split(":"):
+                if is_known(path) and call.words:
+                    call.maybe_path(path)

@@ -1,0 +1,22 @@
+"""How much of a command is analysed. Whatever lies past a limit is of unknown risk."""
+
+MAX_LENGTH = 32_000_000
+"""Characters in all."""
+MAX_CODE = 200_000
+"""Characters outside here-documents."""
+MAX_HEREDOCS = 200
+MAX_NESTING = 16
+"""Substitutions, wrappers and scripts inside one another."""
+MAX_STEPS = 3_000
+"""Commands followed, counting each turn of a loop."""
+MAX_WORDS = 5_000
+"""What one word may expand to, by braces or a glob."""
+MAX_FOLDERS = 500
+"""Folders listed for one glob."""
+MAX_LINKS = 1_000
+MAX_STATES = 8
+"""Ways that the shell may stand at one point, before they are merged."""
+
+
+class LimitError(Exception):
+    """The message says which limit, in words for the person who is asked."""

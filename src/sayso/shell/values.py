@@ -1,0 +1,71 @@
+"""Words as far as they are known before the command runs.
+
+A word is a string. A stretch that is not known is one of two control characters, which keeps the
+known parts in view: `--output=$X` is still an option, and `+$BRANCH` still forces a push.
+"""
+
+import re
+from fnmatch import fnmatchcase
+
+UNKNOWN = "\0"
+NUMBER = "\1"
+"""Not known either, but only digits, so it is no option, path or code."""
+
+_SECRET_NAME = re.compile(
+    r"(?:^|/)(?:\.env(?:rc)?(?:\.[^/]*)?|[^/]*\.(?:env|pem|key|p12|pfx)|id_(?:rsa|dsa|ecdsa|ed25519)"
+    r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)|credentials(?:\.\w+)?)$",
+    re.IGNORECASE,
+)
+_SECRET_SAMPLES = (
+    *(".env", ".env.local", ".env.production", ".env.development", ".netrc", ".npmrc"),
+    *("id_rsa", "id_ed25519", "server.pem", "server.key", "credentials"),
+)
+
+
+class Found(str):
+    """Any of the paths that a program such as `find` prints from under some folders."""
+
+    roots: tuple[str, ...]
+    names: tuple[str, ...]
+    """Globs that the search picked names by."""
+
+    def __new__(cls, roots: tuple[str, ...], names: tuple[str, ...] = ()) -> "Found":
+        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names))}")
+        found.roots = roots
+        found.names = names
+        return found
+
+
+class FileText(str):
+    """The contents of a file that the command names."""
+
+    __slots__ = ()
+
+
+FILE_TEXT = FileText(UNKNOWN)
+
+
+def is_known(word: str) -> bool:
+    return UNKNOWN not in word and NUMBER not in word
+
+
+def shown(word: str) -> str:
+    return "…" if isinstance(word, Found) else word.replace(UNKNOWN, "…").replace(NUMBER, "…")
+
+
+def looks_secret(path: str) -> bool:
+    """Only picks the words worth reporting as paths. The decision says what is secret."""
+    return _SECRET_NAME.search(path) is not None
+
+
+def names_picked(glob: str) -> list[str]:
+    """Names that stand for what a search by `glob` finds: itself, and any secret that it fits."""
+    name = glob.rstrip("/").rpartition("/")[2]
+    if not name.strip("*") and "/" in glob:
+        return [part for part in glob.split("/") if part.strip("*.")][-1:]
+    loose = name.lower().replace("\\", "").replace("[^", "[!")
+    loose = re.sub(r"\[\[:\w+:\]\]", "?", loose)
+    head, choices, tail = re.split(r"\{(.*)\}", loose) if re.search(r"\{.*\}", loose) else ("",) * 3
+    globs = [head + choice + tail for choice in choices.split(",")] if choices else [loose]
+    secrets = [each for each in _SECRET_SAMPLES if any(fnmatchcase(each, g) for g in globs)]
+    return [name, *secrets[:1]] if name.strip(".") else []

@@ -1,0 +1,49 @@
+"""What setting an environment variable can do to the programs that see it."""
+
+import re
+
+_HARMLESS = re.compile(
+    r"CI|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|COLORTERM|TERM|COLUMNS|LINES|LANG|LANGUAGE|LC_\w+"
+    r"|TZ|DEBUG|VERBOSE|QUIET|LOG_?LEVEL|RUST_(LOG|BACKTRACE)|CARGO_TERM_COLOR|NODE_NO_WARNINGS"
+    r"|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|IOENCODING|UTF8|FAULTHANDLER)|DEBIAN_FRONTEND"
+    r"|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS|(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))|CGO_ENABLED"
+    r"|GOOS|GOARCH|(OMP|MKL|OPENBLAS)_NUM_THREADS|CUDA_VISIBLE_DEVICES|SAYSO_RUN|TIMEFORMAT"
+)
+_COMMAND = re.compile(
+    r"(\w+_)?(PAGER|EDITOR|ASKPASS|BROWSER)|MANPAGER|VISUAL|PROMPT_COMMAND|RSYNC_RSH"
+    r"|GIT_(SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|LESSOPEN|LESSCLOSE"
+)
+_LOADS = re.compile(
+    r"PATH|CDPATH|IFS|ENV|HOME|SHELL|ZDOTDIR|PS[0-4]|GLOBIGNORE|EXECIGNORE|SHELLOPTS|BASH\w*"
+    r"|POSIXLY_CORRECT|(LD|DYLD|GIT|XDG|GCONV|RIPGREP|GREP|TAR|BAT|SSH|OPENSSL|GLIBC)_\w+|LESS\w*"
+    r"|PYTHON(STARTUP|HOME|INSPECT|BREAKPOINT|USERBASE|WARNINGS)|PYTEST_(ADDOPTS|PLUGINS)"
+    r"|NODE_(OPTIONS|PATH)|PERL5?(LIB|OPT|DB)|RUBY(LIB|OPT)|BUNDLE_\w+|GEM_\w+|CLASSPATH"
+    r"|_?JAVA_\w+|JDK_JAVA_OPTIONS|(MAVEN|GRADLE)_\w+|MAKE(FLAGS|FILES)|CC|CXX|GO(FLAGS|ROOT)"
+    r"|RUSTC\w*|RUSTFLAGS|RUSTUP_\w+|CARGO_(HOME|BUILD_\w+|TARGET_\w+_(RUNNER|LINKER))"
+    r"|(?i:npm_config_\w+)|YARN_\w+|PIP_\w+|AWK(LIB)?PATH|MAN(OPT|PATH)|MAGIC|LOCPATH|TAPE"
+    r"|GZIP|BZIP2?|XZ_\w+|(UN)?ZIP(OPT)?|TF_CLI_\w+|PSQLRC|CURL_HOME|WGETRC|KUBECONFIG"
+)
+_INERT_COMMANDS = ("", "cat", "true", ":", "less")
+_SECRET = re.compile(
+    r"SECRET|TOKEN|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|SAYSO_RUN|DATABASE_URL"
+)
+
+
+def is_harmless(name: str, value: str) -> bool:
+    """It changes only how things look, so a rule for the bare command covers it."""
+    if value in _INERT_COMMANDS and name.endswith(("PAGER", "EDITOR")):
+        return True
+    return _HARMLESS.fullmatch(name) is not None
+
+
+def holds_command(name: str) -> bool:
+    return _COMMAND.fullmatch(name) is not None
+
+
+def loads_code(name: str, value: str) -> bool:
+    """It changes which code runs, or how the shell reads later commands."""
+    return bool(_LOADS.fullmatch(name) or holds_command(name)) and not is_harmless(name, value)
+
+
+def holds_secret(name: str) -> bool:
+    return _SECRET.search(name) is not None
