@@ -1,0 +1,57 @@
+"""The pages for people. Only a session cookie opens them: never a run token or a key."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from sayso.server.web import audit, grants, inbox, live, provider, rules, sign_in
+from sayso.server.web.site import Site
+from sayso.server.web.visit import Handler, endpoint
+
+if TYPE_CHECKING:
+    from sayso.server.service import Service
+
+Table = tuple[tuple[str, str, Handler], ...]
+
+FOR_ANYBODY: Table = (
+    ("GET", "/sign-in", sign_in.page),
+    ("POST", "/sign-in/challenge", sign_in.challenge),
+    ("POST", "/sign-in", sign_in.with_passkey),
+    ("GET", "/sign-in/provider", provider.leave),
+    ("GET", "/sign-in/callback", provider.come_back),
+    ("GET", "/enrol", sign_in.enrol_page),
+    ("POST", "/enrol/challenge", sign_in.enrol_challenge),
+    ("POST", "/enrol", sign_in.enrol),
+)
+FOR_THE_SIGNED_IN: Table = (
+    ("GET", "/", inbox.page),
+    ("GET", "/events", live.events),
+    ("GET", "/requests/{id}", inbox.request_page),
+    ("POST", "/requests/{id}/phrase", inbox.phrase),
+    ("POST", "/requests/{id}/challenge", inbox.challenge),
+    ("POST", "/requests/{id}/answer", inbox.answer),
+    ("GET", "/rules", rules.page),
+    ("POST", "/rules/remove", rules.remove),
+    ("GET", "/grants", grants.page),
+    ("POST", "/grants", grants.make),
+    ("POST", "/grants/revoke", grants.revoke),
+    ("GET", "/audit", audit.page),
+    ("GET", "/audit/{project}/{id}", audit.record_page),
+    ("GET", "/account", sign_in.account),
+    ("POST", "/sign-out", sign_in.sign_out),
+)
+
+
+def routes(service: Service) -> list[BaseRoute]:
+    site = Site(service)
+    site.people.set_inbox_address(site.origin)
+    pages = [
+        Route(path, endpoint(site, handler, public=table is FOR_ANYBODY), methods=[method])
+        for table in (FOR_ANYBODY, FOR_THE_SIGNED_IN)
+        for method, path, handler in table
+    ]
+    return [*pages, Mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))]

@@ -1,0 +1,135 @@
+"""The part of the record that is a person's own, or that they answered."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+from urllib.parse import urlencode
+
+import msgspec
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from sayso.audit.events import AUTHORITY_EVENTS
+from sayso.audit.explain import event_line
+from sayso.base.clock import seconds
+from sayso.base.errors import InputError
+from sayso.base.terms import Approval
+from sayso.server.web.site import key_of
+from sayso.server.web.steps import steps_of
+from sayso.server.web.visit import Visit
+from sayso.store.records import Filter
+
+PAGE = 50
+MOST_CHARTED = 5000
+Record = dict[str, Any]
+
+APPROVALS = {
+    Approval.MODE: "The mode",
+    Approval.RULE: "A rule",
+    Approval.HUMAN: "A person",
+    Approval.GRANT: "A grant",
+    Approval.HOST: "Host's dialog",
+}
+_KINDS = {
+    "": Filter(),
+    "calls": Filter(events=["decision"]),
+    "allow": Filter(verdict="allow"),
+    "ask": Filter(verdict="ask"),
+    "deny": Filter(verdict="deny"),
+    "answers": Filter(events=["request_answered"]),
+    "rules": Filter(events=["rule_added", "rule_removed"]),
+    "authority": Filter(events=AUTHORITY_EVENTS),
+}
+
+
+def page(visit: Visit) -> Response:
+    projects = visit.site.projects_of(visit.person)
+    project, wanted = _chosen(visit, projects), _filter(visit)
+    found = list(islice(_theirs(visit, project, wanted, _before(visit), PAGE + 1), PAGE + 1))
+    # The chart keeps every filter but the kind, which would leave it one bar or none.
+    calls = msgspec.structs.replace(wanted, events=["decision"], verdict=None)
+    charted = islice(_theirs(visit, project, calls, None, 1000), MOST_CHARTED)
+    counts = Counter(each.get("approval") or each.get("verdict") for each in charted)
+    query = {name: visit.field(name) for name in ("kind", "agent", "target", "since")}
+    query["project"] = key_of(project)
+    return visit.page(
+        "audit.html",
+        projects=projects,
+        query=query,
+        rows=[(record, event_line(record).partition(": ")[2]) for record in found[:PAGE]],
+        newest=visit.field("before") and f"?{urlencode(query)}",
+        older=found[PAGE:] and f"?{urlencode(query | {'before': found[PAGE - 1]['seq']})}",
+        approvals=APPROVALS,
+        counts=counts,
+        capped=counts.total() == MOST_CHARTED and MOST_CHARTED,
+    )
+
+
+def record_page(visit: Visit) -> Response:
+    records, address = visit.site.store.records, visit.request.path_params
+    project = next((name for name in records.projects() if key_of(name) == address["project"]), "")
+    record = records.get(project, address["id"])
+    if record is None or not _concerns(record, visit.person.name):
+        raise HTTPException(404, "there is no such record of yours")
+    return visit.page(
+        "record.html",
+        record=record,
+        line=event_line(record).partition(": ")[2],
+        steps=steps_of(record) if record["event"] == "decision" else [],
+        approvals=APPROVALS,
+        whole=json.dumps(record, indent=2, ensure_ascii=False).split("\n"),
+    )
+
+
+def _concerns(record: Record, name: str) -> bool:
+    """Under a grant, a check's `by` is an agent, which might share a person's name."""
+    answers = (check for check in record.get("checks", ()) if not check.get("grant"))
+    return name in (record.get("user"), record.get("by"), *(each.get("by") for each in answers))
+
+
+def _theirs(
+    visit: Visit, project: str, wanted: Filter, before: int | None, batch: int
+) -> Iterator[Record]:
+    """Newest first. The store's filter is by text, which a call's arguments could imitate."""
+    while found := visit.site.store.records.latest(project, wanted, batch, before):
+        yield from (record for record in found if _concerns(record, visit.person.name))
+        if len(found) < batch:
+            return
+        before = found[-1]["seq"]
+
+
+def _chosen(visit: Visit, projects: dict[str, str]) -> str:
+    """Unless one is asked for, the project of the person's latest call."""
+    if key := visit.field("project"):
+        if key not in projects:
+            raise HTTPException(404, "there is no such project")
+        return projects[key]
+    calls = Filter(mentions=visit.person.name, events=["decision"])
+
+    def last_call(name: str) -> list[str]:
+        return [each["ts"] for each in visit.site.store.records.latest(name, calls, 1)]
+
+    return max(projects.values(), key=last_call)
+
+
+def _filter(visit: Visit) -> Filter:
+    if (kind := _KINDS.get(visit.field("kind"))) is None:
+        raise InputError("there is no such kind of record")
+    since = visit.field("since")
+    return msgspec.structs.replace(
+        kind,
+        mentions=visit.person.name,
+        agent=visit.field("agent") or None,
+        target=visit.field("target") or None,
+        since=visit.site.now() - seconds(since) if since else None,
+    )
+
+
+def _before(visit: Visit) -> int | None:
+    if not (text := visit.field("before")):
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) < 18):
+        raise InputError("`before` must be a record's number")
+    return int(text)

@@ -1,0 +1,95 @@
+"""The inbox, and each request in it. Whether an answer counts is for the Desk to say."""
+
+from starlette.exceptions import HTTPException
+from starlette.responses import JSONResponse, Response
+
+from sayso.approval.approver import Answer
+from sayso.approval.requests import Request, State
+from sayso.base.errors import InputError, RefusedError
+from sayso.base.terms import Tier
+from sayso.server.web import passkeys
+from sayso.server.web.cards import Card, card_of, takes_passkey
+from sayso.server.web.sessions import count_attempt
+from sayso.server.web.visit import Visit, go_to
+
+
+def page(visit: Visit) -> Response:
+    cards = [_card(visit, request, whole=False) for request in visit.site.waiting(visit.person)]
+    return visit.page("inbox.html", cards=cards)
+
+
+def request_page(visit: Visit) -> Response:
+    return _reply(visit)
+
+
+def phrase(visit: Visit) -> Response:
+    """A post, since showing a phrase voids the one before it."""
+    request = _find(visit)
+    try:
+        shown = visit.site.desk(request).show(request.id, visit.person)
+    except RefusedError as error:
+        return _reply(visit, problem=str(error))
+    return _reply(visit, phrase=shown.phrase)
+
+
+def challenge(visit: Visit) -> Response:
+    request, name = _find(visit), visit.person.name
+    _check_takes_passkey(visit, request)
+    count_attempt(visit, name)
+    return JSONResponse(passkeys.approval_options(visit.site, name, request))
+
+
+def answer(visit: Visit) -> Response:
+    site, request, person = visit.site, _find(visit), visit.person
+    try:
+        proof = None
+        if visit.field("choice") == "passkey":
+            _check_takes_passkey(visit, request)
+            proof = passkeys.approval_proof(site, person.name, request, visit.field("credential"))
+        site.desk(request).answer(request.id, person, _answer_given(visit), proof)
+    except RefusedError as error:
+        return _reply(visit, problem=str(error))
+    return _reply(visit) if visit.wants("card") else go_to(f"/requests/{request.id}")
+
+
+def _answer_given(visit: Visit) -> Answer:
+    match visit.field("choice"):
+        case "no":
+            return Answer.no(visit.field("reason"))
+        case "once" | "passkey":
+            return Answer.once()
+        case "always":
+            return Answer.always()
+        case "phrase":
+            return Answer.confirm(visit.field("phrase"))
+    raise InputError("that is not an answer")
+
+
+def _find(visit: Visit) -> Request:
+    """Somebody else's request looks just like one that does not exist."""
+    request = visit.site.store.requests.get(visit.request.path_params["id"])
+    if request is None or not visit.site.may_answer(visit.person, request):
+        raise HTTPException(404, "there is no such request for you to answer")
+    return request
+
+
+def _check_takes_passkey(visit: Visit, request: Request) -> None:
+    if not takes_passkey(request):
+        raise RefusedError("a passkey does not approve this request")
+    if request.state_at(visit.site.now()) is not State.OPEN:
+        raise RefusedError("the request is no longer open")
+
+
+def _card(visit: Visit, request: Request, *, whole: bool) -> Card:
+    card = card_of(request, visit.site.now(), whole=whole)
+    card.has_passkey = request.tier is Tier.HIGH and bool(
+        visit.site.people.passkeys(visit.person.name)
+    )
+    return card
+
+
+def _reply(visit: Visit, phrase: str | None = None, problem: str = "") -> Response:
+    card = _card(visit, _find(visit), whole=not visit.wants("card"))
+    card.phrase, card.problem = phrase, problem
+    template = "card.html" if visit.wants("card") else "request.html"
+    return visit.page(template, 409 if problem else 200, card=card)

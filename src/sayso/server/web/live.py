@@ -1,0 +1,75 @@
+"""Tells an open page which requests wait. While it listens, callers wait for its person."""
+
+import json
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, suppress
+
+import anyio
+from starlette.concurrency import run_in_threadpool
+from starlette.responses import Response, StreamingResponse
+from starlette.types import Receive, Scope, Send
+
+from sayso.base.errors import SaysoError
+from sayso.gate.listening import listening
+from sayso.server.web.sessions import count_attempt
+from sayso.server.web.visit import Visit
+
+_LEAST_PAUSE = 0.2
+_MOST_PAUSE = 2.0  # nothing announces an expiry or a revoked session
+_KEEP_ALIVE = 15.0
+
+
+class _Stream(StreamingResponse):
+    def __init__(self, visit: Visit) -> None:
+        unbuffered = {"X-Accel-Buffering": "no"}
+        super().__init__(_messages(visit), headers=unbuffered, media_type="text/event-stream")
+        self._visit = visit
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        stack, listener = (
+            ExitStack(),
+            listening(self._visit.site.store, None, self._visit.person.name),
+        )
+        try:
+            await run_in_threadpool(stack.enter_context, listener)
+            async with anyio.create_task_group() as group:
+                group.start_soon(self._send_then_cancel, send, group.cancel_scope)
+                # Noticed at once, not at the next write, or callers would wait for nobody.
+                await self.listen_for_disconnect(receive)
+                group.cancel_scope.cancel()
+        finally:
+            with anyio.CancelScope(shield=True):
+                await run_in_threadpool(stack.close)
+
+    async def _send_then_cancel(self, send: Send, scope: anyio.CancelScope) -> None:
+        with suppress(OSError):
+            await self.stream_response(send)
+        scope.cancel()
+
+
+def events(visit: Visit) -> Response:
+    # Another page on this site could otherwise keep callers waiting in the person's name.
+    if visit.request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        return visit.problem(403, "only the inbox itself listens here")
+    count_attempt(visit, f"{visit.person.name} listening")
+    return _Stream(visit)
+
+
+async def _messages(visit: Visit) -> AsyncIterator[str]:
+    sent, sent_at = None, 0.0
+    yield "retry: 2000\n\n"
+    with suppress(SaysoError):  # the browser connects again
+        while (waiting := await run_in_threadpool(_waiting, visit)) is not None:
+            if waiting != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
+                sent, sent_at = waiting, time.monotonic()
+                yield f"data: {json.dumps(waiting)}\n\n"
+            await visit.site.service.changed(_MOST_PAUSE)
+            await anyio.sleep(_LEAST_PAUSE)
+        yield "event: signed-out\ndata:\n\n"
+
+
+def _waiting(visit: Visit) -> list[str] | None:
+    """None once the session is over."""
+    person = visit.session_holder()
+    return None if person is None else [request.id for request in visit.site.waiting(person)]

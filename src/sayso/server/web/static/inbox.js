@@ -1,0 +1,101 @@
+// Keeps the cards live. Nothing moves by itself: a new card goes at the end, and a settled one
+// keeps its place and size until the person clears it or looks away.
+import { ask, showLocalTimes } from "./shared.js";
+
+const ARMING_TIME = 700; // a click that was already on its way must not answer a new card
+const cards = document.getElementById("cards");
+const isInbox = cards?.hasAttribute("data-inbox");
+const unsettled = () => [...cards.querySelectorAll(".card:not(.settled)")];
+
+export function watch() {
+  let updates = Promise.resolve();
+  let stream;
+  const connect = () => {
+    stream?.close();
+    // A browser gives a site only a few connections, so other tabs lend theirs to the inbox.
+    if (!isInbox && (document.hidden || !unsettled().length)) return;
+    stream = new EventSource("/events");
+    stream.onopen = () => showLive(true);
+    stream.onmessage = ({ data }) => {
+      updates = updates.then(() => update(JSON.parse(data))).catch(() => {}); // it is sent again
+    };
+    stream.addEventListener("signed-out", () => location.reload());
+    stream.onerror = () => {
+      showLive(false);
+      if (stream.readyState === EventSource.CLOSED) setTimeout(connect, 5000);
+    };
+  };
+  connect();
+  document.addEventListener("visibilitychange", () => {
+    if (!isInbox) connect();
+    else if (document.hidden) clear((card) => ![...card.querySelectorAll("[name=reason]")].some((i) => i.value));
+  });
+  document.getElementById("clear")?.addEventListener("click", () => {
+    clear(() => true);
+    unsettled()[0]?.focus();
+  });
+}
+
+export async function answer(card, form, button) {
+  const fresh = await fetchCard(form.action, new FormData(form, button));
+  if (fresh.matches(".settled")) {
+    card.querySelector("[name=reason]").value = "";
+    settle(card, fresh);
+    card.focus({ preventScroll: true });
+    return;
+  }
+  fresh.querySelector("[name=reason]").value = card.querySelector("[name=reason]").value;
+  card.querySelector(".answer").replaceWith(fresh.querySelector(".answer"));
+  (card.querySelector("[name=phrase]") ?? card.querySelector(".primary") ?? card).focus();
+}
+
+async function update(waiting) {
+  for (const card of unsettled().filter(({ id }) => !waiting.includes(id))) {
+    settle(card, await fetchCard(`/requests/${card.id}`).catch(() => null));
+  }
+  for (const id of isInbox ? waiting.filter((id) => !document.getElementById(id)) : []) {
+    const card = await fetchCard(`/requests/${id}`);
+    card.classList.add("arriving");
+    cards.append(card);
+    setTimeout(() => card.classList.remove("arriving"), ARMING_TIME);
+  }
+  showCount();
+}
+
+async function fetchCard(address, fields) {
+  const template = document.createElement("template");
+  template.innerHTML = await (await ask(address, "card", fields)).text();
+  showLocalTimes(template.content);
+  return template.content.querySelector(".card");
+}
+
+function settle(card, fresh) {
+  if (card.matches(".settled") || (fresh && !fresh.matches(".settled"))) return;
+  const gone = { className: "outcome", textContent: "No longer waiting for you" };
+  const outcome = fresh?.querySelector(".outcome") ?? Object.assign(document.createElement("p"), gone);
+  card.classList.add("settled");
+  card.querySelector(".choices").append(outcome);
+  for (const input of card.querySelectorAll("input")) input.readOnly = true;
+  showCount();
+}
+
+function clear(mayGo) {
+  for (const card of cards.querySelectorAll(".settled")) if (mayGo(card)) card.remove();
+  showCount();
+}
+
+function showCount() {
+  if (!isInbox) return;
+  const { length } = unsettled();
+  document.title = `${length ? `(${length}) ` : ""}Inbox · Sayso`;
+  const count = document.getElementById("count");
+  if (count.textContent !== `${length} waiting`) count.textContent = `${length} waiting`;
+  document.getElementById("clear").disabled = !cards.querySelector(".settled");
+}
+
+function showLive(on) {
+  const line = document.getElementById("live");
+  if (!line) return;
+  line.classList.toggle("on", on);
+  line.textContent = on ? "Live. Agents wait for you while this is open." : "Not connected. Trying again…";
+}

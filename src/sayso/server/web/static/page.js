@@ -1,0 +1,28 @@
+// What every page loads: local times, passkey forms, and the live inbox where there is one.
+import { answer, watch } from "./inbox.js";
+import { signWithPasskey } from "./passkeys.js";
+import { showLocalTimes } from "./shared.js";
+
+showLocalTimes(document);
+if (document.getElementById("cards")) watch();
+
+let busy = false;
+document.addEventListener("submit", async (event) => {
+  const form = event.target;
+  const card = form.closest(".card");
+  if (!card && !form.dataset.passkey) return;
+  event.preventDefault();
+  if (busy || card?.matches(".arriving, .settled")) return;
+  const problem = (card ?? form).querySelector(".problem");
+  busy = true;
+  try {
+    if (form.elements.link) form.elements.link.value = location.hash.slice(1);
+    if (form.dataset.passkey) await signWithPasskey(form);
+    if (card) await answer(card, form, event.submitter);
+    else form.submit();
+  } catch (error) {
+    problem.textContent = error.message;
+  } finally {
+    busy = false;
+  }
+});
