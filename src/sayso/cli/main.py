@@ -31,10 +31,22 @@ COMMANDS = {
     "grant": "authority:grant",
     "grants": "authority:grants",
     "exception": "exceptions:exception",
+    "handoff": "handoff:handoff",
+    "install": "hosts:install",
+    "uninstall": "hosts:uninstall",
+    "trust": "hosts:trust",
+    "doctor": "hosts:doctor",
+    "daemon": "hosts:daemon",
+    "serve": "serve:serve",
+    "keys": "keys:keys",
+    "migrate": "migrate:migrate",
     "enrol": "people:enrol",
     "people": "people:people",
     "audit": "audit:audit",
     "why": "audit:why",
+    "replay": "learning:replay",
+    "suggest": "learning:suggest",
+    "can": "learning:can",
 }
 
 

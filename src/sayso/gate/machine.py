@@ -39,8 +39,9 @@ class LocalMachine:
                 resolved = resolved.rpartition("/")[0]
             elif name not in ("", "."):
                 here = f"{resolved}/{name if name.isascii() else self._spelled(resolved, name)}"
-                # What /proc/self leads to in this process says nothing about the tool's.
-                if here in ("/proc/self", "/proc/thread-self") or not (link := _link(here)):
+                if here in ("/proc/self", "/proc/thread-self"):
+                    return _within_process(here, names[::-1])
+                if not (link := _link(here)):
                     resolved = here
                     continue
                 if (links := links + 1) > _MOST_LINKS:
@@ -132,6 +133,13 @@ def git(folder: str, *arguments: str) -> str | None:
     except (OSError, subprocess.SubprocessError):
         return None
     return done.stdout.decode(errors="replace").strip()
+
+
+def _within_process(folder: str, names: list[str]) -> str:
+    """Where these links lead in this process says nothing about the tool's."""
+    if {"..", "cwd", "root"}.intersection(names):
+        raise OSError(f"a path through {folder} cannot be followed from outside the process")
+    return "/".join([folder, *(name for name in names if name not in ("", "."))])
 
 
 def _link(path: str) -> str | None:

@@ -1,0 +1,162 @@
+"""`Gate`, runs and `@gate.tool`, as an application uses them."""
+
+import asyncio
+import dataclasses
+import datetime
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from sayso import Denied, SaysoError
+
+H1 = {"employeeId": 100, "period": "2026-H1"}
+
+
+def test_positional_and_default_arguments_count(hr):
+    gate = hr.gate()
+
+    @gate.tool("evaluation.read")
+    def read(employeeId, period="2024-H1"):
+        return employeeId, period
+
+    with gate.start(user="dana", agent="assistant"):
+        assert read(100, "2026-H1") == (100, "2026-H1")
+        with pytest.raises(Denied) as refusal:
+            read(100)
+    assert refusal.value.decision.reason == "condition_failed"
+    assert "allowed_evaluation_period" in str(refusal.value)
+
+
+def test_methods_keywords_and_injected_parameters(hr):
+    gate = hr.gate()
+
+    class Service:
+        @gate.tool("evaluation.read", ignore=["database"])
+        def read(self, database, **query):
+            return query
+
+    @gate.tool("evaluation.read")
+    def shadowed(employeeId, /, **rest):
+        return employeeId
+
+    with gate.start("dana", "assistant"):
+        assert Service().read(object(), **H1) == H1
+        with pytest.raises(Denied, match="cannot be checked"):
+            shadowed(200, **H1)
+
+
+def test_typed_values_are_checked_as_their_json(hr):
+    gate = hr.gate()
+
+    @dataclasses.dataclass
+    class Item:
+        id: int
+        seen: datetime.date = datetime.date(2026, 1, 1)
+
+    @gate.tool("evaluation.compare")
+    def compare(items):
+        return items
+
+    with gate.start("dana", "assistant"):
+        assert compare((Item(100),)) == (Item(100),)
+        for items in ([Item(200)], (item for item in [{"id": 100}])):
+            with pytest.raises(Denied):
+                compare(items)
+
+
+def test_a_tool_outside_any_run_does_not_run(hr):
+    gate = hr.gate()
+    read = gate.tool("evaluation.read")(lambda employeeId, period: pytest.fail("it ran"))
+    with pytest.raises(Denied, match="no run is active"):
+        read(**H1)
+
+
+def test_a_refusal_is_false(hr):
+    assert not hr.run("joon").authorize("evaluation.read", H1)
+
+
+def test_the_tools_outcome_follows_as_its_own_record(hr):
+    gate = hr.gate()
+
+    @gate.tool("evaluation.read")
+    def read(employeeId, period):
+        if period == "2026-H2":
+            raise KeyError("a private detail")
+
+    with gate.start("dana", "assistant"):
+        read(100, "2026-H1")
+        with pytest.raises(KeyError):
+            read(100, "2026-H2")
+    decisions = [record["id"] for record in hr.records("decision")]
+    results = [(r["decision"], r["outcome"], r.get("error")) for r in hr.records("result")]
+    assert results == [(decisions[0], "success", None), (decisions[1], "failure", "KeyError")]
+
+
+def test_threads_and_tasks_keep_their_own_runs(hr):
+    gate = hr.gate()
+    read = gate.tool("evaluation.read")(lambda employeeId, period: True)
+
+    @gate.tool("evaluation.read")
+    async def read_async(employeeId, period):
+        return True
+
+    def in_thread(user):
+        try:
+            with gate.start(user, "assistant"):
+                return all(read(**H1) for _ in range(5))
+        except Denied:
+            return False
+
+    async def in_task(user):
+        try:
+            async with gate.start(user, "assistant"):
+                await asyncio.sleep(0.01)
+                return await read_async(**H1)
+        except Denied:
+            return False
+
+    async def all_tasks():
+        return await asyncio.gather(*map(in_task, users))
+
+    users = ["dana", "joon"] * 8
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(in_thread, users)) == [True, False] * 8
+    assert asyncio.run(all_tasks()) == [True, False] * 8
+    assert hr.sayso("audit", "verify").returncode == 0
+
+
+def test_attaching_takes_up_a_run_without_owning_it(hr):
+    run = hr.run()
+    with hr.gate().attach(run.token) as attached:
+        assert (attached.user, attached.check("evaluation.read", H1).allowed) == ("dana", True)
+    assert run.check("evaluation.read", H1).allowed
+    with pytest.raises(SaysoError, match="belongs to no run"):
+        hr.gate().attach("sayso_run_guess")
+    assert run.token.encode() not in b"".join(path.read_bytes() for path in hr.home.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("user", "agent", "cause"),
+    [
+        ("*", "assistant", "cannot be the name"),
+        ("eng#head", "assistant", "cannot be the name"),
+        ("", "assistant", "cannot be the name"),
+        ("dana", "Human", "no agent is named"),
+        ("dana", "ghost", "has no agent"),
+    ],
+)
+def test_a_run_needs_real_names(hr, user, agent, cause):
+    with pytest.raises(SaysoError, match=cause):
+        hr.run(user, agent)
+
+
+def test_a_search_returns_only_what_the_user_may_see(hr):
+    gate = hr.gate()
+    search = gate.tool("evaluation.search")(lambda result: result)
+    hits = [{"employeeId": 100}, {"employeeId": 200}, {"employeeId": "*"}, {"name": "x"}, "junk"]
+    with gate.start("dana", "assistant"):
+        assert search({"hits": hits, "total": 5}) == {"hits": [{"employeeId": 100}]}
+        with pytest.raises(Denied, match="withheld"):
+            search("joon: 2 out of 5")
+    assert [(r["kept"], r["dropped"]) for r in hr.records("result_filtered")] == [(1, 4)]
+    assert len(hr.records("result_withheld")) == 1
