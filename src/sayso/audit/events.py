@@ -10,4 +10,5 @@ AUTHORITY_EVENTS = (
     "grant_revoked",
     "mode_changed",
     "claim_unsupported",
+    "handoff_flagged",
 )

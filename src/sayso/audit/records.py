@@ -27,7 +27,7 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
 def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
     decision, run, call = case.decision, case.run, case.call
     args = redactor.arguments(case.args)
-    fields = {
+    fields: dict[str, Any] = {
         "user": run.user,
         "agent": run.agent,
         "run": run.id,
@@ -58,6 +58,9 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
         fields["request"] = decision.request
     if case.rules and decision.allowed:
         fields["rules"] = [rule.id for rule in case.rules]
+    if run.context and not run.stored:  # a stored run keeps its own
+        fields["context"] = redactor.arguments(run.context)
+        fields["args_complete"] &= redactor.complete
     if case.folder:
         fields |= {"cwd": case.folder, "root": run.root}
     if call.mode or call.host_mode or call.absolute_paths or call.kind != "tool":

@@ -7,16 +7,19 @@ from collections.abc import Iterable
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from sayso.audit import chain
+from sayso.audit import chain, statistics
 from sayso.audit.events import AUTHORITY_EVENTS
 from sayso.audit.explain import event_line
-from sayso.base.clock import past_moment
+from sayso.base.clock import local_time, past_moment
 from sayso.base.documents import read_text
 from sayso.base.errors import InputError, RefusedError
 from sayso.cli.context import project_here
 from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
+from sayso.cli.person import require_person
+from sayso.gate import retention
 from sayso.store.records import Filter
 
 _SHOWN_BY_DEFAULT = 50
@@ -123,6 +126,38 @@ def verify(file: str | None, kept: str | None) -> None:
         else ("Only --checkpoint can show that none was cut off the end.")
     )
     report(outcome, f"The record is intact: {outcome.records:,} records verified. {gap}")
+
+
+@audit.command()
+@filter_options
+@common_options
+def stats() -> None:
+    """Count the questions asked and saved, and the denials by cause."""
+    project, wanted = project_here(), replace(given_filter(), events=list(statistics.EVENTS))
+    found = statistics.statistics_of(project.store.records.scan(project.name, wanted))
+    groups = (("Answers", found.answers), ("Allowed", found.approvals), ("Denied", found.denials))
+    report(
+        found,
+        f"{found.decisions:,} decisions. {found.asked:,} questions were asked, "
+        f"and rules and grants saved {found.saved:,}.",
+        *(
+            f"{title}: {', '.join(f'{count:,} {name}' for name, count in counts.items())}"
+            for title, counts in groups
+            if counts
+        ),
+    )
+
+
+@audit.command()
+@click.option("--before", required=True, metavar="DATE", help="Or a while ago, as in 90d.")
+@common_options
+def prune(before: str) -> None:
+    """Drop older records (needs a person). What is left still verifies."""
+    person, project = require_person("pruning the record"), project_here()
+    if (moment := past_moment(before, project.clock())) > project.clock():
+        raise InputError(f"`{before}` is in the future", "give a date that has passed")
+    removed = retention.prune(project, moment, person)
+    report({"removed": removed}, f"Removed {removed:,} records from before {local_time(moment)}.")
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """The one path that every call takes. It does no I/O of its own."""
 
+from contextlib import suppress
 from operator import attrgetter
 
 from sayso.base.errors import InputError
@@ -63,6 +64,8 @@ def _check_operation(case: Case) -> None:
     else:
         problem = "could mean several operations" if found else "is not in the policy"
         message = f"the {call.kind} `{shortened(call.tool, 200)}` {problem}"
+        with suppress(InputError):  # for the record, which a later policy may judge again
+            case.args = plain_arguments(call.args)
         raise case.refuse("operation", Reason.UNMAPPED_TOOL, message)
 
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from sayso.approval.approver import Answer, ApprovalRequest
 from sayso.approval.requests import Person
 from sayso.audit.records import decision_fields, redactor_for
@@ -13,13 +15,14 @@ from sayso.core.case import Case
 from sayso.core.decide import decide
 from sayso.core.decision import Decision, failure
 from sayso.core.facts import Machine
-from sayso.core.outlook import could_use
+from sayso.core.outlook import Outlook, could_use, outlook
 from sayso.core.results import filter_result
 from sayso.gate import own_files, runs
 from sayso.gate.backend import Handle, Start
 from sayso.gate.desk import Desk
 from sayso.gate.exceptions import Exceptions
 from sayso.gate.facts import StoredFacts
+from sayso.gate.listening import is_attended
 from sayso.gate.opening import request_for, spend
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
@@ -82,18 +85,25 @@ class Engine:
         if decision.verdict is Verdict.ASK:
             self._open_request(case)
         fields = decision_fields(case, redactor_for(case, store.key))
+        if case.folder and case.facts.machine is not project.machine:
+            fields["machine"] = "remote"
         decision.id = store.records.append(project.name, "decision", case.facts.now, fields)
         if decision.verdict is Verdict.ALLOW:
             self._note_activity(case, decision.id)
         return decision
 
     def usable(self, handle: Handle, names: list[str], kind: CallKind) -> list[str]:
-        policy, run, facts = self._gather(handle, None)
-        blank = Decision(Verdict.DENY, Reason.ERROR)
-        cases = (
-            Case(policy, run, Call(name, {}, kind=kind), facts, blank, False) for name in names
-        )
-        return [case.call.tool for case in cases if could_use(case)]
+        blank = self._blank_case(handle)
+        return [n for n in names if could_use(replace(blank, call=Call(n, {}, kind=kind)))]
+
+    def outlooks(self, handle: Handle, target: str | None) -> list[Outlook]:
+        """For each operation, or each that could be about the target."""
+        case = self._blank_case(handle)
+        return [
+            outlook(case, operation, target)
+            for operation in case.policy.operations.values()
+            if not target or any(target.startswith(f"{s.type}:") for s in operation.subjects)
+        ]
 
     def finish(self, handle: Handle, decision_id: str, error: str | None) -> None:
         project, run = self.project, handle.run
@@ -122,9 +132,7 @@ class Engine:
         raise RefusedError("Sayso withheld the result, because it could not check it.")
 
     def attended(self, handle: Handle) -> bool:
-        project = self.project
-        listeners = project.store.requests.listeners(project.name, project.clock())
-        return bool(listeners & {None, handle.run.user})
+        return is_attended(self.project, handle.run)
 
     def wait(self, handle: Handle, request: str, timeout: float) -> bool:
         project = self.project
@@ -157,6 +165,10 @@ class Engine:
         state = project.store.projects.state(project.name)
         run = runs.fresh(project, handle, state[1])
         return policy, run, StoredFacts(project, policy, run, state, machine)
+
+    def _blank_case(self, handle: Handle) -> Case:
+        policy, run, facts = self._gather(handle, None)
+        return Case(policy, run, Call("", {}), facts, Decision(Verdict.DENY, Reason.ERROR), False)
 
     def _open_request(self, case: Case) -> None:
         decision, redactor = case.decision, redactor_for(case, self.project.store.key)

@@ -6,10 +6,34 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from sayso.approval.requests import Person, State
 from sayso.base.errors import StoreError
+from sayso.core.call import Delegation
+from sayso.gate.desk import Desk
+from sayso.gate.project import Project
+from sayso.store.people import People
 from sayso.store.store import Store
 
 HEARTBEAT = 2.0
+
+
+def is_attended(project: Project, run: Delegation) -> bool:
+    """Whether an inbox is open whose person may answer one of this run's requests."""
+    store, now = project.store, project.clock()
+    names = store.requests.listeners(project.name, now)
+    if not names:
+        return False
+    people = [
+        Person(name, "web", People(store.database).relationships(name, now))
+        for name in filter(None, names)
+    ]
+    waiting = store.requests.current(State.OPEN, now, project.name) if people else []
+    return None in names or any(
+        Desk(project).may_answer(person, request)
+        for request in waiting
+        if (request.user, request.agent) == (run.user, run.agent)
+        for person in people
+    )
 
 
 @contextmanager

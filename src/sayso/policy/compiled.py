@@ -76,6 +76,11 @@ class Operation(Struct, frozen=True):
     unsummarised: frozenset[str] = frozenset()
     """Arguments that a summary leaves out: they show as targets, or are redacted."""
 
+    @property
+    def subjects(self) -> tuple[Target, ...]:
+        """What its calls are about, whether they name it or find it."""
+        return (*self.targets, self.results.target) if self.results else self.targets
+
 
 class Matcher(Struct, frozen=True):
     operations: NameSet | None

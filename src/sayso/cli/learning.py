@@ -1,0 +1,126 @@
+"""`sayso replay`, `suggest` and `can`."""
+
+import os
+import time
+
+import click
+
+from sayso.base.clock import past_moment, seconds
+from sayso.base.errors import InputError
+from sayso.base.places import find_policy, nearest_policy
+from sayso.base.text import shortened
+from sayso.cli.audit import filter_options, given_filter
+from sayso.cli.context import identified_run, identity_options, open_project, project_here
+from sayso.cli.options import common_options, given, wants_json
+from sayso.cli.output import print_json, print_table, say
+from sayso.cli.person import require_person, why_no_person
+from sayso.gate import replay as replaying
+from sayso.gate.engine import Engine
+from sayso.gate.library import Gate
+from sayso.gate.project import Project
+from sayso.gate.remembering import add_rules
+from sayso.gate.suggestions import Suggestion, suggestions, unused_rules
+from sayso.policy.loading import read_policy
+
+_HEADINGS = {"allow": "Newly allowed", "ask": "Now asked about", "deny": "Newly refused"}
+
+
+@click.command()
+@filter_options
+@common_options
+def replay() -> None:
+    """Decide recorded calls again under --policy, and show what would change.
+
+    The record is that of the project here. Each call is decided at its recorded time, with
+    today's relationships and files, and before any rule or approval.
+    """
+    new = find_policy(given("policy"))
+    current = os.environ.get("SAYSO_POLICY") or nearest_policy(os.getcwd()) or new
+    found = replaying.replay(Project.open(current), read_policy(new).compile(), given_filter())
+    if wants_json():
+        print_json(found)
+        return
+    heading = None
+    for change in found.changes:
+        before, after = change.before, change.after
+        if heading != (heading := _HEADINGS[after.verdict]):
+            say(heading, bold=True)
+        was = f"was {before.verdict} ({before.cause}), now {after.verdict} ({after.cause})"
+        say(f"  {change.count:,} x {change.operation}: {was}")
+        for each in change.examples:
+            say(
+                "      {id}  {agent} for {user}: ".format_map(each)
+                + shortened(each["summary"], 120)
+            )
+    for group in found.unjudged:
+        more = f" and {group.count - 10:,} more" if group.count > 10 else ""
+        say(f"Not judged, because {group.cause}: {', '.join(group.ids[:10])}{more}")
+    changed, unjudged = (sum(g.count for g in groups) for groups in (found.changes, found.unjudged))
+    say(f"{changed:,} would change, {found.unchanged:,} would not, {unjudged:,} were not judged.")
+
+
+@click.command()
+@click.option("--since", metavar="TIME", help="Learn only from calls since then.")
+@click.option("--unused", default="30d", show_default=True, help="When a rule counts as unused.")
+@click.option("--limit", default=20, show_default=True, type=click.IntRange(1))
+@common_options
+def suggest(since: str | None, unused: str, limit: int) -> None:
+    """Offer rules for what people keep approving, and list rules that have gone unused."""
+    project = project_here()
+    found = suggestions(project, past_moment(since, time.time()) if since else None, limit)
+    idle = unused_rules(project, seconds(unused))
+    if wants_json():
+        print_json(
+            {"suggestions": found, "unused": [e.written | {"number": e.number} for e in idle]}
+        )
+        return
+    for entry in idle:
+        what = "{operation} {match}".format_map(entry.written)
+        say(f"Unused for {unused}: {what}  (`sayso rules remove {entry.number}` removes it)")
+    for suggestion in found:
+        _offer(project, suggestion)
+    if not found:
+        say("No rule would have saved more than one question.")
+    elif why_no_person():
+        say("Run this at your own terminal to accept them one by one.")
+
+
+def _offer(project: Project, suggestion: Suggestion) -> None:
+    user, agent = suggestion.user, suggestion.agent
+    say(
+        f"This would have saved {suggestion.saves} questions, for {user} through {agent}:",
+        bold=True,
+    )
+    for rule in suggestion.rules:
+        say(f"  {rule.operation} {rule.match}")
+    if not why_no_person() and click.confirm("Remember it?"):
+        who = {"user": user, "agent": agent}
+        drafts = [{"operation": r.operation, "match": r.match, **who} for r in suggestion.rules]
+        add_rules(project, drafts, require_person("adding a rule"), "suggested")
+
+
+@click.command()
+@identity_options
+@click.option("--target", metavar="TYPE:ID", help="Only what may be done to this.")
+@common_options
+def can(target: str | None) -> None:
+    """Show what a user and agent may do, and through which role and path."""
+    engine = Engine(open_project())
+    found = engine.outlooks(identified_run(Gate(engine))._handle, target)
+    if target and not found:
+        raise InputError(f"no operation has a target like `{target}`", "write it like employee:100")
+    if wants_json():
+        print_json(found)
+        return
+    rows = (
+        (
+            each.operation,
+            f"no ({each.reason})" if each.verdict == "deny" else each.verdict,
+            " via ".join(filter(None, (each.role, ", ".join(each.role_path)))),
+            ", ".join(each.path or each.relations),
+            "" if each.verdict == "deny" else "; ".join(each.depends_on),
+        )
+        for each in found
+    )
+    headers = ("operation", "at best", "role", "path" if target else "needs", "depends on")
+    print_table(headers, rows, "The policy has no operations.")

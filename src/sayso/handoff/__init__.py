@@ -1,0 +1,1 @@
+"""Reads what one agent left for the next. Private to Sayso."""
