@@ -1,7 +1,6 @@
 """`sayso relations`."""
 
 import sys
-import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeVar
 
@@ -15,6 +14,7 @@ from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import print_json, print_table, report, say
 from sayso.cli.person import account_name
 from sayso.gate.relating import MANUAL, checked, remove_rows, store_rows
+from sayso.relations.entries import tidy
 from sayso.relations.relationship import Relationship
 
 T = TypeVar("T")
@@ -106,7 +106,7 @@ def remove(user: str, relation: str, target: str) -> None:
 def list_rows(**equal: str | None) -> None:
     """List relationships."""
     project = open_project()
-    wanted = {column: value and _composed(value) for column, value in equal.items()}
+    wanted = {column: value and tidy(value) for column, value in equal.items()}
     found = project.store.relationships.find(project.name, **wanted)
     if wants_json():
         print_json([msgspec.to_builtins(row) | {"source": source} for row, source in found])
@@ -116,11 +116,7 @@ def list_rows(**equal: str | None) -> None:
 
 
 def _row(user: str, relation: str, target: str) -> Relationship:
-    return Relationship(_composed(user), _composed(relation), _composed(target))
-
-
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return Relationship(tidy(user), tidy(relation), tidy(target))
 
 
 def _with_progress(rows: Sequence[T], doing: str) -> Iterable[T]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from sayso.base.errors import InputError, RefusedError
+from sayso.base.errors import RefusedError
 from sayso.gate.project import Project
 from sayso.relations.relationship import Relationship
 
@@ -12,7 +12,6 @@ MANUAL = "manual"
 _HARMLESS_REMOVALS = 10
 _ROWS_IN_RECORD = 100
 
-Key = tuple[str, str, str]
 Progress = Callable[[Sequence[Relationship], str], Iterable[Relationship]]
 
 
@@ -33,17 +32,7 @@ def checked(
     project: Project, rows: Iterable[tuple[int, Relationship]], file: str = ""
 ) -> list[Relationship]:
     """Each row comes with its line, for the message."""
-    model = project.policy().model
-    unique: dict[Key, tuple[int, Relationship]] = {}
-    for line, row in rows:
-        try:
-            model.validate(row)
-            first_line, first = unique.setdefault(_key(row), (line, row))
-            if first != row:
-                raise InputError(f"`{row}` has another condition in row {first_line}", "keep one")
-        except InputError as error:
-            raise InputError(error.cause, error.fix, file=file, line=line) from None
-    return [row for _, row in unique.values()]
+    return project.policy().model.checked(rows, file)
 
 
 def store_rows(
@@ -94,8 +83,8 @@ def _planned(
 ) -> Change:
     only = rows[0].object if len(rows) == 1 and not replace else None
     found = project.store.relationships.find(project.name, source=source, object=only)
-    present = {_key(row): row for row, _ in found}
-    added = [row for row in rows if present.pop(_key(row), None) != row]
+    present = {row.key: row for row, _ in found}
+    added = [row for row in rows if present.pop(row.key, None) != row]
     return Change(added, list(present.values()) if replace else [], len(rows) - len(added))
 
 
@@ -110,7 +99,3 @@ def _record(project: Project, change: Change, source: str, by: str) -> None:
             first_added=[str(row) for row in change.added[:_ROWS_IN_RECORD]],
             first_removed=[str(row) for row in change.removed[:_ROWS_IN_RECORD]],
         )
-
-
-def _key(row: Relationship) -> Key:
-    return row.user, row.relation, row.object

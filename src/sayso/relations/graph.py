@@ -1,6 +1,6 @@
 """Answers whether a user has a relation to an object, with the rows that prove it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Any
 
@@ -20,6 +20,12 @@ class Graph:
         self._model = model
         self._load = load
         self._nodes = Nodes(model, load)
+
+    @classmethod
+    def of(cls, model: Model, rows: Iterable[Relationship]) -> "Graph":
+        """Over rows that are held in memory."""
+        grouped = _by_object(rows)
+        return cls(model, lambda name: {name: grouped.get(name, ())})
 
     def check(
         self,
@@ -87,8 +93,14 @@ def _path(node: Node, last_row: str, came_from: dict[Node, Node]) -> tuple[str, 
 
 def _with_rows(stored: Nodes, extra: Sequence[Relationship]) -> Nodes:
     """A separate index, so that one check's extra rows never reach another."""
-    added: dict[str, list[Relationship]] = {}
     for row in extra:
         stored.model.validate(row)
-        added.setdefault(row.object, []).append(row)
+    added = _by_object(extra)
     return Nodes(stored.model, lambda name: {name: [*added.get(name, ()), *stored.rows(name)]})
+
+
+def _by_object(rows: Iterable[Relationship]) -> dict[str, list[Relationship]]:
+    grouped: dict[str, list[Relationship]] = {}
+    for row in rows:
+        grouped.setdefault(row.object, []).append(row)
+    return grouped

@@ -1,6 +1,6 @@
 """A checked model: which types and relations exist, and which rows they take."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from sayso.base.errors import InputError
@@ -54,6 +54,21 @@ class Model:
                 f"`{relationship}` has a context but no condition",
                 "name the condition, or remove the context",
             )
+
+    def checked(self, rows: Iterable[tuple[int, Relationship]], file: str) -> list[Relationship]:
+        """The rows, valid and each once. Each comes with its line, for the message."""
+        unique: dict[tuple[str, str, str], tuple[int, Relationship]] = {}
+        for line, row in rows:
+            try:
+                self.validate(row)
+                first_line, first = unique.setdefault(row.key, (line, row))
+                if first != row:
+                    where = f"line {first_line}" if first_line else "an earlier entry"
+                    raise InputError(f"`{row}` has another condition in {where}", "keep one")
+            except InputError as error:
+                place = f"in {_quote(str(row))}, " if file and not line else ""
+                raise InputError(place + error.cause, error.fix, file=file, line=line) from None
+        return [row for _, row in unique.values()]
 
     def rule(self, object: str, relation: str) -> Rule:
         """Raises an `InputError` unless `object` is well formed and has such a relation."""

@@ -14,6 +14,11 @@ class Relationship(Struct, frozen=True, omit_defaults=True):
     condition: str | None = None
     context: dict[str, Any] | None = None
 
+    @property
+    def key(self) -> tuple[str, str, str]:
+        """What makes two rows the same one, whatever their conditions."""
+        return self.user, self.relation, self.object
+
     def __str__(self) -> str:
         return f"{self.user} {self.relation} {self.object}"
 
