@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from sayso import Gate
-from sayso.hosts.frameworks.langchain import SaysoMiddleware
+from sayso.langchain import SaysoMiddleware
 
 
 def refund(order: str, amount: int) -> str:

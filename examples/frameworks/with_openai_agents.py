@@ -7,7 +7,7 @@ from agents import Agent, Runner, function_tool, set_tracing_disabled
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from sayso import Gate
-from sayso.hosts.frameworks.openai_agents import guard
+from sayso.openai_agents import guard
 
 
 @function_tool

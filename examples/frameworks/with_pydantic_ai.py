@@ -6,7 +6,7 @@ from pydantic_ai import Agent, DeferredToolRequests, ModelResponse, TextPart, To
 from pydantic_ai.models.function import FunctionModel
 
 from sayso import Gate
-from sayso.hosts.frameworks.pydantic_ai import Sayso
+from sayso.pydantic_ai import SaysoCapability
 
 
 def refund(order: str, amount: int) -> str:
@@ -20,7 +20,7 @@ script = iter([ToolCallPart("refund", {"order": "A-17", "amount": 40}), TextPart
 agent = Agent(
     FunctionModel(lambda messages, info: ModelResponse([next(script)])),
     tools=[refund],
-    capabilities=[Sayso(gate)],
+    capabilities=[SaysoCapability(gate)],
     output_type=[str, DeferredToolRequests],
 )
 

@@ -69,7 +69,7 @@ class OpenAIAgents(Driver):
         from agents import Agent, function_tool
         from agents.testing import ScriptedModel, assistant_message
 
-        from sayso.hosts.frameworks.openai_agents import guard
+        from sayso.openai_agents import guard
 
         model = ScriptedModel([*filter(None, turns), [assistant_message("done")]])
         return Agent("hr", model=model, tools=guard(self.gate, map(function_tool, self.tools)))
@@ -77,7 +77,7 @@ class OpenAIAgents(Driver):
     async def go(self, agent, given):
         from agents import RunConfig, Runner
 
-        from sayso.hosts.frameworks.openai_agents import request_of
+        from sayso.openai_agents import request_of
 
         result = await Runner.run(agent, given, run_config=RunConfig(tracing_disabled=True))
         sent = agent.model.last_call.input if agent.model.last_call else []
@@ -110,7 +110,7 @@ class LangChain(Driver):
         from langchain_core.language_models import GenericFakeChatModel
         from langgraph.checkpoint.memory import InMemorySaver
 
-        from sayso.hosts.frameworks.langchain import SaysoMiddleware
+        from sayso.langchain import SaysoMiddleware
 
         class Model(GenericFakeChatModel):
             def bind_tools(self, tools, **_):
@@ -161,7 +161,7 @@ class PydanticAI(Driver):
         from pydantic_ai.messages import ModelResponse, TextPart
         from pydantic_ai.models.function import FunctionModel
 
-        from sayso.hosts.frameworks.pydantic_ai import Sayso
+        from sayso.pydantic_ai import SaysoCapability
 
         told = []
 
@@ -173,7 +173,7 @@ class PydanticAI(Driver):
         agent = Agent(
             FunctionModel(model),
             tools=self.tools,
-            capabilities=[Sayso(self.gate)],
+            capabilities=[SaysoCapability(self.gate)],
             output_type=[str, DeferredToolRequests],
         )
         result = asyncio.run(agent.run(**given))

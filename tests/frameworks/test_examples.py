@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -13,3 +15,9 @@ def test_the_refund_needs_a_yes(name, typed, monkeypatch, capsys):
     runpy.run_path(str(EXAMPLES / f"with_{name}.py"))
     refunded = "Refunded 40 on A-17.\n" if typed == "y" else ""
     assert capsys.readouterr().out == f"{refunded}Done.\n"
+
+
+def test_a_missing_extra_is_named():
+    script = "import sys; sys.modules['pydantic_ai'] = None; import sayso.pydantic_ai"
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "pip install 'sayso[pydantic-ai]'" in ended.stderr.splitlines()[-1]

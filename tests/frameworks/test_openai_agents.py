@@ -8,7 +8,7 @@ from agents.testing import ScriptedModel, assistant_message, function_call
 from pydantic import BaseModel
 
 from sayso import SaysoError
-from sayso.hosts.frameworks.openai_agents import guard, request_of
+from sayso.openai_agents import guard, request_of
 from tests.frameworks.drivers import hr_tools
 
 
@@ -36,14 +36,13 @@ def test_always_approve_covers_only_the_call_that_was_shown(run):
     assert ran == [("write", 100, "shown")]
 
 
-def test_an_answer_in_the_inbox_is_enough_to_resume(run, hr):
+def test_a_resume_without_an_answer_stays_paused_on_the_same_request(run):
     ran = []
     agent = agent_with(run, map(function_tool, hr_tools(ran)), [write("good")])
-    paused = go(agent, go(agent).to_state())
-    assert (len(paused.interruptions), ran) == (1, [])
-    hr.approve(request_of(paused, paused.interruptions[0]))
-    go(agent, paused.to_state())
-    assert ran == [("write", 100, "good")]
+    first = go(agent)
+    again = go(agent, first.to_state())
+    requests = [request_of(each, *each.interruptions) for each in (first, again)]
+    assert (ran, requests[0][:4], requests[1]) == ([], "req-", requests[0])
 
 
 def test_a_tool_keeps_its_own_settings(run):

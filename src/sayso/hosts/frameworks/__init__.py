@@ -1,1 +1,13 @@
-"""Adapters for agent frameworks. Each module needs its extra, and names its public parts."""
+"""Adapters for agent frameworks. Users import them as `sayso.langchain` and so on."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        advice = f"{error}. This adapter needs an extra: pip install 'sayso[{extra}]'"
+        raise ImportError(advice, name=error.name) from error

@@ -21,8 +21,6 @@ from sayso.gate.run import Run
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
-__all__ = ["SaysoMiddleware"]
-
 _Result = ToolMessage | Command[Any]
 
 

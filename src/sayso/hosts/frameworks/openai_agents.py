@@ -34,8 +34,6 @@ from sayso.gate.run import Run
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
-__all__ = ["guard", "request_of"]
-
 
 def guard(gate: Gate | Run, tools: Iterable[Tool]) -> list[Tool]:
     """Copies of the tools that run only when the gate allows, and interrupt when it asks."""
@@ -96,8 +94,6 @@ class _Guard:
 
     def _pauses(self, ledger: "_Ledger", text: str, call_id: str) -> bool:
         run = pausing.run_of(self._gate, self._name)
-        if pause := ledger.pause(call_id):
-            return not pausing.is_settled(run, pause)
         call = pausing.call_of(run, self._name, self._validated(text))
         if pause := pausing.pause_ahead(run, call):
             ledger.keep(call_id, pause)

@@ -69,10 +69,6 @@ def pause_ahead(run: Run, call: Call) -> Pause | None:
     return pause_on(call, decision)
 
 
-def is_settled(run: Run, pause: Pause) -> bool:
-    return run._backend.wait(run._handle, pause.request, 0)
-
-
 def resume(run: Run, pause: Pause, call: Call, *, approved: bool) -> Decision:
     """`approved` is a person's yes to `call`, which they may have edited, in the application."""
     decision = _decide(run, call, pause.request)

@@ -18,13 +18,11 @@ from sayso.gate.run import Run
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
-__all__ = ["Sayso"]
-
 _PAUSES = "sayso_pauses"
 
 
 @dataclass
-class Sayso(AbstractCapability[Any]):
+class SaysoCapability(AbstractCapability[Any]):
     """Guards every tool that the agent runs. An `ask` becomes a deferred tool request."""
 
     gate: Gate | Run
