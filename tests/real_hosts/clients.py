@@ -1,0 +1,140 @@
+"""The makers' own clients, at pinned versions, each pointed at the scripted model."""
+
+import json
+import os
+import subprocess
+
+from tests.node_tools import npm_package
+
+
+class Client:
+    """Runs with its own permission checks off, so that only Sayso can stop a call."""
+
+    def __init__(self, workspace, model):
+        self.workspace = workspace
+        self.model = model
+        self.modules = npm_package(self.package, self.version) / "node_modules"
+        self.env = {name: os.environ[name] for name in ("HOME", "PATH", "LANG", "SAYSO_HOME")}
+        self.set_up()
+
+    def configure(self, name, text):
+        path = os.path.join(self.env["HOME"], name)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "w") as file:
+            file.write(text)
+
+    def run(self, *steps):
+        """Starts the client for one headless session. Returns what the model was told."""
+        self.model.script(*steps)
+        ended = subprocess.run(
+            self.command(),
+            cwd=self.workspace.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=180,
+        )
+        # A session that broke off also leaves no file, and must not pass for a refusal.
+        assert self.model.finished.is_set(), ended.stdout + ended.stderr
+        assert len(self.model.told) == sum(not callable(step) for step in steps)
+        return self.model.told
+
+
+def claude_variables(model):
+    quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
+    api = {"ANTHROPIC_BASE_URL": model.url, "ANTHROPIC_API_KEY": "dummy"}
+    return api | dict.fromkeys(quiet, "1")
+
+
+class Claude(Client):
+    name, package, version = "claude", "@anthropic-ai/claude-code", "2.1.358"
+
+    def set_up(self):
+        self.env |= claude_variables(self.model)
+        self.program = str(next(self.modules.glob("@anthropic-ai/claude-code-linux-*/claude")))
+
+    def command(self):
+        return [self.program, "-p", "go", "--permission-mode", "bypassPermissions"]
+
+    def shell(self, command):
+        return "Bash", {"command": command}
+
+    def read(self, name):
+        return "Read", {"file_path": str(self.workspace.folder / name)}
+
+    def write(self, name):
+        return "Write", {"file_path": str(self.workspace.folder / name), "content": "new\n"}
+
+
+CODEX_CONFIG = """\
+model = "gpt-5.5"
+model_provider = "mock"
+check_for_update_on_startup = false
+[analytics]
+enabled = false
+[features]
+plugins = false
+apps = false
+[model_providers.mock]
+name = "mock"
+base_url = "{url}/v1"
+wire_api = "responses"
+env_key = "MOCK_KEY"
+"""
+
+
+class Codex(Client):
+    name, package, version = "codex", "@openai/codex", "0.177.3"
+
+    def set_up(self):
+        self.env["MOCK_KEY"] = "dummy"
+        self.configure(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+
+    def command(self):
+        # The first flag stands in for the person who trusts the hook in `/hooks`.
+        flags = ["--dangerously-bypass-hook-trust", "-s", "danger-full-access"]
+        return [self.modules / ".bin/codex", "exec", "--skip-git-repo-check", *flags, "go"]
+
+    def shell(self, command):
+        return "exec_command", {"cmd": command, "login": False}
+
+    def read(self, name):
+        return self.shell(f"cat {name}")
+
+    def write(self, name):
+        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+new\n*** End Patch\n"
+
+
+class Gemini(Client):
+    name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
+
+    def set_up(self):
+        self.env |= {
+            "GOOGLE_GEMINI_BASE_URL": self.model.url,
+            "GEMINI_API_KEY": "dummy",
+            "GEMINI_CLI_TRUST_WORKSPACE": "true",
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "privacy": {"usageStatisticsEnabled": False},
+            "general": {"enableAutoUpdate": False},
+        }
+        self.configure(".gemini/settings.json", json.dumps(settings))
+
+    def command(self):
+        program = self.modules / ".bin/gemini"
+        return [program, "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go"]
+
+    def shell(self, command):
+        return "run_shell_command", {"command": command}
+
+    def read(self, name):
+        return "read_file", {"file_path": name}
+
+    def write(self, name):
+        return "write_file", {"file_path": name, "content": "new\n"}
+
+
+CLIENTS = [Claude, Codex, Gemini]
