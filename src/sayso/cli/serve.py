@@ -1,0 +1,104 @@
+"""`sayso serve`."""
+
+import os
+import socket
+from importlib.util import find_spec
+from typing import Any
+
+import click
+
+from sayso.base.errors import InputError
+from sayso.cli.options import common_options, given
+from sayso.cli.output import report
+from sayso.gate.project import Project
+
+_EXTRA = ("httptools", "httpx", "jinja2", "joserfc", "starlette", "uvicorn", "uvloop", "webauthn")
+_FILE = click.Path(exists=True, dir_okay=False)
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", default=8600, type=click.IntRange(0, 65535), help="0 takes a free one.")
+@click.option(
+    "--public-url",
+    metavar="URL",
+    envvar="SAYSO_PUBLIC_URL",
+    help="Where browsers reach it. Default: SAYSO_PUBLIC_URL, else localhost.",
+)
+@click.option("--allow-host", multiple=True, metavar="NAME", help="Another name that it goes by.")
+@click.option(
+    "--trust-proxy", multiple=True, metavar="ADDRESS", help="Believe its X-Forwarded-For."
+)
+@click.option("--tls-cert", type=_FILE, help="Serve https with this PEM certificate chain.")
+@click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
+@click.option(
+    "--max-body", default=4, type=click.IntRange(1, 64), metavar="MIB", help="The largest request."
+)
+@click.option(
+    "--max-open-requests",
+    default=100,
+    type=click.IntRange(1),
+    metavar="N",
+    help="How many may wait for an answer, for each user.",
+)
+@common_options
+def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
+    """Serve the HTTP API and the web inbox."""
+    if not all(map(find_spec, (*_EXTRA, "prometheus_client"))):
+        raise InputError("the server needs an extra", "pip install 'sayso[server]'")
+    from sayso.gate.remote_link import is_loopback
+    from sayso.gate.sign_on import Oidc
+    from sayso.server import app
+    from sayso.server.service import Service
+    from sayso.server.settings import Settings, origin_of
+
+    host = host.strip("[]")
+    if not (public_url or is_loopback(host)):
+        fix = "give --public-url, the address at which people and agents will reach it"
+        raise InputError(f"a server on {host} must know its own name", fix)
+    transport = _transport(options["tls_cert"], options["tls_key"], options["trust_proxy"])
+    project = Project.open(given("policy"))
+    with _listen(host, port) as listening:
+        port = listening.getsockname()[1]
+        scheme = "https" if options["tls_cert"] else "http"
+        settings = Settings(
+            public_url=origin_of(public_url or f"{scheme}://localhost:{port}"),
+            other_hosts=options["allow_host"],
+            max_body=options["max_body"] * 2**20,
+            most_open_requests=options["max_open_requests"],
+            webhook_url=os.environ.get("SAYSO_WEBHOOK_URL"),
+            webhook_secret=os.environ.get("SAYSO_WEBHOOK_SECRET", ""),
+        )
+        service = Service(project, settings, Oidc.from_environment())
+        application = app.application(service)
+        facts = {"url": settings.public_url, "host": host, "port": port, "project": project.name}
+        report(facts, f"Serving {project.name} at {settings.public_url} (on {host}, port {port})")
+        app.serve(service, application, listening, **transport)
+
+
+def _transport(cert: str | None, key: str | None, proxies: tuple[str, ...]) -> dict[str, Any]:
+    import ssl
+
+    if key and not cert:
+        raise click.UsageError("--tls-key goes with --tls-cert")
+    try:
+        if cert:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key)
+    except ssl.SSLError:
+        raise InputError("--tls-cert and --tls-key must be a PEM certificate and its key") from None
+    return {
+        "ssl_certfile": cert,
+        "ssl_keyfile": key,
+        # Otherwise anybody could dodge the limit on sign-in attempts by naming another address.
+        "proxy_headers": bool(proxies),
+        "forwarded_allow_ips": list(proxies),
+    }
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        cause = f"cannot listen on {host}, port {port}: {error.strerror}"
+        raise InputError(cause, "choose another --host or --port") from None

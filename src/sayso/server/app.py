@@ -1,0 +1,55 @@
+"""Puts the routes together, and serves them."""
+
+import socket
+from typing import Any
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from sayso.server import web
+from sayso.server.doorway import Doorway, json_response
+from sayso.server.service import Service
+
+MOST_CONNECTIONS = 4096
+
+
+def application(service: Service) -> ASGIApp:
+    health = Route("/healthz", lambda _: json_response({"status": "ok"}))
+    app = Starlette(routes=[health, *web.routes(service)])
+    return Doorway(app, service.settings)
+
+
+class _Server(uvicorn.Server):
+    """Not a lifespan, which ends only after the requests that wait on it."""
+
+    def __init__(self, config: uvicorn.Config, service: Service) -> None:
+        super().__init__(config)
+        self._service = service
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.start()
+        await super().startup(sockets)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._service.stop()
+        await super().shutdown(sockets)
+
+
+def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: Any) -> None:
+    config = uvicorn.Config(
+        app,
+        loop="uvloop",
+        http="httptools",
+        ws="none",
+        lifespan="off",
+        log_level="warning",
+        access_log=False,  # an address can hold an enrolment link or a provider's code
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=5,
+        limit_concurrency=MOST_CONNECTIONS,
+        **options,
+    )
+    _Server(config, service).run([listening])

@@ -1,0 +1,76 @@
+"""One running server: its project, and what it keeps an eye on in the background."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from sayso.base.warn import warn
+from sayso.gate.engine import Engine
+from sayso.gate.project import Project
+from sayso.gate.sign_on import Oidc
+from sayso.server.kept_policy import KeptPolicy
+from sayso.server.settings import Settings
+
+_POLICY_PAUSE = 0.5
+_WATCH_PAUSE = 0.05
+_PAUSE_AFTER_FAILURE = 2.0
+
+
+class Service:
+    def __init__(self, project: Project, settings: Settings, oidc: Oidc | None = None) -> None:
+        self.project = project
+        self.settings = settings
+        self.oidc = oidc
+        self.policy = project.source = KeptPolicy(project)
+        self.engine = Engine(project, settings.most_open_requests)
+        self.next_change = asyncio.Event()
+        """Take it before looking at the store, so that no change falls in between."""
+        self._state: object = None
+        self._stopped = threading.Event()
+
+    @property
+    def stopping(self) -> bool:
+        """Whoever waits or streams should finish now."""
+        return self._stopped.is_set()
+
+    def stop(self) -> None:
+        self._stopped.set()
+        self._announce()
+
+    async def changed(self, timeout: float, change: asyncio.Event | None = None) -> None:
+        """Returns when a request opens or closes or a run ends, on any replica, or on time-out."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout):
+                await (change or self.next_change).wait()
+
+    def start(self) -> None:
+        loop = asyncio.get_running_loop()
+        self._repeat(self.policy.refresh, _POLICY_PAUSE)
+        self._repeat(lambda: self._watch(loop), _WATCH_PAUSE)
+
+    def _repeat(self, chore: Callable[[], None], pause: float) -> None:
+        def keep_doing() -> None:
+            while not self._stopped.wait(pause):
+                try:
+                    chore()
+                except Exception as error:
+                    if not self._stopped.is_set():
+                        warn(str(error))
+                    self._stopped.wait(_PAUSE_AFTER_FAILURE)
+
+        threading.Thread(target=keep_doing, daemon=True).start()
+
+    def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
+        """One thread looks at the store, however many callers and pages are waiting."""
+        project, database = self.project, self.project.store.database
+        sql = "SELECT id FROM requests WHERE state = 'open' AND expires > ? ORDER BY id"
+        state = database.rows(sql, (project.clock(),)), project.store.projects.state(project.name)
+        if state != self._state:
+            self._state = state
+            loop.call_soon_threadsafe(self._announce)
+        database.wait(1.0)
+
+    def _announce(self) -> None:
+        change, self.next_change = self.next_change, asyncio.Event()
+        change.set()
