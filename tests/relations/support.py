@@ -25,9 +25,5 @@ def row(text, condition=None, context=None):
 
 
 def graph_of(model, rows):
-    by_object = {}
-    for each in rows:
-        each = row(each) if isinstance(each, str) else each
-        by_object.setdefault(each.object, []).append(each)
     model = parse_model(model) if isinstance(model, str) else model
-    return Graph(model, lambda name: {name: by_object[name]} if name in by_object else {})
+    return Graph.of(model, [row(each) if isinstance(each, str) else each for each in rows])

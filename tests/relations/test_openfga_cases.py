@@ -19,7 +19,11 @@ pytestmark = needs_shared_data
 ANSWERED_ON_PURPOSE = {"resolution_too_complex_throws_error": True}
 
 # OpenFGA points at the first definition of a repeated type; we point at the repeat.
-OTHER_LINE_ON_PURPOSE = {}
+OTHER_LINE_ON_PURPOSE = {
+    "duplicate types": [4],
+    "duplicate in type name": [15],
+    "handle single name duplicated type and unused condition": [7],
+}
 
 
 @cache
@@ -75,15 +79,15 @@ def test_check_assertions(file, count):
 @pytest.mark.parametrize(
     ("file", "read", "count"),
     [
-        ("dsl-syntax-validation-cases.yaml", lambda text: Parser(text).parse(), 0),
-        ("dsl-semantic-validation-cases.yaml", parse_model, 0),
+        ("dsl-syntax-validation-cases.yaml", lambda text: Parser(text).parse(), 78),
+        ("dsl-semantic-validation-cases.yaml", parse_model, 82),
     ],
 )
 def test_validation_cases(file, read, count):
     results = []
     for case in cases(file):
         is_module = re.match(r"\s*module\b", case["dsl"])
-        if case.get("skip") or is_module:
+        if case.get("skip") or is_module:  # OpenFGA itself skips the former
             continue
         # Their lines count from 0. They list every error, and we stop at the first.
         lines = [error["line"]["start"] + 1 for error in case.get("expected_errors") or ()]

@@ -68,7 +68,8 @@ class Parser:
         self._expect("model", fix)
         self._end_line()
         self._expect("schema", fix)
-        self._expect("1.1", fix)
+        if not self._accept("1.2"):  # the same language, joined from modules
+            self._expect("1.1", fix)
         self._end_line()
 
     def _type(self, taken: Types) -> TypeDefinition:
