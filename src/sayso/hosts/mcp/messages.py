@@ -2,8 +2,9 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Iterator
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from sayso.base.documents import MAX_DEPTH, parse_json
 from sayso.base.errors import InputError, SaysoError
@@ -27,6 +28,13 @@ INTERNAL_ERROR = -32603
 _DEEPEST = MAX_DEPTH + 10
 _LARGEST_EXACT = 2**53
 _ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+
+# The SDKs write a message's id before its parameters, or after them.
+_END = 500
+_ID = rb'"id"\s*:\s*(0|[1-9][0-9]*|"[\w.:-]*")\s*'
+_TEXT_MEMBER = rb'\s*"\w+"\s*:\s*"[\w./]*"\s*'
+_ID_FIRST = re.compile(rb"\s*\{(?:%b,)*\s*%b," % (_TEXT_MEMBER, _ID))
+_ID_LAST = re.compile(rb",\s*%b(?:,%b)*\}\s*\Z" % (_ID, _TEXT_MEMBER))
 
 
 class ProtocolError(SaysoError):
@@ -78,16 +86,30 @@ def encode(message: Message) -> bytes:
     return _ENCODER.encode(message).encode("ascii")
 
 
-def lines(stream: IO[bytes]) -> Iterator[bytes | None]:
-    """Each line that is not blank. One over the limit is None at once, and is never held whole."""
+class Oversized(NamedTuple):
+    """A line past the limit, which is never held whole."""
+
+    id: RequestId | None
+
+
+def lines(stream: IO[bytes]) -> Iterator[bytes | Oversized]:
+    """Each line that is not blank."""
     while line := stream.readline(MAX_MESSAGE_SIZE + 1):
         if len(line) <= MAX_MESSAGE_SIZE:
             if not line.isspace():
                 yield line
             continue
-        yield None
+        head, tail = line[:_END], line[-_END:]
         while line and not line.endswith(b"\n"):
             line = stream.readline(1024 * 1024)
+            tail = (tail + line)[-_END:]
+        yield Oversized(_id_at_ends(head, tail))
+
+
+def _id_at_ends(head: bytes, tail: bytes) -> RequestId | None:
+    """Of a message that cannot be read. Only a reply with its id stops the client waiting."""
+    found = _ID_FIRST.match(head) or _ID_LAST.search(tail)
+    return json.loads(found[1]) if found else None
 
 
 def read_leniently(data: bytes | str) -> Message | None:
@@ -104,8 +126,9 @@ def read_client(data: bytes) -> Message:
         message = parse_json(data.decode("utf-8-sig"))
     except (InputError, UnicodeError) as problem:
         cause = problem.cause if isinstance(problem, InputError) else "it is not UTF-8"
-        # With its id in the reply, the client does not wait for ever.
-        raise ProtocolError(PARSE_ERROR, cause, _request_id(read_leniently(data))) from None
+        loose = read_leniently(data)
+        request = _request_id(loose) if loose else _id_at_ends(data[:_END], data[-_END:])
+        raise ProtocolError(PARSE_ERROR, cause, request) from None
     if flaw := _envelope_flaw(message) or _value_flaw(message, 0):
         raise ProtocolError(INVALID_REQUEST, flaw, _request_id(message))
     checked: Message = message

@@ -9,7 +9,15 @@ from contextlib import suppress
 
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
-from sayso.hosts.mcp.messages import MAX_MESSAGE_SIZE, Message, Send, encode, lines, read_leniently
+from sayso.hosts.mcp.messages import (
+    MAX_MESSAGE_SIZE,
+    Message,
+    Oversized,
+    Send,
+    encode,
+    lines,
+    read_leniently,
+)
 
 _GRACE = 1.5
 
@@ -63,8 +71,8 @@ class ServerProcess:
     def _read(self, receive: Send, lost: Callable[[str], None]) -> None:
         with self._output:
             for line in lines(self._output):
-                if line is None:
-                    # Nothing says which request it answers, so all of them must fail.
+                if isinstance(line, Oversized):
+                    # Nothing proves which request it answers, so all of them must fail.
                     lost(f"the MCP server sent a message of over {MAX_MESSAGE_SIZE:,} bytes")
                     return
                 if (message := read_leniently(line)) is None:

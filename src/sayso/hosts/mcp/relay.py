@@ -6,6 +6,7 @@ Only a call that waits for a person gets a thread.
 
 import itertools
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Protocol
@@ -89,11 +90,16 @@ class Relay:
         if exchange and self._abandon(exchange, "cancelled") and exchange.forwarded:
             self._upstream.send(notification(CANCELLED, {"requestId": exchange.number}))
 
-    def close(self) -> None:
-        """The server may still answer what it has. Nothing new reaches it."""
+    def close(self, patience: float = 0) -> None:
+        """The server gets `patience` seconds to answer what it has. Nothing new reaches it."""
         for exchange in tuple(self._by_number.values()):
             if exchange.asking:
                 exchange.asking.cancelled.set()
+        deadline = time.monotonic() + patience
+        while time.monotonic() < deadline and any(
+            each.method != "subscriptions/listen" for each in tuple(self._by_number.values())
+        ):
+            time.sleep(0.02)
         self._upstream.close()
         self._end("the session ended")
 

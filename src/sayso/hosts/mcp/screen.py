@@ -37,8 +37,7 @@ class Screen:
     def __init__(self) -> None:
         self._continuations = Continuations()
         self._tasks = Tasks()
-        self._filtered_calls: list[Admitted] = []
-        self._has_filtered = False
+        self._filtered_calls: set[Admitted] = set()
 
     def request(self, exchange: Exchange) -> Decision | None:
         """Raises ProtocolError or Denied to refuse. Returns a decision that awaits a person."""
@@ -68,8 +67,9 @@ class Screen:
         call = call_in(exchange.method, exchange.params)
         exchange.admitted = admitted = Admitted(exchange.run, call, decision)
         if admitted.filtered:
-            self._has_filtered = True
-            self._filtered_calls.append(admitted)
+            over = {old for old in tuple(self._filtered_calls) if not old.running}
+            self._filtered_calls.add(admitted)  # first, so that the set is never empty again
+            self._filtered_calls -= over
 
     def refusal(self, exchange: Exchange, decision: Decision) -> Message:
         text = decision.message + (_RUN_OVER if decision.reason == "run_ended" else "")
@@ -95,7 +95,7 @@ class Screen:
         """The parameters of a server's notification, or None if it must not pass."""
         if method == "notifications/message":
             # A log line belongs to no call, and may come after the one that it tells of.
-            return None if self._has_filtered else params
+            return None if self._filtered_calls else params
         if method == "notifications/resources/updated":
             return params if _may_watch(run, params.get("uri")) else None
         if method in ("notifications/tasks", "notifications/tasks/status"):
@@ -142,11 +142,7 @@ class Screen:
 
     def _final(self, admitted: Admitted, body: Message) -> Message:
         admitted.answered(body)
-        if not admitted.filtered:
-            return body
-        if admitted in self._filtered_calls:
-            self._filtered_calls.remove(admitted)
-        return filtered(admitted, body)
+        return filtered(admitted, body) if admitted.filtered else body
 
     def _task_reply(self, method: str, admitted: Admitted, body: Message) -> Message:
         if method == "tasks/result":

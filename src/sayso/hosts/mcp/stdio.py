@@ -9,12 +9,16 @@ from sayso.hosts.mcp.messages import (
     INVALID_REQUEST,
     TOO_LARGE,
     Message,
+    Oversized,
     ProtocolError,
     encode,
     lines,
     read_client,
 )
 from sayso.hosts.mcp.relay import Connect, Relay
+
+# A script that pipes its requests in has closed its end before the server has even started.
+_LAST_REPLIES = 30.0
 
 
 def serve_stdio(connect: Connect, run: Run) -> None:
@@ -49,11 +53,11 @@ class _Client:
             with suppress(OSError), open(0, "rb", closefd=False) as stream:
                 for line in lines(stream):
                     try:
-                        if line is None:
-                            raise ProtocolError(INVALID_REQUEST, TOO_LARGE)
+                        if isinstance(line, Oversized):
+                            raise ProtocolError(INVALID_REQUEST, TOO_LARGE, line.id)
                         relay.from_client(read_client(line), run, self.send)
                     except ProtocolError as problem:
                         self.send(problem.reply())
         finally:
             self.left = True
-            relay.close()
+            relay.close(_LAST_REPLIES)
