@@ -15,24 +15,13 @@ from sayso import Answer
 from sayso.gate.relating import remove_rows
 from sayso.relations.relationship import Relationship
 from tests.frameworks.drivers import LangChain, LangChainAsync, OpenAIAgents, PydanticAI
+from tests.frameworks.records import allowed, answers, outcomes
 
 WRITE = ("write_evaluation", {"employeeId": 100, "comment": "good"})
 WRITTEN = [("write", 100, "good")]
 OLD_PERIOD = ("read_evaluation", {"employeeId": 100, "period": "2025-H2"})
 NO_ACCESS = "Sayso refused this call: the user has no access to what it names."
 can_edit = pytest.mark.parametrize("framework", [LangChain, LangChainAsync, PydanticAI])
-
-
-def allowed(hr):
-    return [each["approval"] for each in hr.records("decision") if each["verdict"] == "allow"]
-
-
-def outcomes(hr):
-    return [each["outcome"] for each in hr.records("result")]
-
-
-def answers(hr):
-    return [(each["answer"], each["channel"]) for each in hr.records("request_answered")]
 
 
 def test_an_allowed_call_runs_and_is_recorded_once(app, hr):

@@ -162,7 +162,7 @@ def _resumed(
 
 def _finished(run: Run, decision: Decision, result: _Result) -> _Result:
     failed = isinstance(result, ToolMessage) and result.status == "error"
-    run.finish(decision, "the tool reported an error" if failed else None)
+    run.finish(decision, pausing.TOOL_ERROR if failed else None)
     if failed or not decision.filters_result:
         return result
     content = result.content if isinstance(result, ToolMessage) else None

@@ -19,6 +19,7 @@ from sayso.gate.tools import _current_run
 
 SAID_NO = "Sayso refused this call: a person said no."
 UNFIT = "This call did not run: its arguments do not fit the tool's schema."
+TOOL_ERROR = "the tool reported an error"
 
 
 class Pause(Struct, frozen=True):
