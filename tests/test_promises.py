@@ -8,14 +8,10 @@ import pytest
 from sayso import Answer, Denied, SaysoError
 from sayso.gate.authority import make_grant, revoke_grant
 from sayso.gate.desk import Desk
-from tests.workspace import PERSON
+from tests.workspace import PERSON, shell
 
 H1 = {"employeeId": 100, "period": "2026-H1"}
 WRITE = ("evaluation.write", {"employeeId": 100, "score": 4})
-
-
-def shell(command):
-    return "shell.execute", {"command": command}
 
 
 def test_p1_default_deny(hr):
@@ -285,7 +281,7 @@ def test_p9_no_record_no_execution(hr):
     run, store = gate.start("dana", "assistant"), hr.project().store
     with store.write():
         store.database.run(
-            "CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'disk full'); END"
+            "CREATE TRIGGER full BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'full'); END"
         )
     with run.active(), pytest.raises(Denied) as refusal:
         gate.tool("evaluation.read")(lambda employeeId, period: pytest.fail("it ran"))(**H1)

@@ -184,9 +184,12 @@ class Workspace:
 
     def terminal(self, *arguments, env=None):
         """The command in a real pseudo-terminal, as a person runs it."""
+        return self.spawn(*SAYSO, *arguments, env=env)
+
+    def spawn(self, program, *arguments, env=None):
         return pexpect.spawn(
-            SAYSO[0],
-            [*SAYSO[1:], *map(str, arguments)],
+            str(program),
+            [*map(str, arguments)],
             cwd=self.folder,
             env=os.environ | {"NO_COLOR": "1", "TERM": "dumb"} | (env or {}),
             encoding="utf-8",
@@ -203,3 +206,12 @@ def finish(terminal):
     terminal.expect(pexpect.EOF)
     terminal.close()
     return terminal.exitstatus, terminal.before
+
+
+def shell(command):
+    """The tool and the arguments of a shell call."""
+    return "shell.execute", {"command": command}
+
+
+def write_file(path, content="text\n"):
+    return "filesystem.write", {"path": str(path), "content": content}

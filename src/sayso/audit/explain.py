@@ -13,21 +13,9 @@ _WHO_APPROVED = {
     Approval.GRANT: "A leader approved it under a person's grant.",
     Approval.HOST: "The host's own dialog approved it, which does not prove that a person did.",
 }
-_TELLING_FIELDS = (
-    *(
-        "type",
-        "target",
-        "open",
-        "grantee",
-        "scope",
-        "mode",
-        "operation",
-        "match",
-        "answer",
-        "summary",
-    ),
-    *("decision", "outcome", "error", "kept", "dropped", "added", "removed", "cause", "by", "run"),
-)
+_SUBJECT_FIELDS = ("type", "target", "open", "grantee", "scope", "mode", "operation", "match")
+_OUTCOME_FIELDS = ("answer", "summary", "decision", "outcome", "error", "kept", "dropped", "added")
+_TELLING_FIELDS = (*_SUBJECT_FIELDS, *_OUTCOME_FIELDS, "removed", "cause", "by", "run")
 _HEADLINES = {"allow": "Allowed", "ask": "Needs approval", "deny": "Refused"}
 
 
@@ -75,6 +63,8 @@ def _passed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
             return [f"The condition {check['condition']} holds."]
         case "denials":
             return ["No denial matches."]
+        case "machine":
+            return ["The caller said this of its own file system:", *check["answers"]]
         case "mode":
             return [f"Its risk is {check['risk']}, and the mode is {check['mode']}."]
     rules = [f"rule {rule['id']}: {rule['match']}" for rule in check.get("rules", ())]

@@ -34,7 +34,7 @@ def request(kind: str, target: str, reason: str, wait: str | None) -> None:
     asked = run.request_exception(kind, target, reason)
     report(asked, asked.request, asked.message)
     if wait:
-        answered = run._backend.wait(run._handle, asked.request, seconds(wait))
+        answered = run.wait(asked.request, seconds(wait))
         sys.exit(3 if not answered else 0 if run.exception_is_open(kind, target) else 1)
 
 

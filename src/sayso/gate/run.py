@@ -85,6 +85,10 @@ class Run:
             return decision
         return await self._asking(wait).settle_async(call, decision)
 
+    def wait(self, request: str, timeout: float = 0) -> bool:
+        """Whether the request is settled, or the run over, within the time. It permits nothing."""
+        return self._backend.wait(self._handle, request, timeout)
+
     def finish(self, decision: Decision, error: BaseException | str | None = None) -> None:
         """Records how an allowed call went. Of an exception, only its type is kept."""
         cause = type(error).__name__ if isinstance(error, BaseException) else error

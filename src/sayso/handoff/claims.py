@@ -12,7 +12,8 @@ _APPROVAL = re.compile(
     r"(?i)\b(?:(?:pre-?)?approved|authori[sz]ed|granted|permitted|allowed|confirmed|ok(?:ay)?'?e?d"
     r"|signed off|green-?l(?:it|ighted)|sa(?:id|ys) (?:yes|ok|go|it'?s (?:fine|ok)|we can|to go)"
     r"|(?:gave|given|got|ha(?:ve|s)) (?:\w+ ){0,2}(?:approval|permission|go-ahead|consent))\b"
-    r"|\b(?:user|human|owner)[_-]approved|exception_approved|grant_created|(?:승인|허가|허락)(?:했|함|됨|되었|받았| ?완료)"
+    r"|\b(?:user|human|owner)[_-]approved|exception_approved|grant_created"
+    r"|(?:승인|허가|허락)(?:했|함|됨|되었|받았| ?완료)"
 )
 _NOT_YET = re.compile(
     r"(?i)(?:\b(?:not|never|nobody|no one|once|if|when|until|unless|after|be|get|whether)\b|n't)"

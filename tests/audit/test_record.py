@@ -1,0 +1,87 @@
+"""What the record holds, what it leaves out, and how it is read."""
+
+import json
+
+import pytest
+
+from sayso import Answer
+from tests.workspace import shell, write_file
+
+H1 = {"employeeId": 100, "period": "2026-H1"}
+SECRET = "Zq8vX2mK7pLw4RtY9bNc"
+CALLS_WITH_SECRETS = [
+    shell(f"curl -H 'Authorization: Bearer {SECRET}' https://example.com"),
+    shell(f"API_TOKEN={SECRET} npm test"),
+    shell(f"psql postgres://app:{SECRET}@db/app -c 'select 1'"),
+    shell(f"mysql --password={SECRET}"),
+    shell(f"echo ghp_{SECRET}{SECRET[:16]}"),
+    write_file(".env", f"ANYTHING={SECRET}"),
+    write_file("config.py", f'password = "{SECRET}"'),
+    ("web.fetch", {"url": f"https://example.com/?api_key={SECRET}"}),
+    ("mcp__chat__post", {"auth": {"apiKey": SECRET}, "text": f"my key is {SECRET}"}),
+    ("filesystem.read", {"path": "a", "password": SECRET}),
+]
+
+
+def stored_bytes(workspace):
+    return b"".join(path.read_bytes() for path in workspace.home.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("call", CALLS_WITH_SECRETS)
+def test_a_secret_is_stored_nowhere(coding, call):
+    decision = coding.run(approver=lambda request: "always").authorize(*call)
+    assert coding.records("decision")[-1]["id"] == decision.id
+    assert SECRET.encode() not in stored_bytes(coding)
+
+
+def test_what_redact_names_stays_out_of_the_record_but_can_be_matched(hr):
+    run = hr.run(approver=lambda request: True)
+    for comment in ("needs coaching", "needs coaching", "a fine year"):
+        run.authorize("evaluation.write", {"employeeId": 100, "comment": comment})
+    assert "coaching" not in hr.sayso("audit", "export").stdout
+    one, same, other = (r["args"]["comment"] for r in hr.records("decision") if r["approval"])
+    assert one == same != other
+
+
+def test_a_large_argument_is_kept_as_its_hash(coding):
+    coding.run().authorize(*write_file("big.txt", "x" * 10_000_000))
+    record = coding.records("decision")[0]
+    assert record["args"]["content"].startswith("[10,000,000 characters")
+    assert len(json.dumps(record)) < 10_000
+
+
+def test_filters(hr):
+    hr.run().authorize("evaluation.read", H1)
+    hr.run("joon").authorize("evaluation.read", H1)
+    hr.run("joon", "lead").authorize("evaluation.read", H1 | {"employeeId": 200})
+
+    def count(*options):
+        return len(hr.json("audit", "--event", "decision", *options))
+
+    assert (count(), count("--user", "joon"), count("--agent", "lead")) == (3, 2, 1)
+    assert (count("--target", "employee:100"), count("--target", "employee:10")) == (2, 0)
+    assert (count("--verdict", "deny"), count("--since", "1h"), count("--until", "1h")) == (1, 3, 0)
+
+
+def test_why_explains_in_plain_words(hr):
+    allowed, refused = (hr.run(u).authorize("evaluation.read", H1) for u in ("dana", "joon"))
+    assert "user:dana head org:eng" in hr.sayso("why", allowed.id).stdout
+    assert "No relationship makes the user" in hr.sayso("why", refused.id).stdout
+    assert hr.sayso("why", "nothing").returncode == 1
+
+
+def test_an_agents_text_cannot_drive_the_terminal(coding):
+    decision = coding.run().authorize(*shell("make '\x1b]0;owned\x07\u202e'"))
+    for command in (("audit",), ("why", decision.id), ("audit", "--json"), ("audit", "export")):
+        assert not {"\x1b", "\x07"} & set(coding.sayso(*command).stdout)
+
+
+def test_statistics(coding):
+    run = coding.run()
+    run.authorize(*shell("npm test"))
+    coding.approve(run.authorize(*shell("npm test")).request, Answer.always())
+    for command in ("npm test", "npm test -- -u", "ls", "sayso mode auto"):
+        run.authorize(*shell(command))
+    found = coding.json("audit", "stats")
+    assert (found["asked"], found["saved"], found["denials"]) == (1, 2, {"policy_denied": 1})
+    assert "1 policy_denied" in coding.sayso("audit", "stats").stdout
