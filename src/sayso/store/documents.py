@@ -17,9 +17,14 @@ class Documents:
 
     def stamp(self, project: str, name: str) -> str | None:
         """Changes whenever the text does."""
-        return self._column("stamp", project, name)
+        memo, key = self._database.memo(), ("stamp", project, name)
+        if key not in memo:
+            memo[key] = self._column("stamp", project, name)
+        stamp: str | None = memo[key]
+        return stamp
 
     def put(self, project: str, name: str, text: str) -> None:
+        self._database.memo().pop(("stamp", project, name), None)
         self._database.run(
             "INSERT INTO documents VALUES (?, ?, ?, ?) ON CONFLICT (project, name)"
             " DO UPDATE SET stamp = excluded.stamp, body = excluded.body",

@@ -15,9 +15,13 @@ class Projects:
 
     def state(self, project: str) -> Row:
         """The stamp of its relationships, the stamp of its runs, and the mode a person set."""
-        sql = "SELECT relations_stamp, runs_stamp, mode FROM projects WHERE name = ?"
-        found = self._database.rows(sql, (project,))
-        return found[0] if found else _UNTOUCHED
+        memo = self._database.memo()
+        state: Row | None = memo.get(("state", project))
+        if state is None:
+            sql = "SELECT relations_stamp, runs_stamp, mode FROM projects WHERE name = ?"
+            found = self._database.rows(sql, (project,))
+            state = memo["state", project] = found[0] if found else _UNTOUCHED
+        return state
 
     def restamp(self, project: str, column: Literal["relations_stamp", "runs_stamp"]) -> None:
         """Random rather than counted, so that a rollback or a restore cannot repeat a stamp."""
@@ -27,6 +31,7 @@ class Projects:
         self._set(project, "mode", mode and mode.value)
 
     def _set(self, project: str, column: str, value: str | None) -> None:
+        self._database.memo().pop(("state", project), None)
         self._database.run(
             f"INSERT INTO projects (name, {column}) VALUES (?, ?)"
             f" ON CONFLICT (name) DO UPDATE SET {column} = excluded.{column}",

@@ -1,7 +1,7 @@
 """The audit record: one hash chain a project."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -11,13 +11,15 @@ from sayso.audit.chain import GENESIS, RECORD_VERSION, Checkpoint, Link, canonic
 from sayso.base.clock import timestamp
 from sayso.store.database import Database, Row
 
-INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-_INDEXED = "project, seq, ts, event, user_name, agent, verdict, targets"
+INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_INDEXED = "project, seq, ts, event, user_name, agent, verdict, targets, actors"
 _PAGE = 1000
 
 
 class Filter(Struct, frozen=True, kw_only=True):
     user: str | None = None
+    mentions: str | None = None
+    """A person, as the user or as the one who answered or acted."""
     agent: str | None = None
     target: str | None = None
     verdict: str | None = None
@@ -35,8 +37,9 @@ class Records:
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
-        with self._database.write() as transaction:
-            head = transaction.memo.get(("head", project)) or self.head(project)
+        with self._database.write():
+            memo = self._database.memo()
+            head = memo.get(("head", project)) or self.head(project)
             seq = head.seq + 1
             record_id = f"{seq}-{os.urandom(3).hex()}"
             record = {
@@ -51,8 +54,8 @@ class Records:
             }
             body = canonical(record)
             head = Checkpoint(seq, digest(body))
-            self._database.run(INSERT, (*_indexed(record), head.hash, body.decode()))
-            transaction.memo["head", project] = head
+            self._database.run_many(INSERT, [(*_indexed(record), head.hash, body.decode())])
+            memo["head", project] = head
         return record_id
 
     def head(self, project: str) -> Checkpoint:
@@ -119,17 +122,26 @@ def _indexed(record: dict[str, Any]) -> Row:
     get = record.get
     targets = get("targets") or ([record["target"]] if get("target") else ())
     verdict = get("verdict")
+    # Under a grant, a check's `by` is an agent, which might share a person's name.
+    actors = [c["by"] for c in get("checks") or () if c.get("by") and not c.get("grant")]
+    if actor := get("by") or get("granted_by"):
+        actors.append(actor)
     return (
         *(get("project"), get("seq"), get("ts"), get("event"), get("user"), get("agent")),
         verdict and str(verdict),
-        "\n" + "\n".join(targets) + "\n",
+        _listed(targets),
+        _listed(actors) if actors else "",
     )
+
+
+def _listed(names: Iterable[str]) -> str:
+    return "\n" + "\n".join(names) + "\n"
 
 
 def _agrees(record: dict[str, Any], columns: list[Any]) -> bool:
     try:
         return _indexed(record) == tuple(columns)
-    except TypeError:
+    except (TypeError, AttributeError):
         return False
 
 
@@ -150,8 +162,11 @@ def _where(project: str, wanted: Filter) -> tuple[str, list[Any]]:
         "ts >= ?": None if wanted.since is None else timestamp(wanted.since),
         "ts < ?": None if wanted.until is None else timestamp(wanted.until),
         # Not LIKE, which has wildcards and in SQLite ignores case.
-        "replace(targets, ?, '') <> targets": wanted.target and f"\n{wanted.target}\n",
+        "replace(targets, ?, '') <> targets": wanted.target and _listed([wanted.target]),
     }
-    given = {test: value for test, value in tests.items() if value is not None}
-    events = [f"event IN ({', '.join('?' * len(wanted.events))})"] if wanted.events else []
-    return " AND ".join([*given, *events]), [*given.values(), *wanted.events]
+    given: dict[str, Sequence[Any]] = {t: [v] for t, v in tests.items() if v is not None}
+    if wanted.events:
+        given[f"event IN ({', '.join('?' * len(wanted.events))})"] = wanted.events
+    if (person := wanted.mentions) is not None:
+        given["(user_name = ? OR replace(actors, ?, '') <> actors)"] = person, _listed([person])
+    return " AND ".join(given), [value for values in given.values() for value in values]

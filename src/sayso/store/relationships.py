@@ -11,6 +11,23 @@ from sayso.store.projects import Projects
 _COLUMNS = "subject, relation, object, condition, context"
 _KEY = "project = ? AND object = ? AND relation = ? AND subject = ?"
 
+# A guess at what a check will want next, so it is bounded: a crowded object is left for later.
+_CROWD = 200
+_MOST_OBJECTS = 200
+_OWN_ROWS = f"""
+    SELECT {_COLUMNS} FROM relationships WHERE project = $1 AND object = name
+    LIMIT CASE WHEN name = $2 THEN NULL ELSE {_CROWD} END"""
+_REACHABLE = f"""
+WITH RECURSIVE reached (name) AS (
+    SELECT $2::text COLLATE "C"
+    UNION
+    SELECT split_part(subject, '#', 1) FROM reached, LATERAL ({_OWN_ROWS}) own
+    WHERE strpos(subject, '#') > 0 OR (
+        SELECT true FROM relationships WHERE project = $1 AND object = own.subject LIMIT 1))
+SELECT {_COLUMNS}, name FROM (SELECT name FROM reached LIMIT {_MOST_OBJECTS}) near
+LEFT JOIN LATERAL ({_OWN_ROWS}) own ON true
+ORDER BY name, relation, subject"""
+
 
 class Relationships:
     def __init__(self, database: Database, projects: Projects) -> None:
@@ -18,7 +35,9 @@ class Relationships:
         self._projects = projects
 
     def around(self, project: str, name: str) -> Mapping[str, Sequence[Relationship]]:
-        """All the rows of one object, grouped by object."""
+        """All the rows of one object. Over a network, also of the objects that it leads to."""
+        if self._database.remote:
+            return self._reachable(project, name)
         sql = f"SELECT {_COLUMNS} FROM relationships WHERE project = ? AND object = ?"
         return {name: [_relationship(row) for row in self._database.rows(sql, (project, name))]}
 
@@ -46,6 +65,15 @@ class Relationships:
         sql = f"DELETE FROM relationships WHERE {_KEY} AND source = ?"
         self._database.run_many(sql, ((*_key(project, row), source) for row in rows))
         self._projects.restamp(project, "relations_stamp")
+
+    def _reachable(self, project: str, name: str) -> Mapping[str, Sequence[Relationship]]:
+        found: dict[str, list[Relationship]] = {name: []}
+        for row in self._database.rows(_REACHABLE, (project, name)):
+            rows = found.setdefault(row[5], [])
+            if row[0] is not None:
+                rows.append(_relationship(row))
+        # Half of an object's rows could hide a `but not`.
+        return {each: rows for each, rows in found.items() if each == name or len(rows) < _CROWD}
 
 
 def _key(project: str, row: Relationship) -> Row:

@@ -1,16 +1,17 @@
 """The tables. A released step never changes: a later version adds a step."""
 
 import os
+from typing import NamedTuple
 
 from sayso.base.errors import StoreError
-from sayso.store.database import Database
+from sayso.store.database import Connection
 
 _VERSION_1 = """
 CREATE TABLE projects (
     name TEXT PRIMARY KEY, relations_stamp TEXT, runs_stamp TEXT, mode TEXT);
 CREATE TABLE records (
     project TEXT NOT NULL, seq BIGINT NOT NULL, ts TEXT NOT NULL, event TEXT NOT NULL,
-    user_name TEXT, agent TEXT, verdict TEXT, targets TEXT NOT NULL,
+    user_name TEXT, agent TEXT, verdict TEXT, targets TEXT NOT NULL, actors TEXT NOT NULL,
     hash TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (project, seq));
 CREATE TABLE relationships (
     project TEXT NOT NULL, object TEXT NOT NULL, relation TEXT NOT NULL, subject TEXT NOT NULL,
@@ -47,6 +48,8 @@ CREATE TABLE passkeys (id TEXT PRIMARY KEY, user_name TEXT NOT NULL, body TEXT N
 CREATE TABLE tickets (
     hash TEXT PRIMARY KEY, purpose TEXT NOT NULL, user_name TEXT NOT NULL,
     expires DOUBLE PRECISION NOT NULL, body TEXT NOT NULL);
+CREATE INDEX tickets_by_expiry ON tickets (expires);
+CREATE INDEX tickets_by_holder ON tickets (purpose, user_name);
 CREATE TABLE documents (
     project TEXT NOT NULL, name TEXT NOT NULL, stamp TEXT NOT NULL, body TEXT NOT NULL,
     PRIMARY KEY (project, name));
@@ -56,16 +59,42 @@ STEPS = (_VERSION_1,)
 VERSION = len(STEPS)
 
 
-def upgrade(database: Database) -> None:
-    """Inside `write()`: brings an empty or older database to this version."""
-    database.run("CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
-    found = database.row("SELECT value FROM meta WHERE name = 'version'")
-    version = int(found[0]) if found else 0
-    if version > VERSION:
-        raise StoreError(f"the store has version {version}, from a newer Sayso; upgrade this one")
-    if not found:
-        database.run("INSERT INTO meta VALUES ('version', '0'), ('key', ?)", [os.urandom(32).hex()])
+class Dialect(NamedTuple):
+    has_meta: str
+    text: str
+    """The type of text that compares and sorts byte by byte."""
+
+
+SQLITE = Dialect("SELECT 1 FROM sqlite_master WHERE name = 'meta'", "TEXT")
+POSTGRES = Dialect(
+    "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()",
+    'TEXT COLLATE "C"',
+)
+
+
+def upgrade(connection: Connection, dialect: Dialect) -> None:
+    """Brings an empty or older database to this version."""
+    if _version(connection, dialect) == VERSION:
+        return
+    connection.begin()
+    version = _version(connection, dialect)  # another process may have got there first
+    if version == 0:
+        connection.run("CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")
+        sql = "INSERT INTO meta VALUES ('version', '0'), ('key', ?)"
+        connection.run(sql, [os.urandom(32).hex()])
     for step in STEPS[version:]:
         for statement in filter(str.strip, step.split(";")):
-            database.run(statement)
-    database.run("UPDATE meta SET value = ? WHERE name = 'version'", [str(VERSION)])
+            connection.run(statement.replace("TEXT", dialect.text))
+    connection.run("UPDATE meta SET value = ? WHERE name = 'version'", [str(VERSION)])
+    connection.commit()
+
+
+def _version(connection: Connection, dialect: Dialect) -> int:
+    if not connection.rows(dialect.has_meta):
+        return 0
+    found = connection.rows("SELECT value FROM meta WHERE name = 'version'")
+    if not (found and str(found[0][0]).isdecimal()):
+        raise StoreError("the store has no version: it is damaged, or not Sayso's")
+    if (version := int(found[0][0])) > VERSION:
+        raise StoreError(f"the store has version {version}, from a newer Sayso; upgrade this one")
+    return version

@@ -1,0 +1,165 @@
+"""PostgreSQL, shared by any number of replicas."""
+
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from typing import Any
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from sayso.base.errors import StoreError
+from sayso.store import schema
+from sayso.store.database import LOCK_TIMEOUT, Connection, Row, StaleConnectionError
+from sayso.store.pool import Pool
+from sayso.store.postgres_bell import CHANNEL, Bell
+
+_UNLESS_GIVEN = {
+    "application_name": "sayso",
+    "connect_timeout": "5",
+    # A server that vanishes without a word must become an error, not a hang.
+    "keepalives_idle": "10",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "25000",
+}
+# A frozen replica loses the write lock before those who wait for it give up.
+_SETTINGS = f"""
+SET lock_timeout = '{LOCK_TIMEOUT:.0f}s';
+SET idle_in_transaction_session_timeout = '{LOCK_TIMEOUT * 0.75:.0f}s';
+SET jit = off;
+SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'
+"""
+# At a stricter level the snapshot would date from before the lock was granted.
+_BEGIN = (
+    "BEGIN ISOLATION LEVEL READ COMMITTED;"
+    f" SELECT pg_advisory_xact_lock({int.from_bytes(b'sayso')})"
+)
+_BATCH = 1000
+
+
+class PostgresDatabase(Pool):
+    remote = True
+
+    def __init__(self, url: str) -> None:
+        given = _parameters(url)
+        where = ":".join(given[key] for key in ("host", "port") if key in given)
+        name = " ".join(filter(None, ("the PostgreSQL database", given.get("dbname"))))
+        super().__init__(f"{name} at {where}" if where else name, (psycopg.Error,))
+        self._dial = partial(_dial, _UNLESS_GIVEN | given | {"client_encoding": "UTF8"})
+        self._bell = Bell(self._dial)
+
+    def connect(self, *, to_write: bool) -> Connection:
+        return _Connection(self._dial())
+
+    def describe(self, error: Exception) -> str:
+        # Only the first line: the rest can quote the values of a row.
+        return str(error).strip().partition("\n")[0]
+
+    def notify(self) -> None:
+        if CHANNEL not in (memo := self.memo()):
+            self.run_many(f"NOTIFY {CHANNEL}", [()])
+            memo[CHANNEL] = True
+
+    def wait(self, timeout: float) -> None:
+        self._bell.wait(timeout)
+
+    def close(self) -> None:
+        self._bell.stop()
+        super().close()
+
+
+class _Connection:
+    """Writes whose outcome nobody reads wait here, and travel with the next statement."""
+
+    def __init__(self, connection: psycopg.Connection[Row]) -> None:
+        self._connection = connection
+        self._cursor = psycopg.RawCursor(connection)
+        self._unsent: list[tuple[str, Sequence[Any]]] = []
+        try:
+            if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
+                raise psycopg.DataError(f"its encoding is {encoding}; create it with UTF8")
+            connection.execute(_SETTINGS)
+            schema.upgrade(self, schema.POSTGRES)
+        except BaseException:
+            connection.close()
+            raise
+
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        # No stored text holds a NUL, so asking for one finds nothing, as it does in SQLite.
+        asked = [None if isinstance(value, str) and "\0" in value else value for value in values]
+        return self._execute(sql, asked).fetchall()
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> int:
+        return self._execute(sql, values).rowcount
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        for row in rows:
+            self._unsent.append((sql, row))
+            if len(self._unsent) >= _BATCH:
+                self._send()
+
+    def begin(self) -> bool:
+        self._execute(_BEGIN, ())
+        return False
+
+    def commit(self) -> None:
+        if self._execute("COMMIT", ()).statusmessage != "COMMIT":
+            raise psycopg.DatabaseError("the change was rolled back")
+
+    def rollback(self) -> None:
+        self._unsent.clear()
+        self._connection.rollback()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __del__(self) -> None:
+        self.close()
+
+    def _execute(self, sql: str, values: Sequence[Any]) -> psycopg.RawCursor[Row]:
+        try:
+            if self._unsent:
+                self._send()
+            return self._cursor.execute(_numbered(sql), values or None)
+        except psycopg.Error as error:
+            if self._connection.closed:
+                raise StaleConnectionError(str(error)) from None
+            raise
+
+    def _send(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        for sql, group in itertools.groupby(unsent, key=lambda each: each[0]):
+            first, *others = (values for _, values in group)
+            if others:
+                self._cursor.executemany(_numbered(sql), [first, *others])
+            else:
+                self._cursor.execute(_numbered(sql), first or None)
+
+
+def _dial(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
+    return psycopg.connect(autocommit=True, **parameters)
+
+
+def _parameters(url: str) -> dict[str, str]:
+    """The URL is never quoted, and nor is a parser's complaint, which quotes it."""
+    url = url.strip()
+    # With a bare `@` or `/` in it, part of a password would be taken for the host, and shown.
+    if re.fullmatch(r"postgres(ql)?://([^@/]*@)?[^@]*", url):
+        try:
+            return {key: str(value) for key, value in conninfo_to_dict(url).items()}
+        except (psycopg.Error, UnicodeError):
+            pass
+    raise StoreError(
+        "the database URL cannot be read. Fix: write it like "
+        "postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
+        "with any @, / or % in the password written as %40, %2F or %25"
+    )
+
+
+@lru_cache(maxsize=512)
+def _numbered(sql: str) -> bytes:
+    numbers = itertools.count(1)
+    return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()

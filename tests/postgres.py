@@ -1,0 +1,116 @@
+"""A PostgreSQL server of one's own, in a temporary folder and on a free loopback port."""
+
+import atexit
+import glob
+import itertools
+import os
+import pwd
+import secrets
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from functools import cache
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+def programs():
+    """The folder that holds initdb, or None."""
+    found = [shutil.which("initdb"), *sorted(glob.glob("/usr/lib/postgresql/*/bin/initdb"))[::-1]]
+    return next((Path(path).resolve().parent for path in found if path), None)
+
+
+def require_postgres():
+    if programs() is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed")
+
+
+class Postgres:
+    """`with Postgres() as server: url = server.new_database()`. Benchmarks want `synced`."""
+
+    def __init__(self, *, synced=True):
+        self.password = secrets.token_hex(12)
+        self._synced = synced
+        self._numbers = itertools.count(1)
+        self._process = None
+        self._account = {}
+
+    def __enter__(self):
+        self.folder = Path(tempfile.mkdtemp(prefix="sayso-postgres-"))
+        try:
+            self._create()
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.crash()
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def url(self, database):
+        return f"postgresql://sayso:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self, options=""):
+        """The URL of an empty database."""
+        name = f"sayso_{next(self._numbers)}"
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name} {options}")
+        return self.url(name)
+
+    def start(self):
+        settings = {"listen_addresses": "127.0.0.1", "port": self.port}
+        settings |= {"unix_socket_directories": "", "fsync": "on" if self._synced else "off"}
+        options = [f"--{name}={value}" for name, value in settings.items()]
+        with open(self.folder / "log", "ab") as log:
+            command = [programs() / "postgres", "-D", "data", *options]
+            self._process = subprocess.Popen(
+                command, cwd=self.folder, stdout=log, stderr=log, **self._account
+            )
+        deadline = time.monotonic() + 120
+        while self._process.poll() is None and time.monotonic() < deadline:
+            try:
+                return psycopg.connect(self.url("postgres")).close()
+            except psycopg.OperationalError:
+                time.sleep(0.05)
+        raise RuntimeError(f"PostgreSQL did not start: {(self.folder / 'log').read_text()}")
+
+    def crash(self):
+        """Stops at once, with no checkpoint, so the next start has to recover."""
+        if self._process:
+            self._process.send_signal(signal.SIGQUIT)
+            self._process.wait(60)
+
+    def restart(self):
+        self.crash()
+        self.start()
+
+    def _create(self):
+        (self.folder / "password").write_text(self.password)
+        if os.getuid() == 0:  # PostgreSQL refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            self._account = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            for path in (self.folder, self.folder / "password"):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        options = ["--username=sayso", "--pwfile=password", "--auth=password", "--no-sync"]
+        command = [programs() / "initdb", "data", "--encoding=UTF8", "--locale=C", *options]
+        subprocess.run(
+            command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._account
+        )
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+
+@cache
+def shared_server():
+    """One for all the tests of this process. A test that stops it starts it again."""
+    require_postgres()
+    server = Postgres(synced=False).__enter__()
+    atexit.register(server.__exit__)
+    return server
