@@ -1,0 +1,1 @@
+"""Hooks for coding agents: thin translations to the one decision path."""

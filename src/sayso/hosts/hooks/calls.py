@@ -1,0 +1,145 @@
+"""One tool call, through its events: before it runs, at the host's own prompt, and afterwards."""
+
+import threading
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+
+from msgspec import Struct
+
+from sayso.base.terms import Reason, Verdict
+from sayso.base.text import shortened, visible
+from sayso.core.call import Call
+from sayso.core.decision import Decision
+from sayso.gate.backend import Handle
+from sayso.gate.host_dialog import may_go_to_host, record_host_approval
+from sayso.hosts.hooks.codex import PATCH
+from sayso.hosts.hooks.host import Event, Host, Output
+from sayso.hosts.hooks.notes import Notes
+from sayso.hosts.hooks.sessions import Session
+from sayso.hosts.hooks.wire import Invocation
+
+Watcher = Callable[[threading.Event], None]
+"""Sets the event once the hook's client has gone."""
+
+_MOST_QUESTIONS_SHOWN = 8
+# Of the client's time, so that the agent hears how to get approval rather than of a time-out.
+_SHARE_FOR_WAITING = 0.8
+
+
+class _Pending(Struct, frozen=True):
+    decision: str
+    in_dialog: bool = False
+    targets: list[str] = []
+
+
+class ToolCall:
+    def __init__(self, session: Session, notes: Notes, host: Host, event: Event) -> None:
+        self._session = session
+        self._notes = notes
+        self._host = host
+        self._event = event
+        self._backend = session.gate.backend
+        self._project = session.gate.project
+        self._key = host.name, event.session_id, event.agent_id, host.call_key(event)
+
+    def before(self, invocation: Invocation, watch: Watcher | None) -> Output:
+        host, event, began = self._host, self._event, time.monotonic()
+        self._notes.drop(self._key)
+        run, call = self._session.run(), host.call(event)
+        if self._is_allowed_already(run, call):
+            return {}
+        decision = self._backend.authorize(run, call)
+        if decision.verdict is Verdict.ASK and self._backend.attended(run):
+            left = invocation.seconds * _SHARE_FOR_WAITING - (time.monotonic() - began)
+            decision = self._answered(run, call, decision, left, watch)
+        if decision.allowed:
+            self._note_allowed(call, decision)
+            return host.allow(event, decision)
+        if (
+            decision.verdict is Verdict.ASK
+            and self._project
+            and may_go_to_host(self._project, decision)
+            and host.has_dialog(event, invocation.environ, invocation.parent)
+        ):
+            self._notes.put(self._key, _Pending(decision.id or "", in_dialog=True))
+            return host.answer(event, "ask", _question(decision))
+        return host.answer(event, "deny", self._refusal(decision))
+
+    def at_prompt(self) -> Output:
+        """The host would ask about a call that Sayso has just allowed."""
+        pending = self._notes.get(self._key, _Pending)
+        if pending is None or pending.in_dialog:
+            return {}
+        return self._host.specific(self._event, decision={"behavior": "allow"})
+
+    def after(self) -> None:
+        if (pending := self._notes.take(self._key, _Pending)) is None:
+            return
+        run, decision, project = self._session.run(), pending.decision, self._project
+        with project.store.write() if project else nullcontext():
+            if pending.in_dialog and project:
+                decision = record_host_approval(project, run.run, decision, self._host.name)
+            self._backend.finish(run, decision, self._host.failure(self._event))
+
+    def _answered(
+        self, run: Handle, call: Call, decision: Decision, seconds: float, watch: Watcher | None
+    ) -> Decision:
+        from sayso.gate.asking import Asking
+
+        asking = Asking(self._backend, run, None, None)
+        if watch:
+            watch(asking.cancelled)
+        deadline = threading.Timer(seconds, asking.cancelled.set)
+        deadline.start()
+        try:
+            return asking.settle(call, decision)
+        finally:
+            deadline.cancel()
+
+    def _note_allowed(self, call: Call, decision: Decision) -> None:
+        self._notes.put(self._key, _Pending(decision.id or ""))
+        if self._event.tool_name == "Bash" and "*** Begin Patch" in call.args["command"]:
+            self._notes.put(self._patch_key(), _Pending(decision.id or "", False, decision.targets))
+
+    def _is_allowed_already(self, run: Handle, call: Call) -> bool:
+        """Codex shows a patch sent through the shell twice, and one approval must do for both."""
+        if call.tool != PATCH or not self._event.tool_use_id:
+            return False
+        if (first := self._notes.take(self._patch_key(), _Pending)) is None:
+            return False
+        second = self._backend.check(run, call)
+        if second.verdict is Verdict.DENY or not set(second.targets) <= set(first.targets):
+            return False
+        self._notes.put(self._key, first)
+        return True
+
+    def _patch_key(self) -> object:
+        event = self._event
+        return "patch", event.session_id, event.turn_id, event.tool_use_id
+
+    def _refusal(self, decision: Decision) -> str:
+        trusted = self._session.gate.trusted
+        if decision.reason is Reason.ERROR and trusted:
+            trusted.current()  # a broken policy is a cause that the agent can pass on
+        if decision.verdict is Verdict.ASK and decision.operation is None:
+            return (
+                f"{decision.message} The policy does not know this tool; the user can settle that "
+                f"with `sayso map {visible(self._event.tool_name)} --risk R`."
+            )
+        if decision.reason is Reason.RUN_ENDED:
+            return f"{decision.message} Stop, and tell the user."
+        return decision.message
+
+
+def _question(decision: Decision) -> str:
+    asked = decision.questions
+    lines = [f"{shortened(q.text, 200)} ({'; '.join(q.why)})" for q in asked]
+    if len(lines) > _MOST_QUESTIONS_SHOWN:
+        lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
+    lines[0] = f"Sayso asks: {lines[0]}"
+    if decision.rememberable:
+        lines.append(f"Not to be asked again: sayso rules add --from {decision.request}")
+    else:
+        lines.append(f"In full: sayso approve {decision.request}")
+    return "\n".join(map(visible, lines))

@@ -1,0 +1,120 @@
+"""Claude Code."""
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from sayso.base.terms import Approval, Risk
+from sayso.core.call import Call
+from sayso.core.decision import Decision
+from sayso.hosts.hooks.host import Event, Host, Moment, Output
+from sayso.hosts.hooks.tools import (
+    BOOKKEEPING,
+    Arguments,
+    Meaning,
+    Translation,
+    bookkeeping,
+    renamed,
+    search,
+    translated,
+    whole,
+)
+
+_shell = renamed("shell.execute", "command")
+
+
+def _monitor(given: Arguments) -> Meaning:
+    return _shell(given) if given.keys() & {"command", "ws"} == {"command"} else ("Monitor", given)
+
+
+def _notebook_edit(given: Arguments) -> Meaning:
+    edit = {name: value for name, value in given.items() if name != "notebook_path"}
+    return "filesystem.write", {"path": given.get("notebook_path"), "edits": [edit]}
+
+
+_TOOLS: dict[str, Translation] = {
+    "Bash": _shell,
+    "Monitor": _monitor,
+    "Read": renamed("filesystem.read", "offset", "limit", path="file_path"),
+    "NotebookRead": renamed("filesystem.read", path="notebook_path"),
+    "LSP": renamed("filesystem.read", path="filePath"),
+    "Grep": search("filesystem.read", "path", "glob"),
+    "Glob": search("filesystem.list", "path", "pattern"),
+    "LS": renamed("filesystem.list", "path"),
+    "Write": renamed("filesystem.write", "content", path="file_path"),
+    "Edit": renamed(
+        "filesystem.write", "old_string", "new_string", "replace_all", path="file_path"
+    ),
+    "MultiEdit": renamed("filesystem.write", "edits", path="file_path"),
+    "NotebookEdit": _notebook_edit,
+    "WebFetch": renamed("web.fetch", "url"),
+    "WebSearch": whole("web.search"),
+    **dict.fromkeys(("Agent", "Task", "SendMessage", "TeamCreate"), whole("agent.spawn")),
+    **dict.fromkeys(("CronCreate", "ScheduleWakeup", "RemoteTrigger"), whole("agent.schedule")),
+    **bookkeeping(
+        *("TodoWrite", "TodoRead", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
+        *("TaskOutput", "TaskStop", "BashOutput", "KillShell", "KillBash", "CronList"),
+        *("CronDelete", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "Skill"),
+        *("ToolSearch", "ListMcpResourcesTool", "StructuredOutput", "TeamDelete", "Sleep"),
+    ),
+}
+
+
+def translate(tool: str, given: Any) -> Meaning:
+    """The operation and the arguments that one of Claude's tool calls stands for."""
+    return translated(_TOOLS, tool, given)
+
+
+class Claude(Host):
+    name = "claude"
+    title = "Claude Code"
+    events = {  # noqa: RUF012
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.BEFORE,
+        "PostToolUse": Moment.AFTER,
+        "PostToolUseFailure": Moment.FAILED,
+    }
+    start_variable = "CLAUDE_PROJECT_DIR"
+
+    def call(self, event: Event) -> Call:
+        tool, args = translate(event.tool_name, event.tool_input)
+        if event.tool_name in ("Read", "Write", "Edit") and _is_own_paper(event, args.get("path")):
+            tool, args = BOOKKEEPING, {"tool": event.tool_name, "path": args["path"]}
+        return Call(tool, args, event.cwd, host_mode=self.modes.get(event.permission_mode))
+
+    def call_key(self, event: Event) -> object:
+        return event.tool_use_id or super().call_key(event)
+
+    def has_dialog(self, event: Event, environ: Mapping[str, str], parent: int) -> bool:
+        headless = environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
+        return not headless and event.permission_mode != "dontAsk"
+
+    def allow(self, event: Event, decision: Decision) -> Output:
+        """Skips Claude's prompt, except where that prompt is about something else."""
+        by_mode = decision.approval is Approval.MODE and decision.risk is not Risk.READ
+        given = event.tool_input if isinstance(event.tool_input, dict) else {}
+        if (
+            decision.operation == BOOKKEEPING  # a question or a plan is shown through that prompt
+            or given.get("dangerouslyDisableSandbox")
+            or (by_mode and event.permission_mode == "auto")  # its classifier still has a say
+        ):
+            return {}
+        return self.answer(event, "allow", f"Sayso: {decision.approval}")
+
+
+def _is_own_paper(event: Event, path: Any) -> bool:
+    """Its plans, its memory and its session's saved output, which it keeps outside the project."""
+    if not (event.transcript_path and isinstance(path, str) and path.startswith("/")):
+        return False
+    project = os.path.dirname(event.transcript_path)
+    settings = os.path.dirname(os.path.dirname(project))
+    if not (path.startswith(f"{settings}/") or event.session_id in path) or "\0" in path:
+        return False
+    real, session = os.path.realpath(path), re.escape(event.session_id)
+    project, settings = (re.escape(os.path.realpath(each)) for each in (project, settings))
+    papers = rf"(?:{settings}/plans|{project}/memory)/[^/]+\.md"
+    if event.tool_name == "Read":
+        papers += rf"|{project}/{session}/.+|.*/claude-{os.getuid()}/[^/]+/{session}/tasks/[^/]+"
+    return re.fullmatch(papers, real) is not None

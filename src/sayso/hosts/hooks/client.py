@@ -1,0 +1,86 @@
+"""The installed hook: `python -I -S client.py HOST SECONDS STATE [SERVER]`.
+
+It hands the host's bytes to the resident process and prints the reply. It is compiled and run for
+every tool call, so it stays short and imports only what is built into Python.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import sys
+
+# Each setting of these has a resident process of its own, which reads them once.
+SETTINGS = b"""HOME CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME SAYSO_DATABASE_URL SAYSO_SERVER
+    SAYSO_KEY""".split()
+FORWARDED = (b"SAYSO_", b"CLAUDE_", b"GEMINI_")
+
+
+def ask_resident(folder: bytes, name: str, request: bytes) -> bytes:
+    """A status digit, the text and a NUL; anything else means that nobody answered."""
+    posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
+    status = posix.stat(".")
+    if status.st_uid != posix.getuid() or status.st_mode & 0o077:
+        return b""
+    connection = _socket.socket(_socket.AF_UNIX)
+    try:
+        connection.settimeout(3)
+        connection.connect(name)
+        if not connection.recv(1):  # its greeting: it is neither stuck nor out of date
+            return b""
+        connection.settimeout(None)
+        connection.sendall(b"%16d%b" % (len(request), request))
+        return b"".join(iter(lambda: connection.recv(65536), b""))
+    finally:
+        connection.close()
+
+
+def finish(reply: bytes, output: int) -> None:
+    status, text = int(reply[:1]), reply[1:-1]
+    while text:
+        text = text[posix.write(2 if status else output, text) :]
+    posix._exit(status)
+
+
+def fail(cause: object) -> None:
+    """Every host blocks the call on status 2 with a message."""
+    finish(f"2Sayso's hook failed: {cause!a}. The user can run `sayso doctor`.\n\0".encode(), 2)
+
+
+def main() -> None:
+    host, seconds, state, *server = (word.encode(errors="surrogateescape") for word in sys.argv[1:])
+    _signal.signal(_signal.SIGALRM, lambda *_: fail("it ran out of time"))
+    _signal.alarm(int(seconds))
+    output = posix.dup(1)
+    posix.dup2(2, 1)  # one stray line on standard output would let the call run
+    environ = posix.environ | ({b"SAYSO_SERVER": server[0]} if server else {})
+    state = environ.get(b"SAYSO_HOME") or state
+    if state.startswith(b"~/"):
+        state = environ[b"HOME"] + state[1:]
+    if not state.startswith(b"/"):
+        state = posix.getcwdb() + b"/" + state
+    code = posix.stat(__file__)
+    identity = repr([sys.executable, code.st_ino, code.st_ctime_ns, *map(environ.get, SETTINGS)])
+    name = f"{int.from_bytes(identity.encode()) % (2**64 - 59):x}.sock"
+    variables = [k + b"=" + v for k, v in environ.items() if k.startswith(FORWARDED)]
+    payload = b"".join(iter(lambda: posix.read(0, 1 << 20), b""))
+    request = b"\0".join([host, seconds, b"%d" % posix.getppid(), *variables, b"", payload])
+    try:
+        reply = ask_resident(state + b"/resident", name, request)
+    except OSError:
+        reply = b""
+    if not reply.endswith(b"\0"):
+        import site
+
+        site.main()
+        sys.path.append(__file__.rsplit("/", 4)[0])  # -I leaves out a user's own packages
+        from sayso.hosts.hooks.alone import answer_alone
+
+        reply = answer_alone(state, name, request)
+    finish(reply, output)
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except BaseException as error:
+        fail(error)

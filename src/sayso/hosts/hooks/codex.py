@@ -1,0 +1,66 @@
+"""Codex CLI. It runs a call on `ask`, and takes `allow` for an error, so it gets neither."""
+
+import re
+
+from sayso.core.call import Call
+from sayso.hosts.hooks.host import Event, Host, Moment
+from sayso.hosts.hooks.tools import (
+    Arguments,
+    Meaning,
+    Translation,
+    bookkeeping,
+    renamed,
+    translated,
+    whole,
+)
+
+PATCH = "filesystem.patch"
+
+_HEADER = re.compile(r"(?m)^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)")
+
+
+def _patch(given: Arguments) -> Meaning:
+    text = given.get("command")
+    args: Arguments = {"patch": text}
+    for action, path in _HEADER.findall(text) if isinstance(text, str) else ():
+        paths = args.setdefault("delete" if action == "Delete File" else "write", [])
+        paths += dict.fromkeys((path, path.lstrip()))
+    return PATCH, args
+
+
+_AGENT_TOOLS = ("spawn_agent", "send_input", "send_message", "followup_task", "resume_agent")
+_TOOLS: dict[str, Translation] = {
+    "Bash": renamed("shell.execute", "command"),
+    "apply_patch": _patch,
+    "view_image": renamed("filesystem.read", "path"),
+    "web_search": whole("web.search"),
+    **dict.fromkeys(_AGENT_TOOLS, whole("agent.spawn")),
+    **bookkeeping(
+        *("update_plan", "request_user_input", "tool_search", "wait_agent", "list_agents"),
+        *("close_agent", "interrupt_agent", "list_mcp_resources", "list_mcp_resource_templates"),
+        *("get_goal", "create_goal", "update_goal"),
+    ),
+}
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex"
+    events = {  # noqa: RUF012
+        "SessionStart": Moment.START,
+        "UserPromptSubmit": Moment.PROMPT,
+        "PreToolUse": Moment.BEFORE,
+        "PermissionRequest": Moment.PERMISSION,
+        "PostToolUse": Moment.AFTER,
+    }
+    shows_notices_on_calls = False  # a key that it does not know would undo a denial
+
+    def call(self, event: Event) -> Call:
+        tool, args = translated(_TOOLS, event.tool_name, event.tool_input)
+        if event.tool_target_is_remote:  # what is known of this machine's files says nothing there
+            tool, args = f"{event.tool_name}.remote", event.tool_input
+        return Call(tool, args, event.cwd, host_mode=self.modes.get(event.permission_mode))
+
+    def call_key(self, event: Event) -> object:
+        """Not the call's id, which PermissionRequest lacks."""
+        return event.turn_id, translated(_TOOLS, event.tool_name, event.tool_input)

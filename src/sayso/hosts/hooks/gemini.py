@@ -1,0 +1,115 @@
+"""Gemini CLI. Its events carry no mode, no call id and no mark of a subagent."""
+
+import os
+import re
+from collections.abc import Mapping
+
+from sayso.core.call import Call
+from sayso.hosts.hooks.host import Event, Host, Moment, Output
+from sayso.hosts.hooks.tools import (
+    Arguments,
+    Meaning,
+    Translation,
+    bookkeeping,
+    reached,
+    renamed,
+    search,
+    translated,
+    whole,
+)
+
+_ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://\S+")
+_HEADLESS = re.compile(r"-[a-z]*p|--(prompt|acp|experimental-acp)(=.*)?", re.DOTALL)
+_MOST_SHELLS = 4
+
+
+def _fetch(given: Arguments) -> Meaning:
+    """It fetches every address in its prompt."""
+    text = " ".join(value for value in given.values() if isinstance(value, str))
+    return "web.fetch", {"url": _ADDRESS.findall(text)}
+
+
+def _read_many(given: Arguments) -> Meaning:
+    listed = [given[name] for name in ("include", "paths") if name in given]
+    globs = [glob for each in listed for glob in (each if isinstance(each, list) else [each])]
+    return "filesystem.read", {"path": reached(".", globs)}
+
+
+_grep = search("filesystem.read", "dir_path", "include_pattern")
+_TOOLS: dict[str, Translation] = {
+    "run_shell_command": renamed("shell.execute", "command"),
+    "read_file": renamed("filesystem.read", path="file_path"),
+    "read_many_files": _read_many,
+    "grep_search": _grep,
+    "search_file_content": _grep,
+    "glob": search("filesystem.list", "dir_path", "pattern"),
+    "list_directory": renamed("filesystem.list", path="dir_path"),
+    "write_file": renamed("filesystem.write", "content", path="file_path"),
+    "replace": renamed(
+        "filesystem.write",
+        "old_string",
+        "new_string",
+        path="file_path",
+        replace_all="allow_multiple",
+    ),
+    "web_fetch": _fetch,
+    "google_web_search": whole("web.search"),
+    "invoke_agent": whole("agent.spawn"),
+    **bookkeeping(
+        *("write_todos", "ask_user", "enter_plan_mode", "exit_plan_mode", "activate_skill"),
+        *("get_internal_docs", "complete_task", "update_topic", "list_mcp_resources"),
+        *("list_background_processes", "read_background_output", "tracker_create_task"),
+        *("tracker_update_task", "tracker_get_task", "tracker_list_tasks"),
+        *("tracker_add_dependency", "tracker_visualize"),
+    ),
+}
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    events = {  # noqa: RUF012
+        "SessionStart": Moment.START,
+        "BeforeAgent": Moment.PROMPT,
+        "BeforeTool": Moment.BEFORE,
+        "AfterTool": Moment.AFTER,
+    }
+    start_variable = "GEMINI_PROJECT_DIR"
+
+    def call(self, event: Event) -> Call:
+        given, cwd = event.tool_input, event.cwd
+        tool, args = translated({} if event.mcp_context else _TOOLS, event.tool_name, given)
+        if tool == "shell.execute" and args and given.get("dir_path"):
+            cwd = os.path.join(cwd, given["dir_path"])
+        # Given a relative path that is not there, `replace` searches the workspace for one like it.
+        searches = (
+            event.tool_name == "replace"
+            and bool(args.get("old_string"))
+            and not os.path.lexists(os.path.join(cwd, str(args.get("path"))))
+        )
+        return Call(tool, args, cwd, absolute_paths=searches)
+
+    def has_dialog(self, event: Event, environ: Mapping[str, str], parent: int) -> bool:
+        """Headless, an `ask` ends the session without a word. A wrong guess runs nothing."""
+        try:
+            for _ in range(_MOST_SHELLS):
+                with open(f"/proc/{parent}/cmdline", errors="replace") as file:
+                    words = file.read().split("\0")
+                if os.path.basename(words[0]) not in ("sh", "bash"):
+                    streams = (os.readlink(f"/proc/{parent}/fd/{each}") for each in (0, 1))
+                    at_terminal = all(s.startswith(("/dev/pts/", "/dev/tty")) for s in streams)
+                    is_host = any("gemini" in word for word in words[:4])
+                    return at_terminal and is_host and not any(map(_HEADLESS.fullmatch, words))
+                with open(f"/proc/{parent}/stat", errors="replace") as file:
+                    parent = int(file.read().rpartition(")")[2].split()[1])
+        except OSError:
+            pass
+        return False
+
+    def failure(self, event: Event) -> str | None:
+        response = event.tool_response
+        return "failed" if isinstance(response, dict) and response.get("error") else None
+
+    def answer(self, event: Event, verdict: str, reason: str) -> Output:
+        shown = {"systemMessage": reason} if verdict == "ask" else {}  # its dialog omits `reason`
+        return {"decision": verdict, "reason": reason, **shown}

@@ -1,0 +1,98 @@
+"""What every host has in common: its events, and the terms in which it is answered."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+import msgspec
+from msgspec import Struct
+
+from sayso.base.documents import parse_json
+from sayso.base.errors import InputError
+from sayso.base.terms import Mode
+from sayso.core.call import Call
+from sayso.core.decision import Decision
+
+Output = dict[str, Any]
+
+
+class Moment(Enum):
+    START = auto()
+    PROMPT = auto()
+    BEFORE = auto()
+    PERMISSION = auto()
+    AFTER = auto()
+    FAILED = auto()
+
+
+class Event(Struct, frozen=True):
+    """The part of a hook's input that Sayso reads."""
+
+    hook_event_name: str
+    session_id: str
+    cwd: str
+    transcript_path: str | None = None
+    source: Any = None
+    permission_mode: str | None = None
+    agent_id: str | None = None
+    turn_id: str | None = None
+    prompt: str = ""
+    tool_name: str = ""
+    tool_input: Any = None
+    tool_use_id: str | None = None
+    tool_response: Any = None
+    tool_target_is_remote: bool = False
+    mcp_context: Any = None
+
+
+def read_event(payload: bytes) -> Event:
+    try:
+        event = msgspec.convert(parse_json(payload), Event)
+    except msgspec.ValidationError as error:
+        raise InputError(f"the hook's input is not a host's event: {error}") from None
+    if not event.cwd.startswith("/"):
+        raise InputError("the hook's input has no absolute `cwd`")
+    return event
+
+
+class Host:
+    name: ClassVar[str]
+    title: ClassVar[str]
+    events: ClassVar[Mapping[str, Moment]]
+    modes: ClassVar[Mapping[str | None, Mode]] = {
+        "plan": Mode.READ_ONLY,
+        "default": Mode.ASK,
+        "dontAsk": Mode.ASK,
+        "acceptEdits": Mode.ACCEPT_EDITS,
+        "auto": Mode.AUTO,
+        "bypassPermissions": Mode.AUTO,
+    }
+    start_variable: ClassVar[str] = ""
+    """Where the host says in which folder it started."""
+    shows_notices_on_calls: ClassVar[bool] = True
+
+    def call(self, event: Event) -> Call:
+        raise NotImplementedError
+
+    def call_key(self, event: Event) -> object:
+        """The same for every event of one call."""
+        call = self.call(event)
+        return event.turn_id, call.tool, call.args
+
+    def has_dialog(self, event: Event, environ: Mapping[str, str], parent: int) -> bool:
+        """Whether an `ask` will be put to whoever is there, and never just run."""
+        return False
+
+    def failure(self, event: Event) -> str | None:
+        """Why the call that has run failed, if the host says so."""
+        return "failed" if self.events[event.hook_event_name] is Moment.FAILED else None
+
+    def allow(self, event: Event, decision: Decision) -> Output:
+        return {}
+
+    def answer(self, event: Event, verdict: str, reason: str) -> Output:
+        fields = {"permissionDecision": verdict, "permissionDecisionReason": reason}
+        return self.specific(event, **fields)
+
+    def specific(self, event: Event, **fields: Any) -> Output:
+        return {"hookSpecificOutput": {"hookEventName": event.hook_event_name, **fields}}
