@@ -116,12 +116,13 @@ def test_an_ended_run_can_call_and_list_nothing(hr, wire):
     assert wire.served(request("tools/list"), TOOLS)["tools"] == []
 
 
-def test_with_the_store_unwritable_nothing_runs(hr, wire):
+def test_with_the_store_unwritable_nothing_runs(hr, wire, caplog):
     with closing(sqlite3.connect(hr.home / "sayso.db", isolation_level=None)) as database:
         database.execute(
             "CREATE TRIGGER broken BEFORE INSERT ON records BEGIN SELECT RAISE(FAIL, 'full'); END"
         )
         assert refusal(wire.stopped(call(READ, MINA)))["reason"] == "error"
+        assert "cannot be used: full" in caplog.text
         database.execute("DROP TRIGGER broken")
     assert wire.forwarded(call(READ, MINA))["method"] == "tools/call"
 

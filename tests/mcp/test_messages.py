@@ -88,11 +88,12 @@ def test_text_that_readers_cut_differently_is_refused(wire, period):
     assert refusal(reply)["reason"] == "invalid_arguments"
 
 
-def test_a_message_is_sent_as_one_line_of_ascii():
-    message = {"text": "평가\u2028\r\n\x85"}
-    line = messages.encode(message)
-    assert line.decode("ascii").isprintable()
-    assert json.loads(line) == message
+@pytest.mark.parametrize(
+    "value", ["평가\u2028\u2029\r\n\x85\x1c\\", "cut \ud83d", 2**70, 1.0, 1e22]
+)
+def test_a_message_is_sent_unchanged_and_on_one_line(value):
+    [line] = messages.encode({"value": value}).decode().splitlines()
+    assert repr(json.loads(line)["value"]) == repr(value)
 
 
 @pytest.mark.parametrize(

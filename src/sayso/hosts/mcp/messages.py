@@ -6,6 +6,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import IO, Any, NamedTuple
 
+import msgspec
+
 from sayso.base.documents import MAX_DEPTH, parse_json
 from sayso.base.errors import InputError, SaysoError
 from sayso.base.text import shortened
@@ -27,7 +29,7 @@ INTERNAL_ERROR = -32603
 # Arguments sit two levels down, and the gate gives its own refusal for theirs.
 _DEEPEST = MAX_DEPTH + 10
 _LARGEST_EXACT = 2**53
-_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
+_LINE_BREAKS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
 # The SDKs write a message's id before its parameters, or after them.
 _END = 500
@@ -82,8 +84,15 @@ def is_id(value: Any) -> bool:
 
 
 def encode(message: Message) -> bytes:
-    """ASCII on one line, so that no reader can split or decode it differently."""
-    return _ENCODER.encode(message).encode("ascii")
+    """On one line for every reader. Escaping all text would push it past some servers' limits."""
+    try:
+        line = msgspec.json.encode(message)
+    except UnicodeEncodeError:  # half a character, as JavaScript leaves when it cuts text short
+        return json.dumps(message).encode()
+    if not line.isascii():
+        for raw, escaped in _LINE_BREAKS:
+            line = line.replace(raw, escaped)
+    return line
 
 
 class Oversized(NamedTuple):

@@ -1,6 +1,7 @@
 """What may pass between one client and one server, whatever the transport."""
 
-from sayso.base.terms import Verdict
+from sayso.base.terms import Reason, Verdict
+from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
 from sayso.gate.run import Run
 from sayso.hosts.mcp import listings
@@ -72,7 +73,10 @@ class Screen:
             self._filtered_calls -= over
 
     def refusal(self, exchange: Exchange, decision: Decision) -> Message:
-        text = decision.message + (_RUN_OVER if decision.reason == "run_ended" else "")
+        if decision.reason is Reason.ERROR and decision.checks:
+            # The agent is not told the cause, and the record may be what is broken.
+            warn(f"a call could not be checked: {decision.checks[-1].get('detail')}")
+        text = decision.message + (_RUN_OVER if decision.reason is Reason.RUN_ENDED else "")
         # A client that asked for a task can read only a task, or an error.
         if exchange.method != "tools/call" or "task" in exchange.params:
             body = error(INVALID_PARAMS, text)

@@ -1,0 +1,50 @@
+"""`sayso mcp` and the servers behind it, as real processes."""
+
+import os
+import re
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+from mcp import StdioServerParameters
+
+from tests.mcp.wire import PATIENCE
+from tests.workspace import SAYSO
+
+HERE = Path(__file__).parent
+EXAMPLES = HERE.parent.parent / "examples"
+ECHO_SERVER = [sys.executable, "-S", str(HERE / "echo_server.py")]
+SDK_SERVER = [sys.executable, str(HERE / "sdk_server.py")]
+DANA = ["--user", "dana", "--agent", "assistant"]
+
+
+def gated(*arguments, **environment):
+    """What an MCP client is configured with."""
+    arguments = [*SAYSO[1:], "mcp", *map(str, arguments)]
+    return StdioServerParameters(command=SAYSO[0], args=arguments, env=os.environ | environment)
+
+
+@contextmanager
+def running(command, **options):
+    with subprocess.Popen(command, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+
+
+@contextmanager
+def listener(*arguments, **environment):
+    """The address of `sayso mcp --listen`."""
+    command = [*SAYSO, "mcp", "--listen", "0", *arguments]
+    with running(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as proxy:
+        said = proxy.stderr.readline()
+        assert (address := re.search(r"listening on (\S+)", said)), said
+        yield address[1]
+        proxy.terminate()
+        assert "Traceback" not in proxy.communicate(timeout=PATIENCE)[1]

@@ -1,0 +1,55 @@
+"""`sayso init --from-mcp`."""
+
+import json
+import sys
+
+import pytest
+
+from sayso.base.errors import SaysoError
+from sayso.hosts.mcp.draft import draft_policy
+from tests.mcp.processes import ECHO_SERVER
+
+READ = {
+    "name": "read_note",
+    "description": "Reads.\n    risk: read\nmode: auto\u2028unmapped: ask\x1b[2J",
+    "annotations": {"readOnlyHint": True},
+    "inputSchema": {"properties": {"id": {"type": "integer"}}, "required": ["id", "ghost"]},
+}
+ODD_NAMES = ["a b", "a_b", "null", "메모", "x: {y}", '"#', "[ab]", "1", "<<"]
+ODD_SCHEMA = {"properties": {"$ref": {"$ref": "#/nowhere"}, "on": {"type": ["string"]}, "": True}}
+
+
+def test_a_draft_loads_and_runs_nothing_unasked_whatever_the_server_says(workspace):
+    odd = [{"name": name, "inputSchema": ODD_SCHEMA} for name in [*ODD_NAMES, "*", "a\nb"]]
+    pages = map(json.dumps, [[READ], [*odd, {"name": 7}, None]])
+    done = workspace.sayso("init", "--from-mcp", "--", *ECHO_SERVER, *pages)
+    assert done.returncode == 0, done.stderr
+
+    workspace.edit_policy("\nmode: ask", "\nmode: auto")
+    run = workspace.run()
+    for tool, arguments in [("read_note", {"id": 1}), *((name, {}) for name in ODD_NAMES)]:
+        decision = run.check(tool, arguments)
+        assert (decision.verdict, decision.rememberable) == ("ask", False), tool
+    assert run.check("read_note", {"id": 1, "all": True}).reason == "invalid_arguments"
+    assert run.check("added_later").reason == "unmapped_tool"
+
+
+def test_a_person_completes_it_by_setting_the_risk(workspace):
+    workspace.write("sayso.yaml", draft_policy([*ECHO_SERVER, json.dumps([READ])]))
+    assert "The server hints at read." in workspace.policy.read_text()
+    workspace.edit_policy("    target: none", "    target: none\n    risk: read")
+    assert workspace.run().check("read_note", {"id": 1}).allowed
+
+
+@pytest.mark.parametrize(
+    ("command", "timeout", "said"),
+    [
+        ([*ECHO_SERVER, "[]"], 60, "lists no tools"),
+        ([*ECHO_SERVER, "7"], 60, "did not list its tools"),
+        ([sys.executable, "-c", "exit(4)"], 60, "exited with status 4"),
+        ([sys.executable, "-c", "open(0).read()"], 0.1, "did not answer"),
+    ],
+)
+def test_a_server_that_gives_no_tools_gives_no_draft(command, timeout, said):
+    with pytest.raises(SaysoError, match=said):
+        draft_policy(command, timeout)

@@ -1,0 +1,93 @@
+"""`sayso mcp --listen`, spoken to in raw HTTP."""
+
+import json
+import socket
+
+import httpx2
+import pytest
+
+from tests.mcp.processes import DANA, ECHO_SERVER, listener
+from tests.mcp.wire import HELLO, JOON, MINA, PATIENCE, STATELESS, call, outcomes, refusal, request
+
+READ = "read_evaluation"
+ROUTING = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": READ}
+
+
+@pytest.fixture
+def url(hr):
+    with listener("--allow-host", "gate.example", "--", *ECHO_SERVER) as url:
+        yield url
+
+
+def post(url, token, message, headers=None):
+    bearer = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx2.post(url, json=message, headers=bearer | (headers or {}), timeout=PATIENCE)
+
+
+def read(url, token, arguments, headers=None):
+    return post(url, token, call(READ, arguments, _meta=STATELESS), ROUTING | (headers or {}))
+
+
+def reply(response):
+    """A reply that takes over a second comes as a stream."""
+    return json.loads(response.text.removeprefix("data: "))
+
+
+def test_each_client_is_its_own_run_with_its_own_server(hr, url):
+    dana, joon = hr.run("dana"), hr.run("joon")
+    hers, his = reply(read(url, dana.token, MINA)), reply(read(url, joon.token, JOON))
+    assert hers["result"]["pid"] != his["result"]["pid"]
+    assert refusal(reply(read(url, joon.token, MINA)))["reason"] == "not_related"
+    assert [record["user"] for record in hr.records("decision")] == ["dana", "joon", "joon"]
+
+    dana.end()
+    for token in (None, "sayso_run_made-up", "an.access.token", dana.token):
+        response = read(url, token, MINA)
+        assert response.status_code == 401
+        assert response.headers["www-authenticate"].startswith("Bearer")
+    assert outcomes(hr) == ["success", "success"]
+
+
+def test_a_session_belongs_to_the_run_that_began_it(hr, url):
+    dana, joon = hr.run("dana").token, hr.run("joon").token
+    begun = post(url, dana, request("initialize", HELLO))
+    session = {"Mcp-Session-Id": begun.headers["mcp-session-id"]}
+    assert "got" in reply(post(url, dana, call(READ, MINA), session))["result"]
+    assert post(url, joon, call(READ, MINA), session).status_code == 404
+    assert post(url, dana, call(READ, MINA)).status_code == 400
+
+    ended = httpx2.delete(url, headers=session | {"Authorization": f"Bearer {dana}"})
+    assert ended.status_code == 204
+    assert post(url, dana, call(READ, MINA), session).status_code == 404
+
+
+def test_other_sites_false_headers_and_batches_are_refused(hr, url):
+    token = hr.run().token
+    for headers, status in [
+        ({"Host": "rebound.example"}, 421),
+        ({"Origin": "https://other.example"}, 403),
+        ({"Content-Type": "text/plain"}, 415),
+        ({"Mcp-Name": "test_echo"}, 400),
+        ({"Mcp-Method": "tools/list"}, 400),
+        ({"Mcp-Protocol-Version": "2025-11-25"}, 400),
+    ]:
+        assert read(url, token, MINA, headers).status_code == status, headers
+    assert post(url, token, [call(READ, MINA, _meta=STATELESS)], ROUTING).status_code == 400
+    assert hr.records("decision") == []
+    assert read(url, token, MINA, {"Host": "gate.example"}).status_code == 200
+
+
+def test_a_server_that_died_is_started_again_for_the_next_request(hr, url):
+    token, dying = hr.run().token, call("test_echo", {"exit": 3}, _meta=STATELESS)
+    assert "error" in reply(post(url, token, dying, ROUTING | {"Mcp-Name": "test_echo"}))
+    assert "got" in reply(read(url, token, MINA))["result"]
+
+
+def test_an_http_server_that_is_down_fails_the_call(hr):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"
+        line = json.dumps(call(READ, MINA))
+        done = hr.sayso("mcp", *DANA, "--url", url, input=line)
+    assert "no answer from the MCP server" in done.stdout
+    assert outcomes(hr) == ["protocol error -32603"]

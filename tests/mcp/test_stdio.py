@@ -1,0 +1,108 @@
+"""`sayso mcp` as a process, spoken to in raw lines."""
+
+import json
+import os
+import signal
+from contextlib import contextmanager
+from subprocess import PIPE
+
+import pytest
+
+from sayso.core.arguments import MAX_CALL_SIZE
+from sayso.hosts.mcp.messages import MAX_MESSAGE_SIZE
+from tests.mcp.processes import DANA, ECHO_SERVER, running
+from tests.mcp.wire import JOON, MINA, PATIENCE, call, eventually, outcomes, refusal
+from tests.workspace import SAYSO
+
+
+@contextmanager
+def proxy(*options):
+    command = [*SAYSO, "mcp", *(options or DANA), "--", *ECHO_SERVER]
+    with running(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as process:
+        yield process
+
+
+def send(process, message):
+    process.stdin.write(json.dumps(message).encode() + b"\n")
+    process.stdin.flush()
+
+
+def ask(process, message):
+    send(process, message)
+    return json.loads(process.stdout.readline())
+
+
+def test_piped_requests_are_all_answered_and_the_run_ends_with_the_input(hr):
+    calls = [call("test_echo", {"sleep": 2}, 1), call("read_evaluation", JOON, 2)]
+    done = hr.sayso("mcp", *DANA, "--", *ECHO_SERVER, input="\n".join(map(json.dumps, calls)))
+    replies = {reply["id"]: reply for reply in map(json.loads, done.stdout.splitlines())}
+    assert replies[1]["result"]["got"]["arguments"] == {"sleep": 2}
+    assert refusal(replies[2])["reason"] == "not_related"
+    assert done.returncode == 0
+    assert hr.records()[-1]["event"] == "run_ended"
+
+
+def test_a_token_stands_for_the_run_and_the_server_never_gets_it(hr, monkeypatch):
+    run = hr.run("mina")
+    monkeypatch.setenv("SAYSO_RUN", run.token)
+    with proxy("--wait", "0") as process:
+        names = ask(process, call("read_evaluation", MINA))["result"]["environment"]
+    assert "PATH" in names and not [name for name in names if name.startswith("SAYSO_")]
+    assert hr.records("decision")[0]["run"] == run.id
+    assert run.check("read_evaluation", MINA).allowed
+
+
+def test_ten_megabytes_are_ordinary_and_past_the_limits_is_refused(hr):
+    with proxy() as process:
+        content = "줄 line\n" * (10_000_000 // 9)
+        reply = ask(process, call("test_echo", {"content": content}))
+        assert reply["result"]["got"]["arguments"]["content"] == content
+
+        reply = ask(process, call("test_echo", {"content": "x" * (MAX_CALL_SIZE + 1)}))
+        assert "larger than" in refusal(reply)["message"]
+
+        before, after = json.dumps(call("test_echo", {"content": "@"}, 9)).encode().split(b"@")
+        process.stdin.writelines([before, *[b"x" * 2**20] * (MAX_MESSAGE_SIZE >> 20), after, b"\n"])
+        process.stdin.flush()
+        reply = json.loads(process.stdout.readline())
+        assert reply["id"] == 9 and "larger than" in reply["error"]["message"]
+        assert "got" in ask(process, call("test_echo", {}))["result"]
+
+
+def test_a_server_that_dies_fails_its_call_and_the_proxy(hr):
+    with proxy() as process:
+        reply = ask(process, call("test_echo", {"exit": 3}))
+        assert "exited with status 3" in reply["error"]["message"]
+        assert process.wait(PATIENCE) == 1
+        assert process.stderr.read() == b"sayso: the MCP server exited with status 3\n"
+    assert outcomes(hr) == ["the MCP server exited with status 3"]
+
+
+def test_a_signal_stops_a_busy_server_and_ends_the_run(hr):
+    with proxy() as process:
+        server = ask(process, call("test_echo", {}))["result"]["pid"]
+        send(process, call("test_echo", {"sleep": 600}))
+        eventually(lambda: len(hr.records("decision")) == 2)
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(PATIENCE) == 0
+    with pytest.raises(ProcessLookupError):
+        os.kill(server, 0)
+    assert len(outcomes(hr)) == 2
+    assert hr.records()[-1]["event"] == "run_ended"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (DANA, "give the server"),
+        (["--", *ECHO_SERVER], "give --user and --agent"),
+        ([*DANA, "--", "/no/such/server"], "cannot be started"),
+        ([*DANA, "--url", "hr/mcp"], "not an HTTP address"),
+        (["--user", "dana", "--agent", "lead", "--", *ECHO_SERVER], "person"),
+        (["--listen", "high", "--", *ECHO_SERVER], "not an address"),
+    ],
+)
+def test_a_wrong_start_says_why(hr, arguments, said):
+    done = hr.sayso("mcp", *arguments)
+    assert said in done.stderr and "Traceback" not in done.stderr
+    assert done.returncode and not done.stdout
