@@ -90,6 +90,9 @@ class People:
     def passkeys(self, name: str | None = None) -> list[Passkey]:
         return self._passkeys("1 = 1") if name is None else self._passkeys("user_name = ?", name)
 
+    def remove_passkey(self, passkey_id: str) -> None:
+        self._database.run("DELETE FROM passkeys WHERE id = ?", (passkey_id,))
+
     def remove_passkeys(self, name: str) -> int:
         return self._database.run("DELETE FROM passkeys WHERE user_name = ?", (name,))
 

@@ -42,6 +42,7 @@ FOR_THE_SIGNED_IN: Table = (
     ("GET", "/audit", audit.page),
     ("GET", "/audit/{project}/{id}", audit.record_page),
     ("GET", "/account", sign_in.account),
+    ("POST", "/account/remove-passkey", sign_in.remove_passkey),
     ("POST", "/sign-out", sign_in.sign_out),
 )
 

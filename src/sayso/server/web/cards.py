@@ -2,55 +2,64 @@
 
 from msgspec import Struct
 
-from sayso.approval.requests import Request, State
+from sayso.approval.requests import Person, Request, State
 from sayso.base.terms import Approval, Tier
+from sayso.server.web.diffs import Line, diff_lines
+from sayso.server.web.site import Site
 
 _LINES_AT_FIRST = 40
 _CHARACTERS_AT_FIRST = 4000
-_DIFF_STYLES = {"+": "added", "-": "removed", "@": "hunk"}
 
 
-class Card(Struct):
+class Card(Struct, kw_only=True):
     request: Request
     title: str
     """Empty for a command, which is its own title."""
-    lines: list[tuple[str, str]]
-    """Each with its style."""
+    lines: list[Line]
     left_out: int
     outcome: str
     """Empty while the request is open."""
+    answerable: bool
+    """Not so for a person's own request, if the policy gives it to others."""
     takes_passkey: bool
-    has_passkey: bool = False
+    has_passkey: bool
     phrase: str | None = None
     problem: str = ""
 
 
-def card_of(request: Request, now: float, *, whole: bool) -> Card:
+def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Card:
     is_command = request.details.startswith("$ ") and request.summary.startswith("$ ")
     text = shown = request.details.rstrip("\n").removeprefix("$ " * is_command)
-    if not whole and request.tier is not Tier.HIGH:
+    # A command is never cut: its last line matters as much as its first.
+    if not (whole or is_command or request.tier is Tier.HIGH):
         shown = "\n".join(text[:_CHARACTERS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
-    lines = [
-        ("" if is_command else _DIFF_STYLES.get(line[:1], ""), line)
-        for line in (shown.split("\n") if text else ())
-    ]
-    title = "" if is_command else request.summary
-    left_out = len(text) - len(shown)
-    return Card(request, title, lines, left_out, _outcome(request, now), takes_passkey(request))
+    lines = shown.split("\n") if text else []
+    return Card(
+        request=request,
+        title="" if is_command else request.summary,
+        lines=[Line("", line) for line in lines] if is_command else diff_lines(lines),
+        left_out=len(text) - len(shown),
+        outcome=_outcome(site, request),
+        answerable=site.may_answer(person, request),
+        takes_passkey=takes_passkey(request),
+        has_passkey=takes_passkey(request) and bool(site.people.passkeys(person.name)),
+    )
 
 
 def takes_passkey(request: Request) -> bool:
     return request.tier is Tier.HIGH and not (request.person_only or request.named)
 
 
-def _outcome(request: Request, now: float) -> str:
-    match request.state_at(now):
+def _outcome(site: Site, request: Request) -> str:
+    match request.state_at(site.now()):
         case State.OPEN:
             return ""
         case State.APPROVED if request.approval is Approval.GRANT:
             return f"Allowed by {request.by}, under a grant"
         case State.APPROVED if request.approval is Approval.HOST:
             return "Allowed in the host's own dialog"
+        case State.APPROVED if request.remember and _made_a_rule(site, request):
+            return f"Allowed by {request.by}, and remembered"
         case State.APPROVED:
             return f"Allowed by {request.by}" + ", with a passkey" * request.passkey
         case State.REJECTED:
@@ -58,3 +67,10 @@ def _outcome(request: Request, now: float) -> str:
         case State.PERSON_MUST_RUN:
             return f"Left for {request.by} to run"
     return "Expired without an answer"
+
+
+def _made_a_rule(site: Site, request: Request) -> bool:
+    origins = (
+        str(entry.written.get("origin")) for entry in site.store.rules.entries() if entry.rule
+    )
+    return any(origin.endswith(request.id) for origin in origins)

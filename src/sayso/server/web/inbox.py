@@ -6,15 +6,15 @@ from starlette.responses import JSONResponse, Response
 from sayso.approval.approver import Answer
 from sayso.approval.requests import Request, State
 from sayso.base.errors import InputError, RefusedError
-from sayso.base.terms import Tier
 from sayso.server.web import passkeys
-from sayso.server.web.cards import Card, card_of, takes_passkey
+from sayso.server.web.cards import card_of, takes_passkey
 from sayso.server.web.sessions import count_attempt
 from sayso.server.web.visit import Visit, go_to
 
 
 def page(visit: Visit) -> Response:
-    cards = [_card(visit, request, whole=False) for request in visit.site.waiting(visit.person)]
+    site, person = visit.site, visit.person
+    cards = [card_of(site, person, request, whole=False) for request in site.waiting(person)]
     return visit.page("inbox.html", cards=cards)
 
 
@@ -24,7 +24,7 @@ def request_page(visit: Visit) -> Response:
 
 def phrase(visit: Visit) -> Response:
     """A post, since showing a phrase voids the one before it."""
-    request = _find(visit)
+    request = _to_answer(visit)
     try:
         shown = visit.site.desk(request).show(request.id, visit.person)
     except RefusedError as error:
@@ -33,14 +33,14 @@ def phrase(visit: Visit) -> Response:
 
 
 def challenge(visit: Visit) -> Response:
-    request, name = _find(visit), visit.person.name
+    request, name = _to_answer(visit), visit.person.name
     _check_takes_passkey(visit, request)
     count_attempt(visit, name)
     return JSONResponse(passkeys.approval_options(visit.site, name, request))
 
 
 def answer(visit: Visit) -> Response:
-    site, request, person = visit.site, _find(visit), visit.person
+    site, request, person = visit.site, _to_answer(visit), visit.person
     try:
         proof = None
         if visit.field("choice") == "passkey":
@@ -68,8 +68,14 @@ def _answer_given(visit: Visit) -> Answer:
 def _find(visit: Visit) -> Request:
     """Somebody else's request looks just like one that does not exist."""
     request = visit.site.store.requests.get(visit.request.path_params["id"])
-    if request is None or not visit.site.may_answer(visit.person, request):
+    if request is None or not visit.site.may_see(visit.person, request):
         raise HTTPException(404, "there is no such request for you to answer")
+    return request
+
+
+def _to_answer(visit: Visit) -> Request:
+    if not visit.site.may_answer(visit.person, request := _find(visit)):
+        raise RefusedError("the policy names others to answer this request")
     return request
 
 
@@ -80,16 +86,8 @@ def _check_takes_passkey(visit: Visit, request: Request) -> None:
         raise RefusedError("the request is no longer open")
 
 
-def _card(visit: Visit, request: Request, *, whole: bool) -> Card:
-    card = card_of(request, visit.site.now(), whole=whole)
-    card.has_passkey = request.tier is Tier.HIGH and bool(
-        visit.site.people.passkeys(visit.person.name)
-    )
-    return card
-
-
 def _reply(visit: Visit, phrase: str | None = None, problem: str = "") -> Response:
-    card = _card(visit, _find(visit), whole=not visit.wants("card"))
+    card = card_of(visit.site, visit.person, _find(visit), whole=not visit.wants("card"))
     card.phrase, card.problem = phrase, problem
     template = "card.html" if visit.wants("card") else "request.html"
     return visit.page(template, 409 if problem else 200, card=card)

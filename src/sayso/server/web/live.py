@@ -12,12 +12,19 @@ from starlette.types import Receive, Scope, Send
 
 from sayso.base.errors import SaysoError
 from sayso.gate.listening import listening
-from sayso.server.web.sessions import count_attempt
 from sayso.server.web.visit import Visit
 
-_LEAST_PAUSE = 0.2
-_MOST_PAUSE = 2.0  # nothing announces an expiry or a revoked session
+MOST_STREAMS = 20
+_LEAST_PAUSE = 0.1
+_MOST_PAUSE = 2.0  # nothing announces a revoked session or a changed policy
 _KEEP_ALIVE = 15.0
+
+
+def events(visit: Visit) -> Response:
+    # Another page on this site could otherwise keep callers waiting in the person's name.
+    if visit.request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
+        return visit.problem(403, "only the inbox itself listens here")
+    return _Stream(visit)
 
 
 class _Stream(StreamingResponse):
@@ -27,18 +34,21 @@ class _Stream(StreamingResponse):
         self._visit = visit
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        stack, listener = (
-            ExitStack(),
-            listening(self._visit.site.store, None, self._visit.person.name),
-        )
+        site, name = self._visit.site, self._visit.person.name
+        if site.streams[name] >= MOST_STREAMS:
+            refusal = self._visit.problem(429, "you have too many inboxes open")
+            return await refusal(scope, receive, send)
+        site.streams[name] += 1
+        stack = ExitStack()
         try:
-            await run_in_threadpool(stack.enter_context, listener)
+            await run_in_threadpool(stack.enter_context, listening(site.store, None, name))
             async with anyio.create_task_group() as group:
                 group.start_soon(self._send_then_cancel, send, group.cancel_scope)
                 # Noticed at once, not at the next write, or callers would wait for nobody.
                 await self.listen_for_disconnect(receive)
                 group.cancel_scope.cancel()
         finally:
+            site.streams[name] -= 1
             with anyio.CancelScope(shield=True):
                 await run_in_threadpool(stack.close)
 
@@ -48,25 +58,20 @@ class _Stream(StreamingResponse):
         scope.cancel()
 
 
-def events(visit: Visit) -> Response:
-    # Another page on this site could otherwise keep callers waiting in the person's name.
-    if visit.request.headers.get("sec-fetch-site", "same-origin") != "same-origin":
-        return visit.problem(403, "only the inbox itself listens here")
-    count_attempt(visit, f"{visit.person.name} listening")
-    return _Stream(visit)
-
-
 async def _messages(visit: Visit) -> AsyncIterator[str]:
-    sent, sent_at = None, 0.0
+    service, sent, sent_at = visit.site.service, None, 0.0
     yield "retry: 2000\n\n"
     with suppress(SaysoError):  # the browser connects again
-        while (waiting := await run_in_threadpool(_waiting, visit)) is not None:
+        while not service.stopping:
+            change = service.next_change
+            if (waiting := await run_in_threadpool(_waiting, visit)) is None:
+                yield "event: signed-out\ndata:\n\n"
+                return
             if waiting != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
                 sent, sent_at = waiting, time.monotonic()
                 yield f"data: {json.dumps(waiting)}\n\n"
-            await visit.site.service.changed(_MOST_PAUSE)
             await anyio.sleep(_LEAST_PAUSE)
-        yield "event: signed-out\ndata:\n\n"
+            await service.changed(_MOST_PAUSE, change)
 
 
 def _waiting(visit: Visit) -> list[str] | None:

@@ -12,10 +12,12 @@ from sayso.server.web.visit import Visit, go_to
 def page(visit: Visit) -> Response:
     """Rules for everybody are listed too, since they also spare this person questions."""
     store, name = visit.site.store, visit.person.name
+    projects = visit.site.projects_of(visit.person).values()
     listed = [
         (entry, _is_own(entry, name))
         for entry in reversed(store.rules.entries())
-        if entry.rule and (entry.rule.user is None or _is_own(entry, name))
+        if (rule := entry.rule)
+        and (_is_own(entry, name) or (rule.user is None and rule.project in projects))
     ]
     return visit.page("rules.html", listed=listed, uses=store.activity.rule_uses())
 

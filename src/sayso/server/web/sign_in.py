@@ -1,5 +1,6 @@
 """Enrolling, signing in with a passkey, and signing out."""
 
+from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from sayso.base.errors import RefusedError
@@ -14,7 +15,7 @@ _DEAD_LINK = "this link has been used or has expired; ask for a new one"
 def page(visit: Visit) -> Response:
     if visit.signed_in:
         return go_to(next_page(visit))
-    return visit.page("sign_in.html", next=next_page(visit), provider=_has_provider(visit))
+    return visit.page("sign_in.html", next=next_page(visit), provider=visit.site.provider)
 
 
 def challenge(visit: Visit) -> Response:
@@ -49,7 +50,7 @@ def enrol(visit: Visit) -> Response:
         key = {"passkey": passkey.id, "public_key": passkey.public_key}
         site.project.record("passkey_enrolled", user=link.name, by=link.about["by"], **key)
     reply = go_to(link.about.get("next", "/"))
-    return reply if _has_provider(visit) else start_session(visit, reply, link.name, "link")
+    return reply if visit.site.provider else start_session(visit, reply, link.name, "link")
 
 
 def account(visit: Visit) -> Response:
@@ -58,8 +59,23 @@ def account(visit: Visit) -> Response:
         "account.html",
         passkeys=people.passkeys(name),
         sessions=len(people.held("session", visit.site.now(), name)),
-        provider=_has_provider(visit),
+        provider=visit.site.provider,
     )
+
+
+def remove_passkey(visit: Visit) -> Response:
+    site, name = visit.site, visit.person.name
+    with site.store.write():
+        own, chosen = [each.id for each in site.people.passkeys(name)], visit.field("passkey")
+        if chosen not in own:
+            raise HTTPException(404, "you have no such passkey")
+        if own == [chosen] and not site.provider:
+            raise RefusedError("that is your only way to sign in; enrol another passkey first")
+        site.people.remove_passkey(chosen)
+        # Whoever has the lost device may have signed in with it already.
+        site.people.revoke("session", name, site.now())
+        site.project.record("passkey_removed", user=name, by=name, passkey=chosen)
+    return go_to("/sign-in?next=/account")
 
 
 def sign_out(visit: Visit) -> Response:
@@ -73,13 +89,9 @@ def sign_out(visit: Visit) -> Response:
     return reply
 
 
-def _has_provider(visit: Visit) -> bool:
-    return visit.site.service.oidc is not None
-
-
 def _begin_with_passkey(visit: Visit) -> None:
     # Or somebody whom the company has removed could still come in.
-    if _has_provider(visit):
+    if visit.site.provider:
         raise RefusedError("people sign in here through the company's provider")
     count_attempt(visit)
 

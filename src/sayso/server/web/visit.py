@@ -1,4 +1,4 @@
-"""One request from a browser: who sent it, from where, and what every reply carries."""
+"""One request from a browser: who sent it, and from where."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -17,16 +17,6 @@ from sayso.server.web.rendering import render, sentence
 from sayso.server.web.site import Site
 
 MOST_FIELDS = 100
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
-        " connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-    ),
-    "Cache-Control": "no-store",
-    "Cross-Origin-Opener-Policy": "same-origin",
-    # Not `no-referrer`, under which a browser sends our own forms with `Origin: null`.
-    "Referrer-Policy": "same-origin",
-}
 
 
 class Visit:
@@ -86,9 +76,7 @@ def endpoint(
 ) -> Callable[[Request], Awaitable[Response]]:
     async def respond(request: Request) -> Response:
         body = await request.body() if request.method == "POST" else None
-        reply = await run_in_threadpool(_respond, Visit(site, request), body, handler, public)
-        reply.headers.update(_HEADERS)
-        return reply
+        return await run_in_threadpool(_respond, Visit(site, request), body, handler, public)
 
     return respond
 
@@ -106,7 +94,7 @@ def _respond(visit: Visit, body: bytes | None, handler: Handler, public: bool) -
         return visit.problem(403, str(error))
     except StoreError as error:
         warn(str(error))
-        return visit.problem(503, "the store cannot be reached just now; try again")
+        return visit.problem(503, "the store or the sign-in provider cannot be reached; try again")
 
 
 def _admitted(visit: Visit, body: bytes | None, public: bool) -> Response | None:
@@ -116,7 +104,7 @@ def _admitted(visit: Visit, body: bytes | None, public: bool) -> Response | None
     address = quote(request.scope["path"]) + f"?{query.decode('latin-1')}" * bool(query)
     if body is None and site.host == "localhost" and request.url.hostname in ("127.0.0.1", "::1"):
         return go_to(site.origin + address)  # a passkey belongs to a name, never to an address
-    # SameSite is not enough: another port or subdomain is the same site.
+    # The API takes a post with no Origin. With a cookie, it must be shown to be our own.
     if body is not None and request.headers.get("origin") != site.origin:
         raise HTTPException(403, f"this was not sent from a page of {site.origin}")
     visit.signed_in = visit.session_holder()

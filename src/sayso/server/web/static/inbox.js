@@ -6,8 +6,11 @@ const ARMING_TIME = 700; // a click that was already on its way must not answer 
 const cards = document.getElementById("cards");
 const isInbox = cards?.hasAttribute("data-inbox");
 const unsettled = () => [...cards.querySelectorAll(".card:not(.settled)")];
+const typedIn = (card) => card.querySelector("[name=reason]")?.value;
 
 export function watch() {
+  unsettled().forEach(arm);
+  document.addEventListener("keydown", step);
   let updates = Promise.resolve();
   let stream;
   const connect = () => {
@@ -28,7 +31,7 @@ export function watch() {
   connect();
   document.addEventListener("visibilitychange", () => {
     if (!isInbox) connect();
-    else if (document.hidden) clear((card) => ![...card.querySelectorAll("[name=reason]")].some((i) => i.value));
+    else if (document.hidden) clear((card) => card.matches(".answered") || !typedIn(card));
   });
   document.getElementById("clear")?.addEventListener("click", () => {
     clear(() => true);
@@ -39,7 +42,7 @@ export function watch() {
 export async function answer(card, form, button) {
   const fresh = await fetchCard(form.action, new FormData(form, button));
   if (fresh.matches(".settled")) {
-    card.querySelector("[name=reason]").value = "";
+    card.classList.add("answered");
     settle(card, fresh);
     card.focus({ preventScroll: true });
     return;
@@ -51,15 +54,34 @@ export async function answer(card, form, button) {
 
 async function update(waiting) {
   for (const card of unsettled().filter(({ id }) => !waiting.includes(id))) {
-    settle(card, await fetchCard(`/requests/${card.id}`).catch(() => null));
+    settle(card, await fetchCard(`/requests/${card.id}`).catch(unlessGone));
   }
   for (const id of isInbox ? waiting.filter((id) => !document.getElementById(id)) : []) {
     const card = await fetchCard(`/requests/${id}`);
-    card.classList.add("arriving");
+    arm(card);
     cards.append(card);
-    setTimeout(() => card.classList.remove("arriving"), ARMING_TIME);
   }
   showCount();
+}
+
+function unlessGone(error) {
+  if (error.cause !== 404) throw error;
+}
+
+function arm(card) {
+  const buttons = [...card.querySelectorAll("button")];
+  for (const button of buttons) button.disabled = true;
+  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), ARMING_TIME);
+}
+
+// J and K move between requests. No single key answers one.
+function step(event) {
+  const by = { j: 1, k: -1 }[event.key];
+  if (!by || event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input")) return;
+  const all = [...cards.children];
+  if (by < 0) all.reverse();
+  const onward = all.slice(all.indexOf(event.target.closest(".card")) + 1);
+  onward.find((card) => !card.matches(".settled"))?.focus();
 }
 
 async function fetchCard(address, fields) {
@@ -86,7 +108,7 @@ function clear(mayGo) {
 
 function showCount() {
   if (!isInbox) return;
-  const { length } = unsettled();
+  const { length } = unsettled().filter((card) => !card.matches(".theirs"));
   document.title = `${length ? `(${length}) ` : ""}Inbox · Sayso`;
   const count = document.getElementById("count");
   if (count.textContent !== `${length} waiting`) count.textContent = `${length} waiting`;

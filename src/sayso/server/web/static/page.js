@@ -12,7 +12,7 @@ document.addEventListener("submit", async (event) => {
   const card = form.closest(".card");
   if (!card && !form.dataset.passkey) return;
   event.preventDefault();
-  if (busy || card?.matches(".arriving, .settled")) return;
+  if (busy || card?.matches(".settled")) return;
   const problem = (card ?? form).querySelector(".problem");
   busy = true;
   try {

@@ -20,5 +20,5 @@ export async function ask(address, wants, fields) {
   });
   if (reply.ok || reply.status === 409) return reply;
   const body = await reply.json().catch(() => ({}));
-  throw new Error(body.error ?? `The server answered ${reply.status}.`);
+  throw new Error(body.error ?? `The server answered ${reply.status}.`, { cause: reply.status });
 }

@@ -1,0 +1,37 @@
+"""Styles the lines of a diff, and finds the part of each that changed."""
+
+from itertools import groupby, pairwise
+from os.path import commonprefix
+
+from msgspec import Struct
+
+_STYLES = {"+": "added", "-": "removed", "@": "hunk"}
+
+
+class Line(Struct):
+    """Its text is `start`, `changed` and `end`, in that order."""
+
+    style: str
+    start: str
+    changed: str = ""
+    end: str = ""
+
+
+def diff_lines(texts: list[str]) -> list[Line]:
+    lines = [Line(_STYLES.get(text[:1], ""), text) for text in texts]
+    runs = [list(run) for _, run in groupby(lines, lambda line: line.style)]
+    for old, new in pairwise(runs):
+        if (old[0].style, new[0].style) == ("removed", "added") and len(old) == len(new):
+            for pair in zip(old, new, strict=True):
+                _split_at_change(pair)
+    return lines
+
+
+def _split_at_change(pair: tuple[Line, Line]) -> None:
+    texts = [line.start for line in pair]
+    first = 1 + len(commonprefix([text[1:] for text in texts]))
+    shared_end = len(commonprefix([text[first:][::-1] for text in texts]))
+    if first + shared_end > 1:
+        for line, text in zip(pair, texts, strict=True):
+            last = len(text) - shared_end
+            line.start, line.changed, line.end = text[:first], text[first:last], text[last:]
