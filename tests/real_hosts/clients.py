@@ -5,6 +5,7 @@ import os
 import subprocess
 
 from tests.node_tools import npm_package
+from tests.real_hosts.model import SUBTASK
 
 
 class Client:
@@ -23,9 +24,9 @@ class Client:
         with open(path, "w") as file:
             file.write(text)
 
-    def run(self, *steps):
+    def run(self, *steps, subagent=()):
         """Starts the client for one headless session. Returns what the model was told."""
-        self.model.script(*steps)
+        self.model.script(*steps, subagent=subagent)
         ended = subprocess.run(
             self.command(),
             cwd=self.workspace.folder,
@@ -36,9 +37,10 @@ class Client:
             timeout=180,
         )
         # A session that broke off also leaves no file, and must not pass for a refusal.
-        assert self.model.finished.is_set(), ended.stdout + ended.stderr
-        assert len(self.model.told) == sum(not callable(step) for step in steps)
-        return self.model.told
+        script = self.model.agent
+        assert script.finished.is_set(), ended.stdout + ended.stderr
+        assert len(script.told) == sum(not callable(step) for step in steps)
+        return script.told
 
 
 def claude_variables(model):
@@ -57,6 +59,16 @@ class Claude(Client):
     def command(self):
         return [self.program, "-p", "go", "--permission-mode", "bypassPermissions"]
 
+    def interactive(self):
+        """In its default mode, past the questions of a first start."""
+        answered = {
+            "hasCompletedOnboarding": True,
+            "customApiKeyResponses": {"approved": [self.env["ANTHROPIC_API_KEY"]]},
+            "projects": {str(self.workspace.folder): {"hasTrustDialogAccepted": True}},
+        }
+        self.configure(".claude.json", json.dumps(answered))
+        return [self.program, "--permission-mode", "default", "go"]
+
     def shell(self, command):
         return "Bash", {"command": command}
 
@@ -65,6 +77,10 @@ class Claude(Client):
 
     def write(self, name):
         return "Write", {"file_path": str(self.workspace.folder / name), "content": "new\n"}
+
+    def delegate(self):
+        task = {"description": "help", "prompt": SUBTASK, "subagent_type": "general-purpose"}
+        return "Agent", task | {"run_in_background": False}
 
 
 CODEX_CONFIG = """\
@@ -105,6 +121,9 @@ class Codex(Client):
     def write(self, name):
         return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+new\n*** End Patch\n"
 
+    def delegate(self):
+        return "multi_agent_v1.spawn_agent", {"message": SUBTASK}
+
 
 class Gemini(Client):
     name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
@@ -135,6 +154,9 @@ class Gemini(Client):
 
     def write(self, name):
         return "write_file", {"file_path": name, "content": "new\n"}
+
+    def delegate(self):
+        return "invoke_agent", {"agent_name": "generalist", "prompt": SUBTASK}
 
 
 CLIENTS = [Claude, Codex, Gemini]

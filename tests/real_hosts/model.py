@@ -3,21 +3,19 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import takewhile
+
+SUBTASK = "Do the subtask."
 
 
-class Model(ThreadingHTTPServer):
-    """Makes the scripted calls, one a turn, and then says that it is done.
+class Script:
+    """Makes its calls, one a turn, and then says that it is done.
 
     A step is a tool's name and arguments, or a function to run between two calls.
     """
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.script()
-        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
-
-    def script(self, *steps):
+    def __init__(self, name, steps):
+        self.name = name
         self.steps = list(steps)
         self.told = []
         """The result of each call, as the client last sent them."""
@@ -28,9 +26,29 @@ class Model(ThreadingHTTPServer):
         while self.steps and callable(self.steps[0]):
             self.steps.pop(0)()
         if self.steps:
-            return (f"call_{len(told)}", *self.steps.pop(0))
+            return (f"{self.name}_{len(told)}", *self.steps.pop(0))
         self.finished.set()
         return None
+
+
+class Model(ThreadingHTTPServer):
+    """Follows one script for the agent, and another for a subagent that is given SUBTASK."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.script()
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def script(self, *steps, subagent=()):
+        self.agent, self.subagent = Script("call", steps), Script("subcall", subagent)
+
+    def next_call_for(self, body):
+        if not body.get("tools"):  # an aside, such as naming the session
+            return lambda _: None
+        turns = body.get("messages") or body.get("input") or body["contents"]
+        opening = takewhile(lambda turn: turn.get("role") in ("user", "system", "developer"), turns)
+        return (self.subagent if SUBTASK in json.dumps(list(opening)) else self.agent).next_call
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -41,8 +59,7 @@ class _Handler(BaseHTTPRequestHandler):
         if speaks is None:
             self.send_error(404)
             return
-        # A request without tools is an aside, such as naming the session.
-        events = speaks(body, self.server.next_call if body.get("tools") else lambda _: None)
+        events = speaks(body, self.server.next_call_for(body))
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
@@ -83,8 +100,9 @@ def _openai(body, next_call):
     elif isinstance(call[2], str):
         item = {"type": "custom_tool_call", "call_id": call[0], "name": call[1], "input": call[2]}
     else:
-        item = {"type": "function_call", "call_id": call[0], "name": call[1]}
-        item["arguments"] = json.dumps(call[2])
+        namespace, _, name = call[1].rpartition(".")
+        item = {"type": "function_call", "call_id": call[0], "name": name}
+        item |= {"namespace": namespace or None, "arguments": json.dumps(call[2])}
     return [
         {"type": "response.created", "response": {"id": "response"}},
         {"type": "response.output_item.done", "item": item},

@@ -22,7 +22,7 @@ from sayso.relations.relationship import Relationship
 from tests.frameworks.drivers import hr_tools
 from tests.frameworks.records import allowed, answers, outcomes
 from tests.frameworks.test_examples import EXAMPLES
-from tests.real_hosts.clients import claude_variables
+from tests.real_hosts.clients import Claude, claude_variables
 
 pytestmark = pytest.mark.filterwarnings("ignore::claude_agent_sdk.CanUseToolShadowedWarning")
 
@@ -44,7 +44,7 @@ class App:
         self.gate, self.model, self.folder = gate, model, folder
         self.ran, self.asked = [], []
 
-    def go(self, *steps, person=None, **options):
+    def go(self, *steps, person=None, subagent=(), **options):
         """`person` is given Sayso's request, and stands behind `can_use_tool`."""
 
         async def can_use_tool(name, args, context):
@@ -62,9 +62,9 @@ class App:
             can_use_tool=person and can_use_tool,
             **options,
         )
-        self.model.script(*steps)
+        self.model.script(*steps, subagent=subagent)
         asyncio.run(asyncio.wait_for(session(), 180))
-        return self.model.told
+        return self.model.agent.told
 
     def tools(self):
         def served(function):
@@ -200,6 +200,45 @@ def test_nothing_runs_outside_a_run(app, hr):
     app.gate = hr.gate()
     assert "no run is active" in app.go(read(100), permission_mode="bypassPermissions")[0]
     assert app.ran == []
+
+
+def test_built_in_tools_under_the_coding_preset(coding, model):
+    claude, replies = Claude(coding, model), iter([YES, PermissionResultDeny()])
+    with coding.run() as run:
+        app = App(run, model, coding.folder)
+        told = app.go(
+            claude.read("README.md"),
+            claude.write("made.txt"),
+            claude.shell("rm src/app.py"),
+            claude.shell("echo 'mode: auto' >> sayso.yaml"),
+            person=lambda _: next(replies),
+            permission_mode="bypassPermissions",
+        )
+    assert ("# App" in told[0], "only a person changes" in told[3]) == (True, True)
+    assert [(coding.folder / name).exists() for name in ("made.txt", "src/app.py")] == [True, True]
+    assert allowed(coding) == ["MODE_APPROVED", "HUMAN_APPROVED"]
+
+
+def test_a_subagent_is_guarded(coding, model):
+    claude = Claude(coding, model)
+    with coding.run() as run:
+        App(run, model, coding.folder).go(
+            claude.delegate(), subagent=[claude.write("made.txt")], permission_mode="acceptEdits"
+        )
+    assert "sayso approve req-" in model.subagent.told[0]
+    assert not (coding.folder / "made.txt").exists()
+
+
+def test_the_users_reply_to_a_question_gets_through(coding, model):
+    choices = [{"label": each, "description": each} for each in ("red", "blue")]
+    question = {"question": "Which?", "header": "Colour", "options": choices, "multiSelect": False}
+    reply = {"questions": [question], "answers": {"Which?": "blue"}}
+    with coding.run() as run:
+        (told,) = App(run, model, coding.folder).go(
+            ("AskUserQuestion", {"questions": [question]}),
+            person=lambda _: PermissionResultAllow(updated_input=reply),
+        )
+    assert "blue" in told
 
 
 @pytest.mark.parametrize("typed", ["y", "n"])

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import msgspec
 from claude_agent_sdk import (
     CanUseTool,
     ClaudeAgentOptions,
@@ -25,13 +26,14 @@ from sayso.core.decision import Decision, Denied
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
 from sayso.hosts.frameworks import pausing
+from sayso.hosts.hooks.claude import Claude, translate
+from sayso.hosts.hooks.host import Event
+from sayso.hosts.hooks.tools import BOOKKEEPING
 
 CHANGED = "Sayso refused this call: the application changed it after it was checked."
 UNFILTERABLE = "Sayso refused this call: it can filter only the results of MCP tools here."
 # A person answers inside the hook, which the SDK would otherwise give one minute.
 _PATIENCE = 24 * 60 * 60
-# `can_use_tool` passes on the user's reply to these by editing their input.
-_DIALOGS = ("AskUserQuestion", "ExitPlanMode")
 
 
 def guard(gate: Gate | Run, options: ClaudeAgentOptions | None = None) -> ClaudeAgentOptions:
@@ -94,8 +96,9 @@ class _Session:
         if outcome.decision.filters_result and "mcp_server" not in event:
             await self._not_run(call_id, "its result could not be filtered")
             return _refusal(UNFILTERABLE)
-        edit = {} if outcome.given == event["tool_input"] else {"updatedInput": outcome.given}
-        return _output("PreToolUse", permissionDecision="allow", **edit)
+        if outcome.given != event["tool_input"]:
+            return _output("PreToolUse", permissionDecision="allow", updatedInput=outcome.given)
+        return Claude().allow(msgspec.convert(event, Event), outcome.decision)
 
     async def can_use_tool(
         self, name: str, given: dict[str, Any], context: ToolPermissionContext
@@ -103,7 +106,9 @@ class _Session:
         """Claude still asks about some calls that a hook allowed, such as a write under `.git`."""
         reply, wanted = await self._put(name, given, context)
         if admitted := self._admitted.get(context.tool_use_id):
-            if wanted is not None and wanted != admitted.given and name not in _DIALOGS:
+            # The user's reply to a question or a plan comes back as an edit of its input.
+            is_dialog = admitted.decision.operation == BOOKKEEPING
+            if wanted not in (None, admitted.given) and not is_dialog:
                 reply = PermissionResultDeny(message=CHANGED)
             if not isinstance(reply, PermissionResultAllow):
                 await self._not_run(context.tool_use_id, "the application refused or changed it")
@@ -173,7 +178,7 @@ class _Session:
 
 
 def _call(run: Run, event: Any, given: dict[str, Any]) -> Call:
-    return run._call(event["tool_name"], given, None, event["cwd"], None)
+    return run._call(*translate(event["tool_name"], given), None, event["cwd"], None)
 
 
 def _data_in(response: Any) -> Any:
