@@ -1,8 +1,12 @@
 """Sorts a program's arguments into subcommands, options and operands, by its catalogue entry."""
 
+from itertools import pairwise
+
 from sayso.shell.catalogue import Catalogue
 from sayso.shell.entry import END, GAP, Choice, Entry, When
 from sayso.shell.values import UNKNOWN
+
+_SWITCHED_ON = (None, "true", "client", "server")
 
 
 class Arguments:
@@ -54,7 +58,7 @@ class Arguments:
             end = self._match(entry, rule.words, start) if rule.words else start
             if end < 0 or not all(self._has_option(choice) for choice in rule.options):
                 continue
-            if not any(self._has_option(choice, surely=True) for choice in rule.without):
+            if not any(map(self._surely_has, rule.without)):
                 found.append((rule, end))
         return found
 
@@ -68,23 +72,33 @@ class Arguments:
             ends = (self._match(entry, places[1:], later) for later in range(index, len(operands)))
             return next((end for end in ends if end >= 0), -1)
         word = operands[index]
-        if places[0].fits(word) or (
-            word in entry.aliases and places[0].fits(entry.canonical(word))
-        ):
-            if (end := self._match(entry, places[1:], index + 1)) >= 0:
-                return end
+        fits = places[0].fits(word) or places[0].fits(entry.canonical(word))
+        if fits and (end := self._match(entry, places[1:], index + 1)) >= 0:
+            return end
         may_skip = index in self.loose and places[0] is not END and index < 40
         return self._match(entry, places, index + 1) if may_skip else -1
 
-    def _has_option(self, choice: Choice, surely: bool = False) -> bool:
+    def _has_option(self, choice: Choice) -> bool:
         for name, value in self.options:
-            if choice.fits(name) and not (surely and value in ("false", "none", "0")):
+            if choice.fits(name) or (value is not None and choice.fits(f"{name}={value}")):
                 return True
-            if value is not None and choice.fits(f"{name}={value}"):
-                return True
-        if surely:
-            return False
         return any(self._abbreviates(name, full) for name in self.unlisted for full in choice.exact)
+
+    def _surely_has(self, choice: Choice) -> bool:
+        """For options that make a call milder: given in full, and never switched off."""
+        values = [value for name, value in self.options if choice.fits(name)]
+        negated = any(name[:5] == "--no-" and choice.fits(f"--{name[5:]}") for name in self.names)
+        return bool(values) and not negated and all(v in _SWITCHED_ON for v in values)
+
+    def is_dry_run(self) -> bool:
+        choice = self.entry.dry_run
+        if choice is None or not self._surely_has(choice):
+            return False
+        # After an unlisted option it may be that option's value.
+        return not any(
+            choice.fits(word.partition("=")[0]) and before in self.unlisted
+            for before, word in pairwise(self.words)
+        ) and not any(word.startswith(UNKNOWN) for word in self.words)
 
     def _abbreviates(self, name: str, full: str) -> bool:
         return len(name) > 2 and name[1] == "-" and full.startswith(name)

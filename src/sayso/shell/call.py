@@ -98,6 +98,8 @@ class Call:
         self.harmless: set[int] = set()
         self.spellings: list[list[str]] = []
         """Other words that mean the same, for denials."""
+        self.tails: list[list[str]] = []
+        """Commands that it may be a wrapper around, for denials."""
 
     def at_least(self, risk: Risk, note: str = "") -> None:
         if RISK_ORDER(risk) > RISK_ORDER(self.risk):
@@ -173,7 +175,8 @@ class Call:
             self.use(word, Access.READ)
         elif not self.context.remote:
             # `/api/users` is no path, but a link in the project can lead anywhere.
-            top = "/" + word.split("/")[1] if word[0] == "/" else self.path(word.partition("/")[0])
+            first = word.lstrip("/").partition("/")[0]
+            top = f"/{first}" if word[0] == "/" else self.path(first)
             if is_known(top) and self.ground.exists(top):
                 self.use(word, Access.READ)
 

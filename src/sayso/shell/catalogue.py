@@ -27,6 +27,8 @@ class Catalogue:
         index = _index()
         if program in index:
             return program
+        if program.startswith("create-"):  # what `npm create` starts
+            return "create-app"
         # A case-insensitive file system runs `RM` as `rm`.
         spellings = (program.lower(), _VERSION.sub("", program.lower()))
         return next((name for name in spellings if name in index), program)

@@ -1,12 +1,14 @@
 """Applies a catalogue entry to a call."""
 
-from sayso.base.terms import RISK_ORDER, Access, Risk
+from msgspec.structs import replace
+
+from sayso.base.terms import RISK_ORDER, Effect, Risk
 from sayso.shell import handlers, verbs
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
-from sayso.shell.entry import FILE_ROLES, Traits
-from sayso.shell.handlers.sql import judge_sql
-from sayso.shell.values import FILE_TEXT, NUMBER, UNKNOWN, Found, is_known, names_picked, shown
+from sayso.shell.entry import Traits
+from sayso.shell.roles import use_operands, use_value
+from sayso.shell.values import UNKNOWN, Found, is_known, shown
 
 _NOTES = {
     Risk.READ: "",
@@ -15,11 +17,18 @@ _NOTES = {
     Risk.UNKNOWN: "what it will do cannot be told",
     Risk.DESTRUCTIVE: "it deletes or discards what cannot be got back",
 }
+_DRY_RUN = {Risk.WRITE: Risk.READ, Risk.DESTRUCTIVE: Risk.EXECUTE}
 
 
 def how_to_teach(program: str) -> str:
     quoted = f'"{program}"' if " " in program else program
     return f"`{program}` is not known; `sayso map {quoted} --program --risk R` teaches it"
+
+
+def weigh_unlisted(call: Call, operands: list[str], advice: str) -> None:
+    """Nothing is known of it, but a subcommand such as `delete` speaks for itself."""
+    if verb := verbs.destroying_word(operands):
+        call.destroys(f"it is told to `{shown(verb)}`; {advice}")
 
 
 def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
@@ -29,16 +38,23 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     if _only_asks_for_help(args):
         return
     traits, covered = _traits(call, args)
+    if traits.risk and args.is_dry_run():
+        traits = Traits(_DRY_RUN.get(traits.risk, traits.risk), (), ("path",), depth=traits.depth)
     if taught and taught.risk and traits.risk is not Risk.DESTRUCTIVE:
         traits.risk = taught.risk
     if traits.risk is None:
         asked = " ".join([call.name, *args.all_operands[: args.start + entry.has_subcommands]])
         call.doubt(written.note or how_to_teach(shown(asked)))
+        if entry.has_subcommands:
+            weigh_unlisted(call, args.operands, how_to_teach(shown(asked)))
     else:
         own = written.note if traits.risk is entry.traits.risk else ""
         call.at_least(traits.risk, own or _NOTES[traits.risk])
     for effect in (*traits.effects, *(taught.effects if taught else ())):
         call.tag(effect)
+    changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
+    if changes and call.context.remote == "host":
+        call.tag(Effect.EXTERNAL_CHANGE)
 
     _check_unknown_words(call, args)
     _propose(call, args, covered + traits.depth)
@@ -46,8 +62,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     for folder in args.with_role("chdir"):
         call.chdir(folder)
     for role, value in args.values:
-        _use(call, role, value)
-    _use_operands(call, args, traits, covered)
+        use_value(call, role, value)
+    use_operands(call, args, traits, covered)
     if traits.here:
         call.use_as(traits.here, ".")
     if args.command:
@@ -88,7 +104,7 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     decided = any(traits.risk for traits, _ in found)
     if not decided:
         unlisted = base.risk is Risk.UNKNOWN
-        found.append((Traits(None if unlisted else base.risk, base.effects, here=base.here), 0))
+        found.append((replace(base, risk=None) if unlisted else base, 0))
     if args.loose and min(args.loose) < args.start:
         # What was taken for the subcommand may have been an option's value.
         for outer, start in args.outer:
@@ -100,6 +116,7 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
         result.effects += traits.effects
         result.operands = traits.operands or result.operands
         result.here = traits.here or result.here
+        result.administers |= traits.administers
         result.depth = max(result.depth, traits.depth)
     covered = max(args.start, *(end for _, end in found))
     if covered > args.start and not any(traits.depth for traits, _ in found):
@@ -156,94 +173,3 @@ def _spell(call: Call, args: Arguments) -> None:
                 before, after = spellings[0][:index], spellings[0][index + 1 :]
                 spellings += ([*before, alias, *after] for alias in owner.aliases.get(word, ()))
     call.spellings += spellings
-
-
-def _use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> None:
-    entry, written = args.entry, args.entry.written
-    roles = traits.operands or entry.operands
-    operands = args.all_operands[covered:]
-    if roles == ("text",) and not written.prints:
-        return
-    if roles[0] == "pattern" and any(role.startswith("pattern") for role, _ in args.values):
-        roles = roles[1:]
-    elif roles[0] == "pattern" and covered in args.loose:
-        call.maybe_path(operands[0])
-    tree = bool(written.recursive) and args.has(written.recursive)
-    files = []
-    for index, word in enumerate(operands):
-        role = roles[min(index, len(roles) - 1)]
-        if role in FILE_ROLES:
-            files.append(word)
-            call.use_as(role, word, tree)
-        else:
-            _use(call, role, word)
-    if roles[-1] in FILE_ROLES and written.default and (tree or not written.recursive):
-        sure = len(operands) - sum(index >= covered for index in args.loose)
-        if not files or (sure < len(roles) and not any(map(call.is_folder, files))):
-            files.append(written.default)
-            call.use_as(roles[-1], written.default, tree)
-    globs = tuple(glob for glob in args.with_role("names") if not glob.startswith("!"))
-    if globs and roles[-1] in FILE_ROLES:
-        for name in (name for glob in globs for name in names_picked(glob)):
-            for folder in files:
-                call.use_as(roles[-1], f"{folder}/{name}" if call.is_folder(folder) else folder)
-    if written.prints:
-        call.output = _output(call, args, files, globs)
-
-
-def _output(call: Call, args: Arguments, files: list[str], globs: tuple[str, ...]) -> str:
-    prints = args.entry.written.prints
-    if prints == "number":
-        return UNKNOWN if files or args.unlisted else NUMBER
-    if prints == "paths":
-        return UNKNOWN if args.unlisted else call.found_under(files, globs)
-    if args.unlisted:
-        return UNKNOWN
-    if prints == "file":
-        if files or args.options:
-            return UNKNOWN if args.options or "-" in files else FILE_TEXT
-        return UNKNOWN if call.stdin is None else call.stdin
-    # A filter of whole lines passes on some of the paths that it was given.
-    whole = not args.has("-c --bytes")
-    return call.stdin if isinstance(call.stdin, Found) and not files and whole else UNKNOWN
-
-
-def _use(call: Call, role: str, value: str) -> None:
-    if role in FILE_ROLES:
-        call.use_as(role, value)
-    elif role == "path":
-        call.maybe_path(value)
-    elif role == "pattern-file":
-        call.use_as("read", value)
-    elif role == "shell":
-        call.hook(value, "an option gives it a command to run")
-    elif role == "loads":
-        call.seal("an option makes it load other code")
-        call.maybe_path(value)
-    elif role == "brings":
-        call.named_only = True
-        call.maybe_path(value)
-    elif role == "variable":
-        name, equals, assigned = value.partition("=")
-        call.variables.append((name, assigned if equals else UNKNOWN))
-    elif role == "mount":
-        _mount(call, value)
-    elif role == "sql":
-        judge_sql(call, value)
-    elif role == "sql-file":
-        call.use_as("read", value)
-    elif role == "unknown":
-        call.doubt("an option makes it do what cannot be told from its words")
-    elif role == "names" and not is_known(value):
-        call.doubt("it picks files by a name that is not known until it runs")
-
-
-def _mount(call: Call, value: str) -> None:
-    """A container may do anything to what is mounted in it."""
-    fields = dict(field.partition("=")[::2] for field in value.split(","))
-    source = fields.get("source") or fields.get("src") or value.partition(":")[0]
-    read_only = value.endswith(":ro") or "readonly" in fields or "ro" in fields
-    if source.startswith(("/", ".", UNKNOWN)) and source != value:
-        call.use(source, Access.READ if read_only else Access.WRITE, tree=True, some=True)
-    elif source.startswith(UNKNOWN):
-        call.doubt("it mounts a path that is not known until it runs")

@@ -29,6 +29,7 @@ class Written(Struct, forbid_unknown_fields=True):
     joined: str = ""
     recursive: str = ""
     harmless: str = ""
+    dry_run: str = ""
     aliases: str = ""
     when: dict[str, str] = {}
     style: Literal["gnu", "long", "ordered", "global", "words"] = "gnu"
@@ -52,6 +53,8 @@ class Traits(Struct):
     """A role for the working folder."""
     depth: int = 0
     """Further operands that a proposed rule keeps."""
+    administers: bool = False
+    """It changes the machine that it runs on, which over ssh is an external change."""
 
 
 class Choice(Struct):
@@ -93,6 +96,7 @@ class Entry:
             self.takes.update(dict.fromkeys(written.takes[role].split(), role))
         self.joined = written.joined.split()
         self.harmless = frozenset(written.harmless.split())
+        self.dry_run = _choice("|".join(written.dry_run.split())) if written.dry_run else None
         groups = [tuple(group.split()) for group in written.aliases.split(",")]
         self.aliases = {word: group for group in groups for word in group}
         self.when = [_when(pattern, traits) for pattern, traits in written.when.items()]
@@ -116,6 +120,8 @@ def _traits(text: str) -> Traits:
             traits.risk = Risk(word)
         elif word in _EFFECTS:
             traits.effects += (Effect(word),)
+        elif word == "administers":
+            traits.administers = True
         elif word.startswith("operands:"):
             traits.operands = _roles(word.partition(":")[2].split(","))
         elif word.startswith("here:"):
@@ -123,9 +129,8 @@ def _traits(text: str) -> Traits:
         elif word[0] == "+" and word[1:].isdigit():
             traits.depth = int(word)
         else:
-            raise ValueError(
-                f"`{word}` is neither a risk ({', '.join(Risk)}) nor an effect ({', '.join(Effect)})"
-            )
+            risks, effects = ", ".join(Risk), ", ".join(Effect)
+            raise ValueError(f"`{word}` is neither a risk ({risks}) nor an effect ({effects})")
     return traits
 
 

@@ -34,8 +34,8 @@ class Expander:
         self.ground = ground
         self.substitute = substitute
         self.doubt = ""
-        self.secret = ""
-        """The name of a variable that was expanded and seems to hold a secret."""
+        self.secrets: list[str] = []
+        """The variables that were expanded and seem to hold a secret."""
         self.globbed: list[str] = []
 
     def words(self, words: list[Word]) -> list[str]:
@@ -121,7 +121,7 @@ class Expander:
         if name == "HOME":
             return self.ground.surroundings.user_home()
         if variables.holds_secret(name):
-            self.secret = name
+            self.secrets.append(name)
         return NUMBER if name in _NUMERIC else UNKNOWN
 
 
@@ -162,9 +162,10 @@ def _braces(word: tuple[Piece, ...]) -> list[tuple[Piece, ...]]:
         return [word]
     template = "".join(bare.get(index, f"\2{index}\3") for index in range(len(word)))
     variants = globs.expand_braces(template)
-    if len(variants) > 1 and any(isinstance(p, Variable) and not p.quoted for p in word):
-        if re.search("\3[{,]*\\w|[,{]\2\\d+\3[^/]*\\}\\w", template):  # `$a{b,c}` reads `$ab`
-            return [(Text(UNKNOWN, True),), (Text(UNKNOWN, True),)]
+    expands = len(variants) > 1 and any(isinstance(p, Variable) and not p.quoted for p in word)
+    # `$a{b,c}` reads the variable `$ab`.
+    if expands and re.search("\3[{,]*\\w|[,{]\2\\d+\3[^/]*\\}\\w", template):
+        return [(Text(UNKNOWN, True),), (Text(UNKNOWN, True),)]
     return [
         tuple(
             word[int(part)] if index % 2 else Text(part, False)

@@ -7,13 +7,14 @@ from sayso.base.terms import Access, Risk
 from sayso.shell import variables
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
-from sayso.shell.entries import apply_entry, how_to_teach
+from sayso.shell.entries import apply_entry, how_to_teach, weigh_unlisted
 from sayso.shell.entry import Entry, Traits, Written
-from sayso.shell.handlers.guard import watch_unknown_program
+from sayso.shell.handlers.unlisted import watch_taught_program, watch_unknown_program
 from sayso.shell.values import UNKNOWN, Found, is_known
 
 _SYSTEM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
 _INSTALLED = re.compile(r"(^|/)\.?bin$")
+_PACKAGE_VERSION = re.compile(r"(?<=.)(@|==)[^/]*$")
 _SCRIPT = Entry(Written(risk="execute", note="it runs a script or a program by its path"))
 _UNLISTED = Entry(Written())
 
@@ -31,10 +32,12 @@ def identify(call: Call) -> None:
         watch_unknown_program(call)
         return
     key = call.catalogue.known_name(call.name)
+    if folder.startswith("@") and call.catalogue.shipped(call.catalogue.known_name(program)):
+        key = call.catalogue.known_name(program)  # a scoped npm package, such as @angular/cli
     entry = call.catalogue.shipped(key)
     call.in_system_folder = bool(slash and _SYSTEM.fullmatch(folder))
     own_file = bool(slash) and not call.in_system_folder and (folder[:1] != "@" or bool(entry))
-    own_file = own_file or (not entry and "uv" in call.context.programs and key.endswith(".py"))
+    own_file = own_file or (not entry and bool(call.context.programs) and key.endswith(".py"))
     if own_file:
         # Anybody can name a script `ls`, so an entry can only make such a call stricter.
         call.at_least(Risk.EXECUTE, _SCRIPT.written.note)
@@ -51,13 +54,28 @@ def identify(call: Call) -> None:
     elif entry or own_file:
         apply_entry(call, args, _traits_of(call, args, *taught) if taught else None)
     else:
-        call.doubt(how_to_teach(call.name))
+        advice = how_to_teach(_teachable(program, call))
+        call.doubt(advice)
+        weigh_unlisted(call, args.operands, advice)
         for word in words:
             call.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
-    if not entry:
+    if not entry and not taught:
         watch_unknown_program(call)
+    elif not entry:
+        watch_taught_program(call)
+    elif entry.traits.risk is not Risk.READ and key != "git" and _sets_python_path(call):
+        call.at_least(Risk.EXECUTE, "PYTHONPATH can make it load the project's code")
     if call.name in ("cd", "pushd", "popd") and slash:
         call.outcome = None
+
+
+def _sets_python_path(call: Call) -> bool:
+    return any(name == "PYTHONPATH" for name, _ in call.context.variables)
+
+
+def _teachable(program: str, call: Call) -> str:
+    """Its name in a policy: a package has its scope but no version, and a path has no folder."""
+    return _PACKAGE_VERSION.sub("", program if program.startswith("@") else call.name)
 
 
 def _taught(call: Call, program: str, args: Arguments) -> tuple[Entry, int] | None:
@@ -65,7 +83,7 @@ def _taught(call: Call, program: str, args: Arguments) -> tuple[Entry, int] | No
     firm = [word for index, word in enumerate(operands) if index not in args.loose]
     fits = [
         found
-        for name in dict.fromkeys((normpath(program), call.name))
+        for name in dict.fromkeys((normpath(program), _teachable(program, call)))
         for words in (operands, firm)
         if (found := call.catalogue.taught(name, words))
     ]

@@ -151,6 +151,7 @@ def _command(call: Call, text: str) -> Command:
     plain += ((name, *map(_word, spelling)) for spelling in call.spellings)
     if name and (listed := call.catalogue.known_name(name)) != name:
         plain += [(listed, *each[1:]) for each in plain]
+    plain += (tuple(map(_word, tail)) for tail in call.tails)
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
     return Command(
         text,

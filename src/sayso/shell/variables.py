@@ -8,7 +8,11 @@ _HARMLESS = re.compile(
     r"|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|IOENCODING|UTF8|FAULTHANDLER)|DEBIAN_FRONTEND"
     r"|GIT_(TERMINAL_PROMPT|OPTIONAL_LOCKS|(AUTHOR|COMMITTER)_(NAME|EMAIL|DATE))|CGO_ENABLED"
     r"|GOOS|GOARCH|(OMP|MKL|OPENBLAS)_NUM_THREADS|CUDA_VISIBLE_DEVICES|SAYSO_RUN|TIMEFORMAT"
+    r"|PORT|HEADLESS|PYTHONDEVMODE|RUST_TEST_THREADS|GOMAXPROCS|CARGO_INCREMENTAL"
+    r"|PIP_(DISABLE_PIP_VERSION_CHECK|NO_INPUT|QUIET)|DO_NOT_TRACK|\w+_TELEMETRY_(DISABLED|OPTOUT)"
+    r"|TF_(LOG|IN_AUTOMATION)|DOCKER_BUILDKIT|GH_(NO_UPDATE_NOTIFIER|PROMPT_DISABLED)|GREP_COLORS?"
 )
+_LOCAL_STAGE = re.compile(r"(NODE|RAILS|RACK|MIX|APP|FLASK)_ENV=(test|testing|development|dev)")
 _COMMAND = re.compile(
     r"(\w+_)?(PAGER|EDITOR|ASKPASS|BROWSER)|MANPAGER|VISUAL|PROMPT_COMMAND|RSYNC_RSH"
     r"|GIT_(SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|LESSOPEN|LESSCLOSE"
@@ -22,6 +26,9 @@ _LOADS = re.compile(
     r"|RUSTC\w*|RUSTFLAGS|RUSTUP_\w+|CARGO_(HOME|BUILD_\w+|TARGET_\w+_(RUNNER|LINKER))"
     r"|(?i:npm_config_\w+)|YARN_\w+|PIP_\w+|AWK(LIB)?PATH|MAN(OPT|PATH)|MAGIC|LOCPATH|TAPE"
     r"|GZIP|BZIP2?|XZ_\w+|(UN)?ZIP(OPT)?|TF_CLI_\w+|PSQLRC|CURL_HOME|WGETRC|KUBECONFIG"
+    r"|DOTNET_(STARTUP_HOOKS|ADDITIONAL_DEPS|ROOT)|CORECLR_\w+|PHPRC|PHP_INI_\w+|LUA_(INIT|C?PATH)\w*"
+    r"|R_(PROFILE|ENVIRON|LIBS)\w*|GOTOOLCHAIN|BUN_OPTIONS|UV_PYTHON|\w*_?(PRELOAD|PLUGINS?(_PATH)?)"
+    r"|DOCKER_CONFIG|AWS_CONFIG_FILE|CLOUDSDK_PYTHON\w*|XML_CATALOG_FILES|FPATH"
 )
 _INERT_COMMANDS = ("", "cat", "true", ":", "less")
 _SECRET = re.compile(
@@ -33,7 +40,9 @@ def is_harmless(name: str, value: str) -> bool:
     """It changes only how things look, so a rule for the bare command covers it."""
     if value in _INERT_COMMANDS and name.endswith(("PAGER", "EDITOR")):
         return True
-    return _HARMLESS.fullmatch(name) is not None
+    if name == "NODE_OPTIONS":
+        return re.fullmatch(r"--max[-_]old[-_]space[-_]size=\d+", value) is not None
+    return bool(_HARMLESS.fullmatch(name) or _LOCAL_STAGE.fullmatch(f"{name}={value}"))
 
 
 def holds_command(name: str) -> bool:

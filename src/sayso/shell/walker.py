@@ -220,8 +220,9 @@ class Walker:
             call.files = [replace(file, redirect=True) for file in call.files]
         if expander.doubt:
             call.doubt(expander.doubt)
-        if expander.secret and words and words[0] not in ("[", "[[", "test"):
-            call.at_least(Risk.EXECUTE, f"it uses ${expander.secret}, which may be a secret")
+        for name in expander.secrets if words else ():
+            if words[0] not in ("[", "[[", "test") and (words[0], name) != ("sayso", "SAYSO_RUN"):
+                call.at_least(Risk.EXECUTE, f"it uses ${name}, which may be a secret")
         for pattern in expander.globbed:  # even `echo /etc/*` shows what is there
             call.use(
                 re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or _top(pattern), Access.LIST

@@ -65,9 +65,9 @@ def _body(text: str, start: int, opening: re.Match[str]) -> tuple[str, bool, int
         return None
     body = text[start : end.start() + 1]
     # Bash joins continued lines before it looks for the delimiter, which can move the end.
-    if not quoted and "\\\n" in body:
-        if body.endswith("\\\n") or closing.search("\n" + body.replace("\\\n", "")):
-            return None
+    joins = not quoted and "\\\n" in body
+    if joins and (body.endswith("\\\n") or closing.search("\n" + body.replace("\\\n", ""))):
+        return None
     # Inside `$(...)`, bash also ends the body at the delimiter followed by a bracket.
     if re.search(rf"\n{indent}{re.escape(delimiter)}[ \t]*[)`]", "\n" + body):
         return None

@@ -7,6 +7,7 @@ between nodes must be blank, and each simple command is read again from its own 
 import re
 import threading
 from collections.abc import Callable
+from itertools import pairwise
 
 import tree_sitter
 import tree_sitter_bash
@@ -210,7 +211,7 @@ class _Converter:
         for child in children:
             flat += self._children(child) if child.type.endswith("_clause") else [child]
         marks = [i for i, c in enumerate(flat) if c.type in ("if", "then", "elif", "else", "fi")]
-        blocks = [self._sequence(flat[a + 1 : b]) for a, b in zip(marks, marks[1:], strict=False)]
+        blocks = [self._sequence(flat[a + 1 : b]) for a, b in pairwise(marks)]
         result = blocks.pop() if len(blocks) % 2 else Sequence([])
         while blocks:
             then = blocks.pop()

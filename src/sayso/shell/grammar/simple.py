@@ -73,7 +73,7 @@ class CommandReader(WordReader):
                 command.redirects.append(self._redirect(match[1], match[2]))
             elif not words and (match := _ASSIGNMENT.match(text, self.at)):
                 command.assignments.append((match[1], self._value(match)))
-            elif words and words[0] in _DECLARERS and (match := _ASSIGNMENT.match(text, self.at)):
+            elif _declares(words) and (match := _ASSIGNMENT.match(text, self.at)):
                 words.append((Text(f"{match[1]}=", True), *self._value(match)))
             elif match := _LITERAL.match(text, self.at):
                 self.at = match.end()
@@ -144,6 +144,10 @@ class CommandReader(WordReader):
             return text
         openings = {str(number): each.opening for number, each in enumerate(self.heredocs)}
         return _LIFTED.sub(lambda match: openings.get(match[1], match[0]), text)
+
+
+def _declares(words: list[Word]) -> bool:
+    return bool(words) and isinstance(words[0], str) and words[0] in _DECLARERS
 
 
 def _spelling(word: Word) -> str:

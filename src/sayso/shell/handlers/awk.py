@@ -13,6 +13,8 @@ _AWK_TOKEN = re.compile(
 )
 _AWK_REGEX = re.compile(r"/(?:\[\^?\]?(?:\[:\w+:\]|[^\]\n/])*+\]|[^/\\\n\[]|\\.)*+/")
 _AWK_BEFORE_REGEX = frozenset({"print", "printf", "return", "in", "case", "else", "do", "exit"})
+_AWK_AMBIGUOUS = frozenset({")", "++", "--", "length", "getline"})
+"""Awks differ on whether a slash after one of these starts a pattern."""
 
 
 def awk(call: Call, args: Arguments) -> None:
@@ -86,9 +88,8 @@ def _awk_tokens(program: str) -> list[str] | None:
                 if regex is None:
                     return None
                 token, at = "//", regex.end()
-            elif re.match(r'[^/\n]*["#][^\n]*/', program[at:]) and last[-1] not in "0123456789":
-                if last in (")", "++", "--", "length", "getline"):
-                    return None  # awks differ on whether a pattern starts here
+            elif last in _AWK_AMBIGUOUS and re.match(r'[^/\n]*["#][^\n]*/', program[at:]):
+                return None
         if token[0] != "#" and token != "\\\n" and not (token == last == "\n"):
             tokens += re.findall(r"[\d.$]+|\w+", token) if token[0] in "0123456789.$" else [token]
     return [*tokens, "\n", "\n"]

@@ -138,6 +138,8 @@ def push(call: Call, args: Arguments) -> None:
     if deletes or any(re.match(r"\+?:.", each) for each in refspecs):
         call.destroys("it deletes a remote branch or tag")
         call.spellings.append(["push", *args.operands, "--delete", "-d"])
+    if args.operands[:1] in (["heroku"], ["dokku"]):
+        call.changes_elsewhere("a push to this remote deploys")
     for target, plus in targets or [(None, False)]:
         _writes(call, target)
         if forced or plus:
@@ -149,7 +151,7 @@ def push(call: Call, args: Arguments) -> None:
 
 
 def _pushed(call: Call, refspec: str) -> str | None:
-    source, colon, target = refspec.lstrip("+").rpartition(":")
+    _, colon, target = refspec.lstrip("+").rpartition(":")
     if target.startswith("refs/tags/"):
         return None
     if not colon and target in ("HEAD", "@"):

@@ -6,11 +6,13 @@ from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
 from sayso.shell.handlers.guard import watch_code
+from sayso.shell.handlers.snippets import watch_snippet
 from sayso.shell.values import UNKNOWN, FileText, is_known
 
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _POSIX_SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 _SAFE_SETTINGS = ("pipefail", "errexit", "nounset", "xtrace", "verbose")
+_SAYSO_MAIN = re.compile(r"(^|/)sayso/(__main__\.py|cli/main\.py)?$")
 _UNSEEN = "it takes code that cannot be seen"
 
 
@@ -79,6 +81,16 @@ def python(call: Call, args: Arguments) -> None:
         _module(call, rest, joined=bool(value))
 
 
+def under_python(call: Call, args: Arguments) -> None:
+    """`coverage run` and its like take a script or `-m module`, as python does."""
+    if args.command and args.has("-m --module"):
+        _module(call, args.command, joined=False)
+    elif args.command:
+        run_script_file(call, args.command[0], len(args.words) - len(args.command))
+        _arguments(call, args.command[1:])
+        _known_script(call, args.command)
+
+
 def _module(call: Call, words: list[str], joined: bool) -> None:
     module = words[0]
     call.at_least(Risk.EXECUTE, "it runs a module")
@@ -127,6 +139,9 @@ def run_script_file(call: Call, word: str, position: int, shell: bool = False) -
 
 def _known_script(call: Call, words: list[str]) -> None:
     """Scripts such as manage.py and artisan have subcommands that the catalogue knows."""
+    if _SAYSO_MAIN.search(words[0]):
+        call.run(["sayso", *words[1:]], "runner", apart=True)
+        return
     name = words[0].rpartition("/")[2]
     entry = call.catalogue.shipped(name) if is_known(name) else None
     if entry and (entry.has_subcommands or name == "sayso"):
@@ -140,6 +155,7 @@ def _inline(call: Call, code: str) -> None:
     if UNKNOWN in code:
         call.doubt("part of its code is not known until it runs")
     watch_code(call, code)
+    watch_snippet(call, code)
 
 
 def _from_stdin(call: Call, shell: bool = False) -> None:

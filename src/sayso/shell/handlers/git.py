@@ -1,6 +1,7 @@
 """git's settings, and its subcommands that read. The plainer ones are only in the catalogue."""
 
 import re
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -27,7 +28,7 @@ def settings(call: Call, args: Arguments) -> None:
     """Applied to every subcommand: the options before it."""
     first = args.positions[0] if args.positions else len(args.words)
     before = args.words[:first]
-    for option, value in zip(before, before[1:], strict=False):
+    for option, value in pairwise(before):
         if option == "-c" and not _HARMLESS_SETTING.fullmatch(value):
             _setting(call, *value.partition("=")[::2])
             call.harmless = set()

@@ -6,7 +6,12 @@ from sayso.base.terms import Effect, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 
-_WIPES = {"drop", "reset", "wipe", "purge", "truncate", "fresh", "nuke", "destroy", "flush"}
+_WIPES = "drop|reset|wipe|purge|truncate|fresh|nuke|destroy|flush|rollback|recreate|replant"
+_DATABASES = "db|database|schema|migrate|migrations?|ecto|prisma"
+_EMPTIES_DATABASE = re.compile(
+    rf"(?=.*\b({_DATABASES})\b).*\b({_WIPES})\b|.*\b(({_WIPES})db|db({_WIPES}))\b"
+    r"|db (schema load|structure load|setup|migrate (down|redo))\b"
+)
 _REHEARSES = {"test", "check", "dry", "lint", "local", "build", "validate"}
 
 
@@ -34,9 +39,10 @@ def tasks(call: Call, args: Arguments, names: list[str] | None = None) -> None:
             if re.match(r"(\.?SHELL\w*|MAKE\w*|CC|CXX)[:+?]?=|[^=]*!=|.*\$[({]", name, re.DOTALL):
                 call.seal("a variable changes the commands that it runs")
             continue
-        parts = set(re.split(r"[-:_./]", name.lower()))
-        if parts & {"db", "database", "schema", "migrate", "ecto", "prisma"} and parts & _WIPES:
+        words = re.split(r"[-:_./]", name.lower())
+        parts = set(words)
+        if _EMPTIES_DATABASE.match(" ".join(words)):
             call.destroys("the task's name says that it empties a database")
             call.tag(Effect.DATABASE_DESTROY)
-        elif parts & {"deploy", "publish"} and parts.isdisjoint(_REHEARSES):
+        elif parts & {"deploy", "publish"} and parts.isdisjoint(_REHEARSES) and "/" not in name:
             call.changes_elsewhere("the task's name says that it deploys or publishes")

@@ -1,0 +1,30 @@
+"""Code given to an interpreter, where it says in so many words what it deletes or runs.
+
+The code is not analysed. This only stops a refused `rm` from coming back as `os.remove`.
+"""
+
+import re
+
+from sayso.base.terms import Access
+from sayso.shell.call import Call
+
+_STRING = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
+_DELETES = re.compile(
+    r"\b(?:rmtree|os\.remove|removedirs|(?:unlink|rmdir)(?:Sync)?|rmSync|fs\.rm|remove_tree"
+    rf"|FileUtils\.rm\w*|File\.delete|Deno\.remove\w*)[( ]\s*(?:glob[( ])?({_STRING})(?!\s*[+%.])"
+    rf"|\bPath\(({_STRING})\)\.(?:unlink|rmdir)\("
+)
+_RUNS = re.compile(
+    r"\b(?:system|popen|execSync|shell_exec|subprocess\.\w+)[( ]\s*"
+    rf"(?:({_STRING})\s*(?:[,);]|$)|\[\s*((?:{_STRING}\s*,?\s*)++)\])"
+)
+
+
+def watch_snippet(call: Call, code: str) -> None:
+    for first, second in dict.fromkeys(_DELETES.findall(code)):
+        path = (first or second)[1:-1]
+        call.use(path, Access.DELETE, tree=call.is_folder(path))
+    for script, listed in dict.fromkeys(_RUNS.findall(code)):
+        words = [word[1:-1] for word in re.findall(_STRING, listed)] or script[1:-1].split()
+        if words and call.catalogue.shipped(words[0]):
+            call.run(script[1:-1] or words, "plain", apart=True)

@@ -1,0 +1,62 @@
+"""Programs that the catalogue does not describe, any of which may be a wrapper."""
+
+from sayso.base.terms import Effect, Risk
+from sayso.shell.arguments import Arguments
+from sayso.shell.call import Call
+from sayso.shell.handlers.guard import PERSONAL_COMMANDS, watch_code
+from sayso.shell.values import is_known
+
+_MOST_WORDS_BEFORE = 12
+"""How far into its arguments a wrapped command is looked for."""
+
+
+def watch_unknown_program(call: Call) -> None:
+    """What follows it is judged as a command too, which can only make the answer stricter."""
+    words = call.words
+    subcommand = next(filter(is_known, words[1:]), "")
+    if not call.name and PERSONAL_COMMANDS.fullmatch(subcommand):
+        call.tag(Effect.SAYSO_ADMIN)
+    if call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
+        return
+    starts = _starts(call)
+    call.tails += [[words[at].rpartition("/")[2], *words[at + 1 :]] for at in starts]
+    _follow_first(call, [at for at in starts if _may_do_harm(call, words[at])])
+
+
+def watch_taught_program(call: Call) -> None:
+    """A person has vouched for it, but not as a way round Sayso's own guard."""
+    _follow_first(call, [at for at in _starts(call) if _name(call, call.words[at]) == "sayso"])
+
+
+def any_wrapper(call: Call, args: Arguments) -> None:
+    watch_unknown_program(call)
+    if call.stdin:
+        watch_code(call, call.stdin)
+
+
+def _starts(call: Call) -> list[int]:
+    leading = enumerate(call.words[1 : _MOST_WORDS_BEFORE + 2], 1)
+    return [at for at, word in leading if is_known(word) and word[:1] not in "-"]
+
+
+def _name(call: Call, word: str) -> str:
+    return call.catalogue.known_name(word.rpartition("/")[2])
+
+
+def _may_do_harm(call: Call, word: str) -> bool:
+    """Words such as `test`, `set` and `install` are far more often subcommands than programs."""
+    name = _name(call, word)
+    entry = call.catalogue.shipped(name)
+    if entry is None or name in ("install", "link", "patch", "env", "watch", "script", "cap", "np"):
+        return False
+    return not entry.written.handler.startswith("builtins.") and name not in ("help", "type")
+
+
+def _follow_first(call: Call, starts: list[int]) -> None:
+    words = call.words
+    for word in words[1:]:
+        watch_code(call, word)
+    guarded = [at for at in starts if _name(call, words[at]) == "sayso"]
+    for at in dict.fromkeys([*starts[:1], *guarded[:1]]):
+        if at + 1 < len(words):
+            call.run(words[at:], "hook", apart=True)
