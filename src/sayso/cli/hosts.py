@@ -1,14 +1,25 @@
-"""`sayso install`, `uninstall`, `trust`, `doctor` and `daemon`."""
+"""`sayso install`, `uninstall`, `doctor` and `daemon`."""
+
+from __future__ import annotations
 
 import os
+import sys
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from sayso.base.errors import InputError
 from sayso.base.places import state_folder
-from sayso.cli.options import common_options
-from sayso.cli.output import report
+from sayso.cli.options import common_options, wants_json
+from sayso.cli.output import print_json, report, say
+from sayso.cli.person import require_person, why_no_person
+from sayso.cli.trust import named_policy
+from sayso.cli.trust import trust as trust
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.hosts import HOSTS
+
+if TYPE_CHECKING:
+    from sayso.hosts.hooks.host import Host
 
 _host_argument = click.argument("name", type=click.Choice(list(HOSTS), case_sensitive=False))
 
@@ -18,9 +29,59 @@ _host_argument = click.argument("name", type=click.Choice(list(HOSTS), case_sens
 @common_options
 def install(name: str) -> None:
     """Add Sayso's hooks to a host's user settings."""
-    host = HOSTS[name]
-    changed = settings.install(host, os.environ.get("SAYSO_SERVER"))
-    report({"host": name, "file": settings.settings_file(host), "changed": changed}, "Installed.")
+    from sayso.hosts.hooks.doctor import obstacles
+
+    host, server = HOSTS[name], os.environ.get("SAYSO_SERVER")
+    changed, file = settings.install(host, server), settings.settings_file(host)
+    try:
+        warnings = list(obstacles(host, os.getcwd()))
+    except InputError as error:
+        warnings = [str(error)]
+    result: dict[str, Any] = {"host": name, "file": file, "changed": changed, "warnings": warnings}
+    if not wants_json():
+        added = f"Added Sayso's hooks to {file}. They apply from {host.title}'s next start."
+        say(added if changed else f"Sayso's hooks are in {file} already.")
+        for warning in warnings:
+            say(warning, fg="yellow")
+    if not server:
+        result |= _offer_rules(host)
+    report(result, "`sayso doctor` tests the hooks; `sayso inbox` answers their questions.")
+
+
+def _offer_rules(host: Host) -> dict[str, Any]:
+    """So that installing adds no question that the person had answered for good."""
+    from sayso.gate.remembering import add_rules
+    from sayso.gate.trust import TrustedPolicy, places_from, trusted_project
+    from sayso.hosts.hooks.allow_rules import host_rules
+    from sayso.store.store import Store
+
+    store, aside = Store.open(), wants_json()
+    place, _ = places_from(store, os.getcwd(), named_policy()).binding(store)
+    trusted = TrustedPolicy(store, place)
+    if trusted.standing() == "broken":
+        say(f"{place.file} does not load, so calls here are refused. See `sayso trust`.", err=aside)
+        return {}
+    project = trusted_project(store, trusted)
+    rules = (entry.rule for entry in store.rules.entries() if entry.rule)
+    known = {(rule.operation, rule.match) for rule in rules if rule.project == project.name}
+    found = [r for r in host_rules(host, project) if (r.operation, r.match) not in known]
+    fit, left_out = ([r for r in found if bool(r.problem) is out] for out in (False, True))
+    for file in dict.fromkeys(rule.file for rule in found):
+        say(f"Allow rules in {file}:", err=aside, bold=True)
+        for rule in (each for each in fit + left_out if each.file == file):
+            left = f"  left out  {rule.written}: {rule.problem}"
+            say(left if rule.problem else f"  usable    {rule.operation} {rule.match}", err=aside)
+    added = []
+    question = f"Remember the {len(fit)} usable, for {host.title} in {project.name}?"
+    if fit and why_no_person():
+        say(f"To import them, run `sayso install {host.name}` at your own terminal.", err=aside)
+    elif fit and click.confirm(question, err=aside):
+        person = require_person("importing rules")
+        narrowing = {"user": person.name, "agent": host.name}
+        drafts = [{"operation": r.operation, "match": r.match, **narrowing} for r in fit]
+        added = add_rules(project, drafts, person, f"imported from {host.title}")
+        say(f"Remembered {len(added)}. `sayso rules` lists them.", err=aside)
+    return {"usable": fit, "imported": len(added), "left_out": left_out}
 
 
 @click.command()
@@ -30,11 +91,30 @@ def uninstall(name: str) -> None:
     """Take Sayso's hooks out of a host's user settings."""
     host = HOSTS[name]
     changed, file = settings.uninstall(host), settings.settings_file(host)
+    residents.stop(state_folder())
     done = f"Took Sayso's hooks out of {file}." if changed else f"{file} has no hook of Sayso's."
     report({"host": name, "file": file, "changed": changed}, done)
 
 
+@click.command()
+@common_options
+def doctor() -> None:
+    """Run the installed hooks on a harmless probe, and report what would weaken them."""
+    from sayso.hosts.hooks.doctor import examine
+
+    findings = examine(os.getcwd(), named_policy())
+    healthy = all(finding.ok for finding in findings)
+    if wants_json():
+        print_json({"ok": healthy, "findings": findings})
+    else:
+        for each in findings:
+            line = f"{'ok' if each.ok else 'NO'}  {each.about}: {each.text}"
+            say(line, fg="green" if each.ok else "red")
+    sys.exit(0 if healthy else 1)
+
+
 @click.group()
+@common_options
 def daemon() -> None:
     """The resident process that answers hooks. It starts by itself."""
 
@@ -53,6 +133,3 @@ def stop() -> None:
     """Stop it. The next hook starts another."""
     pids = residents.stop(state_folder())
     report({"stopped": pids}, "Stopped." if pids else "It was not running.")
-
-
-trust = doctor = daemon

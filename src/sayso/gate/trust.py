@@ -56,7 +56,7 @@ def places_from(store: Store, start: str, named: str | None = None) -> Places:
 
 
 def trusted_text(project: Project) -> PolicyText | None:
-    return _accepted(project.store, Place.of(project.policy_file))
+    return accepted_at(project.store, Place.of(project.policy_file))
 
 
 def accept(project: Project, text: PolicyText, person: Person) -> None:
@@ -81,7 +81,7 @@ class TrustedPolicy:
     """What was accepted for a place, else the starting policy. None while the file is broken."""
 
     def __init__(self, store: Store, place: Place) -> None:
-        accepted = _accepted(store, place)
+        accepted = accepted_at(store, place)
         self.place = place
         self.is_accepted = accepted is not None
         self.text = accepted or PolicyText(place.file, starter_text("coding"))
@@ -103,7 +103,7 @@ class TrustedPolicy:
 
     def _compare(self, watch: Watch) -> str:
         if not os.path.isfile(self.place.file):
-            return "vanished" if self.is_accepted else "same"
+            return "same" if self.text.text == starter_text("coding") else "vanished"
         try:
             text = read_policy(self.place.file, watch)
             if reads_alike(text, self.text):
@@ -137,7 +137,7 @@ def notice(places: Places, source: TrustedPolicy) -> str:
     return ""
 
 
-def _accepted(store: Store, place: Place) -> PolicyText | None:
+def accepted_at(store: Store, place: Place) -> PolicyText | None:
     if (stored := store.documents.get(*place.key)) is None:
         return None
     text = msgspec.json.decode(stored, type=PolicyText)

@@ -55,7 +55,7 @@ class ToolCall:
             decision = self._answered(run, call, decision, left, watch)
         if decision.allowed:
             self._note_allowed(call, decision)
-            return host.allow(event, decision)
+            return host.allow(event, call, decision)
         if (
             decision.verdict is Verdict.ASK
             and self._project
@@ -122,7 +122,7 @@ class ToolCall:
         trusted = self._session.gate.trusted
         if decision.reason is Reason.ERROR and trusted:
             trusted.current()  # a broken policy is a cause that the agent can pass on
-        if decision.verdict is Verdict.ASK and decision.operation is None:
+        if decision.verdict is Verdict.ASK and trusted and decision.operation is None:
             return (
                 f"{decision.message} The policy does not know this tool; the user can settle that "
                 f"with `sayso map {visible(self._event.tool_name)} --risk R`."

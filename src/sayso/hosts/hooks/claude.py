@@ -91,17 +91,17 @@ class Claude(Host):
         headless = environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
         return not headless and event.permission_mode != "dontAsk"
 
-    def allow(self, event: Event, decision: Decision) -> Output:
+    def allow(self, event: Event, call: Call, decision: Decision) -> Output:
         """Skips Claude's prompt, except where that prompt is about something else."""
         by_mode = decision.approval is Approval.MODE and decision.risk is not Risk.READ
         given = event.tool_input if isinstance(event.tool_input, dict) else {}
         if (
-            decision.operation == BOOKKEEPING  # a question or a plan is shown through that prompt
+            call.tool == BOOKKEEPING  # a question or a plan is shown through that prompt
             or given.get("dangerouslyDisableSandbox")
             or (by_mode and event.permission_mode == "auto")  # its classifier still has a say
         ):
             return {}
-        return self.answer(event, "allow", f"Sayso: {decision.approval}")
+        return self.answer(event, "allow", f"Sayso allowed it; `sayso why {decision.id}`")
 
 
 def _is_own_paper(event: Event, path: Any) -> bool:

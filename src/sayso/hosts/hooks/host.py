@@ -87,7 +87,7 @@ class Host:
         """Why the call that has run failed, if the host says so."""
         return "failed" if self.events[event.hook_event_name] is Moment.FAILED else None
 
-    def allow(self, event: Event, decision: Decision) -> Output:
+    def allow(self, event: Event, call: Call, decision: Decision) -> Output:
         return {}
 
     def answer(self, event: Event, verdict: str, reason: str) -> Output:

@@ -53,7 +53,7 @@ def read_settings(host: Host, file: str) -> JsonText:
 
 
 def wanted_handler(host: Host, event: str, server: str | None) -> dict[str, Any]:
-    words = [sys.executable, "-I", "-S", CLIENT, host.name, str(OWN_DEADLINE), state_folder()]
+    words = [_python(), "-I", "-S", CLIENT, host.name, str(OWN_DEADLINE), state_folder()]
     command = shlex.join([*words, server] if server else words)
     guards = host.events[event] is Moment.BEFORE
     handler: dict[str, Any] = {
@@ -69,6 +69,13 @@ def wanted_handler(host: Host, event: str, server: str | None) -> dict[str, Any]
     return handler
 
 
+def _python() -> str:
+    """One spelling of it, since Codex distrusts a hook whenever its command changes."""
+    plain = os.path.join(os.path.dirname(sys.executable), "python")
+    same = os.path.exists(plain) and os.path.samefile(plain, sys.executable)
+    return plain if same else sys.executable
+
+
 def installed(settings: JsonText, event: str) -> Iterator[tuple[int, int, dict[str, Any]]]:
     """Sayso's handlers for an event, each after the position of its group and its own."""
     for group_at, group in enumerate(settings.data.get("hooks", {}).get(event, [])):
@@ -80,11 +87,9 @@ def installed(settings: JsonText, event: str) -> Iterator[tuple[int, int, dict[s
 
 def is_current(settings: JsonText, host: Host, event: str, server: str | None) -> bool:
     found = list(installed(settings, event))
-    return (
-        [handler for *_, handler in found] == [wanted_handler(host, event, server)]
-        and settings.data["hooks"][event][found[0][0]].get("matcher")
-        in (None, "", "*")  # all tools
-    )
+    if [handler for *_, handler in found] != [wanted_handler(host, event, server)]:
+        return False
+    return settings.data["hooks"][event][found[0][0]].get("matcher") in (None, "", "*")
 
 
 def install(host: Host, server: str | None) -> bool:
@@ -132,3 +137,10 @@ def _remove(settings: JsonText, event: str) -> None:
                 break
             path = path[:length]
         settings.remove(path)
+
+
+def within(data: Any, *keys: str) -> Any:
+    """What lies under the keys in somebody's settings, or None whatever is in the way."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
