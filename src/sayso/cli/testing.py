@@ -6,12 +6,12 @@ from collections import Counter
 import click
 
 from sayso.base.documents import parse_yaml, read_text
+from sayso.base.errors import InputError
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
 from sayso.gate.policy_tests import run_policy_tests
 from sayso.relations.fga_tests import Outcome, run_fga_tests
-
-MAX_TEST_FILE_BYTES = 16_000_000
+from sayso.relations.files import MAX_YAML_BYTES
 
 
 @click.command()
@@ -29,9 +29,9 @@ def test(files: tuple[str, ...]) -> None:
 
 
 def _run(file: str) -> list[Outcome]:
-    if file.endswith((".fga.yaml", ".fga.yml")):
-        return run_fga_tests(file)
-    document = parse_yaml(read_text(file, MAX_TEST_FILE_BYTES), file)
-    if isinstance(document.data, dict) and document.data.keys() & {"model", "model_file"}:
-        return run_fga_tests(file)
-    return list(run_policy_tests(document, given("policy")))
+    document = parse_yaml(read_text(file, MAX_YAML_BYTES), file)
+    if not isinstance(document.data, dict) or "tests" not in document.data:
+        raise InputError("holds no `tests`", "name a file of tests, not the policy", file=file)
+    if file.endswith((".fga.yaml", ".fga.yml")) or document.data.keys() & {"model", "model_file"}:
+        return run_fga_tests(document)
+    return run_policy_tests(document, given("policy"))

@@ -4,9 +4,10 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from typing import Any
+from contextlib import closing, contextmanager
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from sayso.base.clock import moment
 from sayso.base.documents import Document
@@ -40,34 +41,42 @@ class _Test(Struct, forbid_unknown_fields=True):
 
 
 class _File(Struct, forbid_unknown_fields=True):
-    tests: list[_Test]
+    tests: Annotated[list[_Test], Meta(min_length=1)]
     policy: str | None = None
     relationships: str | list[Any] = []
     user: str | None = None
     agent: str | None = None
 
 
-def run_policy_tests(document: Document, policy: str | None) -> Iterator[Outcome]:
+def run_policy_tests(document: Document, policy: str | None) -> list[Outcome]:
     """The file's own `policy` comes first, then the one given, then the nearest to the file."""
     spec = fit(document, _File)
     folder = os.path.dirname(os.path.abspath(document.file))
     named = spec.policy and os.path.join(folder, spec.policy)
     path = named or policy or os.environ.get("SAYSO_POLICY") or nearest_policy(folder)
-    with tempfile.TemporaryDirectory() as home:
-        project = Project.open(find_policy(path or os.path.join(folder, POLICY_NAME)), home)
-        if isinstance(spec.relationships, str):
-            file = os.path.join(folder, spec.relationships)
-            rows = read_relationships(file)
-        else:
-            file = document.file
-            rows = relationships_from(spec.relationships, document, ("relationships",))
+    if isinstance(spec.relationships, str):
+        file = os.path.join(folder, spec.relationships)
+        rows = read_relationships(file)
+    else:
+        file = document.file
+        rows = relationships_from(spec.relationships, document, ("relationships",))
+    outcomes = []
+    with _scratch_project(find_policy(path or os.path.join(folder, POLICY_NAME))) as project:
         store_rows(project, checked(project, rows, file), "test", "test")
         for position, test in enumerate(spec.tests):
             try:
-                yield _outcome(project, spec, test)
+                outcomes.append(_outcome(project, spec, test))
             except InputError as error:
                 raise error_at(document, ("tests", position), error.cause, error.fix) from None
-        project.store.close()
+    return outcomes
+
+
+@contextmanager
+def _scratch_project(policy: str) -> Iterator[Project]:
+    with tempfile.TemporaryDirectory() as home:
+        project = Project.open(policy, home)
+        with closing(project.store):
+            yield project
 
 
 def _outcome(project: Project, spec: _File, test: _Test) -> Outcome:

@@ -23,9 +23,8 @@ class Change(Struct, frozen=True):
     @property
     def suspicious(self) -> bool:
         """A cut-off or empty export looks like a mass departure."""
-        before = len(self.removed) + self.unchanged
-        many = len(self.removed) > max(_HARMLESS_REMOVALS, before / 5)
-        return many or bool(self.removed and not self.unchanged and not self.added)
+        gone, left = len(self.removed), self.unchanged + len(self.added)
+        return gone > max(_HARMLESS_REMOVALS, (gone + self.unchanged) / 5) or gone > left
 
 
 def checked(

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterator
 from itertools import product
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from sayso.base.documents import Document, KeyPath, parse_yaml, read_text
+from sayso.base.documents import Document, KeyPath, read_text
 from sayso.base.errors import EvaluationError
 from sayso.base.shapes import error_at, fit
-from sayso.relations.files import MAX_YAML_BYTES, read_relationships, relationships_from
+from sayso.relations.files import read_relationships, relationships_from
 from sayso.relations.graph import Graph
 from sayso.relations.language import MAX_MODEL_LENGTH, parse_model
 from sayso.relations.model import Model
@@ -51,13 +51,12 @@ class _Test(_WithTuples):
 
 
 class _Store(_WithTuples):
-    tests: list[_Test]
+    tests: Annotated[list[_Test], Meta(min_length=1)]
     model: str | None = None
     model_file: str | None = None
 
 
-def run_fga_tests(path: str) -> list[Outcome]:
-    document = parse_yaml(read_text(path, MAX_YAML_BYTES), path)
+def run_fga_tests(document: Document) -> list[Outcome]:
     store = fit(document, _Store)
     model = _model(store, document)
     shared = _tuples(store, model, document, ())
