@@ -2,9 +2,6 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
-from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
@@ -23,7 +20,6 @@ from sayso.store.records import Filter
 
 PAGE = 50
 MOST_CHARTED = 5000
-Record = dict[str, Any]
 
 APPROVALS = {
     Approval.MODE: "The mode",
@@ -33,8 +29,8 @@ APPROVALS = {
     Approval.HOST: "Host's dialog",
 }
 _KINDS = {
-    "": Filter(),
-    "calls": Filter(events=["decision"]),
+    "": Filter(events=["decision"]),
+    "everything": Filter(),
     "allow": Filter(verdict="allow"),
     "ask": Filter(verdict="ask"),
     "deny": Filter(verdict="deny"),
@@ -47,10 +43,11 @@ _KINDS = {
 def page(visit: Visit) -> Response:
     projects = visit.site.projects_of(visit.person)
     project, wanted = _chosen(visit, projects), _filter(visit)
-    found = list(islice(_theirs(visit, project, wanted, _before(visit), PAGE + 1), PAGE + 1))
+    records = visit.site.store.records
+    found = records.latest(project, wanted, PAGE + 1, _before(visit))
     # The chart keeps every filter but the kind, which would leave it one bar or none.
     calls = msgspec.structs.replace(wanted, events=["decision"], verdict=None)
-    charted = islice(_theirs(visit, project, calls, None, 1000), MOST_CHARTED)
+    charted = records.latest(project, calls, MOST_CHARTED)
     counts = Counter(each.get("approval") or each.get("verdict") for each in charted)
     query = {name: visit.field(name) for name in ("kind", "agent", "target", "since")}
     query["project"] = key_of(project)
@@ -70,8 +67,8 @@ def page(visit: Visit) -> Response:
 def record_page(visit: Visit) -> Response:
     records, address = visit.site.store.records, visit.request.path_params
     project = next((name for name in records.projects() if key_of(name) == address["project"]), "")
-    record = records.get(project, address["id"])
-    if record is None or not _concerns(record, visit.person.name):
+    record, theirs = records.get(project, address["id"]), Filter(mentions=visit.person.name)
+    if record is None or records.latest(project, theirs, 1, record["seq"] + 1) != [record]:
         raise HTTPException(404, "there is no such record of yours")
     return visit.page(
         "record.html",
@@ -81,23 +78,6 @@ def record_page(visit: Visit) -> Response:
         approvals=APPROVALS,
         whole=json.dumps(record, indent=2, ensure_ascii=False).split("\n"),
     )
-
-
-def _concerns(record: Record, name: str) -> bool:
-    """Under a grant, a check's `by` is an agent, which might share a person's name."""
-    answers = (check for check in record.get("checks", ()) if not check.get("grant"))
-    return name in (record.get("user"), record.get("by"), *(each.get("by") for each in answers))
-
-
-def _theirs(
-    visit: Visit, project: str, wanted: Filter, before: int | None, batch: int
-) -> Iterator[Record]:
-    """Newest first. The store's filter is by text, which a call's arguments could imitate."""
-    while found := visit.site.store.records.latest(project, wanted, batch, before):
-        yield from (record for record in found if _concerns(record, visit.person.name))
-        if len(found) < batch:
-            return
-        before = found[-1]["seq"]
 
 
 def _chosen(visit: Visit, projects: dict[str, str]) -> str:

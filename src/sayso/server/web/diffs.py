@@ -1,7 +1,6 @@
 """Styles the lines of a diff, and finds the part of each that changed."""
 
 from itertools import groupby, pairwise
-from os.path import commonprefix
 
 from msgspec import Struct
 
@@ -29,9 +28,14 @@ def diff_lines(texts: list[str]) -> list[Line]:
 
 def _split_at_change(pair: tuple[Line, Line]) -> None:
     texts = [line.start for line in pair]
-    first = 1 + len(commonprefix([text[1:] for text in texts]))
-    shared_end = len(commonprefix([text[first:][::-1] for text in texts]))
+    first = 1 + _shared_start(*(text[1:] for text in texts))
+    shared_end = _shared_start(*(text[first:][::-1] for text in texts))
     if first + shared_end > 1:
         for line, text in zip(pair, texts, strict=True):
             last = len(text) - shared_end
             line.start, line.changed, line.end = text[:first], text[first:last], text[last:]
+
+
+def _shared_start(one: str, other: str) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))

@@ -1,0 +1,113 @@
+"""The people and agents around one server."""
+
+import secrets
+import time
+
+import httpx
+
+from sayso.store.people import People, Ticket
+from tests.server.serving import DEADLINE
+from tests.workspace import HR_POLICY
+
+POLICY = (
+    HR_POLICY.replace("mode: ask\n", "mode: ask\nextends: coding\n")
+    .replace(
+        "  type org\n", "  type group\n    relations\n      define member: [user]\n  type org\n"
+    )
+    .replace(
+        "roles:\n",
+        'roles:\n  hr: {members: ["group:hr#member"], permissions: ["evaluation:read"]}\n',
+    )
+    .replace(
+        "operations:\n  evaluation.read:",
+        """operations:
+  leave.request:
+    permission: "evaluation:read"
+    risk: write
+    target: {from: employeeId, type: employee, relation: account}
+    approvers: {relation: boss}
+  salary.export:
+    permission: "evaluation:read"
+    risk: write
+    target: none
+    approvers: {role: hr}
+  evaluation.read:""",
+    )
+    + """\
+  release: {tier: low, commands: ["make release*"]}
+  deploy: {tier: high, commands: ["make deploy*"], person_only: true}
+"""
+)
+
+
+class Team:
+    def __init__(self, server):
+        self.server = server
+        self.workspace = server.workspace
+        self.store = self.workspace.project().store
+        self.people = People(self.store.database)
+        self.gate = self.workspace.gate(wait=0)
+        self._suffix = secrets.token_hex(3)
+        self._clients = []
+
+    def name(self, first):
+        """A name that no other test uses."""
+        return f"{first}-{self._suffix}"
+
+    def shell(self, user, command, agent="claude"):
+        """Only decided: nothing runs the command."""
+        return self.call(user, "shell.execute", {"command": command}, agent)
+
+    def call(self, user, tool, args, agent="assistant"):
+        return self.gate.start(user, agent).authorize(tool, args)
+
+    def state_of(self, decision):
+        return self.store.requests.get(decision.request).state
+
+    def records(self, event, user):
+        return [record for record in self.workspace.records(event) if record.get("user") == user]
+
+    def employ(self, user, boss):
+        """Returns the employee's id. The boss heads the org above theirs."""
+        top, unit, employee = f"org:eng-{boss}", f"org:web-{boss}", secrets.randbelow(10**9)
+        self.workspace.relate(
+            f"user:{boss} head {top}",
+            f"{top} parent {unit}",
+            f"{unit} org employee:{employee}",
+            f"user:{user} account employee:{employee}",
+        )
+        return employee
+
+    def link(self, name, lifetime=600):
+        """What `sayso enrol` prints, without the cost of a process."""
+        now = time.time()
+        token = self.people.issue("link", Ticket(name, now + lifetime, {"by": "pat"}), now)
+        return f"{self.server.url}/enrol#{token}"
+
+    def client(self, name=None):
+        """Plain HTTP, as from one of our own pages; with a name, in a session of that person's."""
+        url, now = self.server.url, time.time()
+        headers = {"Origin": url, "Host": url.removeprefix("http://")}
+        if name:
+            secret = self.people.issue("session", Ticket(name, now + 600, {"origin": url}), now)
+            headers["Cookie"] = f"{self.session_cookie}={secret}"
+        self._clients.append(
+            httpx.Client(
+                base_url=self.server.address,
+                headers=headers,
+                timeout=DEADLINE,
+                trust_env=False,
+                verify=False,  # there is no TLS, and loading certificates is slow
+            )
+        )
+        return self._clients[-1]
+
+    @property
+    def session_cookie(self):
+        return f"sayso-session-{self.server.port}"
+
+    def close(self):
+        for client in self._clients:
+            client.close()
+        self.gate.close()
+        self.store.close()

@@ -1,0 +1,89 @@
+"""A person at a real browser."""
+
+from playwright.sync_api import expect
+
+from tests.server.serving import DEADLINE
+
+AUTHENTICATOR = {
+    "protocol": "ctap2",
+    "transport": "internal",
+    "hasResidentKey": True,
+    "hasUserVerification": True,
+    "isUserVerified": True,
+}
+
+
+class Visitor:
+    def __init__(self, chromium, team, **options):
+        self.name = None
+        self.problems = []
+        """Script errors, dialogs, and whatever the content security policy had to block."""
+        self._team = team
+        self.context = chromium.new_context(base_url=team.server.url, **options)
+        self.context.set_default_timeout(DEADLINE * 1000)
+        self.page = self.context.new_page()
+        self.page.on("pageerror", lambda error: self.problems.append(str(error)))
+        self.page.on("dialog", lambda dialog: (self.problems.append("dialog"), dialog.dismiss()))
+        self.page.on("console", self._note_blocked)
+        self._devtools = self.context.new_cdp_session(self.page)
+        self._devtools.send("WebAuthn.enable")
+        self._add_authenticator()
+
+    def enrol(self, name, link=None):
+        self.name = name
+        self.page.goto(link or self._team.link(name))
+        self.press("Create a passkey")
+        expect(self.page.locator("#live.on")).to_be_visible()
+        return self
+
+    def press(self, label, within=None):
+        (within or self.page).get_by_role("button", name=label, exact=True).click()
+
+    def card(self, decision):
+        """Waits for it to arrive and take answers."""
+        card = self.page.locator(f"#{decision.request}")
+        expect(card).to_be_visible()
+        expect(card.locator("button:disabled")).to_have_count(0)
+        return card
+
+    def answer(self, decision, label, outcome="Allowed by"):
+        card = self.card(decision)
+        self.press(label, card)
+        expect(card.locator(".outcome")).to_contain_text(outcome)
+
+    def buttons(self, decision):
+        """From left to right."""
+        found = self.card(decision).get_by_role("button").all()
+        return [each.inner_text() for each in sorted(found, key=lambda b: b.bounding_box()["x"])]
+
+    def post(self, address, **form):
+        """As a page of ours would, with whatever fields."""
+        sender = {"Origin": self._team.server.url}
+        return self.context.request.post(address, form=form, headers=sender, max_redirects=0)
+
+    def sign(self, options):
+        """The authenticator's answer to a challenge."""
+        return self.page.evaluate(
+            """async (options) => JSON.stringify(await navigator.credentials.get(
+                {publicKey: PublicKeyCredential.parseRequestOptionsFromJSON(options)}))""",
+            options,
+        )
+
+    def skip_verification(self):
+        """From now on the authenticator signs without having verified its user."""
+        self._devtools.send("WebAuthn.setResponseOverrideBits", self._device | {"isBadUV": True})
+
+    def change_device(self):
+        self._devtools.send("WebAuthn.removeVirtualAuthenticator", self._device)
+        self._add_authenticator()
+
+    def close(self):
+        self.context.close()
+
+    def _add_authenticator(self):
+        options = {"options": AUTHENTICATOR}
+        self._device = self._devtools.send("WebAuthn.addVirtualAuthenticator", options)
+
+    def _note_blocked(self, message):
+        if "Content Security Policy" in message.text:
+            self.problems.append(message.text)
