@@ -17,6 +17,7 @@ from sayso.store.database import (
     Transaction,
 )
 
+_ERRORS = (StaleConnectionError, OSError, UnicodeError, OverflowError)
 _READERS = 4
 _FORK_PATIENCE = 10.0
 
@@ -39,7 +40,7 @@ class Pool:
 
     def __init__(self, name: str, errors: tuple[type[Exception], ...]) -> None:
         self.name = name
-        self._errors = (*errors, StaleConnectionError, OSError, UnicodeError, OverflowError)
+        self._errors: tuple[type[Exception], ...] = (*errors, *_ERRORS)
         self._writer = _Slot()
         self._readers = [_Slot() for _ in range(_READERS)]
         self._owner: int | None = None

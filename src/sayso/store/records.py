@@ -1,7 +1,10 @@
 """The audit record: one hash chain a project."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from functools import lru_cache, partial
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -9,11 +12,14 @@ from msgspec import Struct
 
 from sayso.audit.chain import GENESIS, RECORD_VERSION, Checkpoint, Link, canonical, digest
 from sayso.base.clock import timestamp
+from sayso.store import blocks, expiry
+from sayso.store.blocks import Blocks, Test, contains, joined, listed, occurs
 from sayso.store.database import Database, Row
 
 INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-_INDEXED = "project, seq, ts, event, user_name, agent, verdict, targets, actors"
+_INDEXED = f"project, seq, {blocks.COLUMNS}"
 _PAGE = 1000
+_FAR = 2**62
 
 
 class Filter(Struct, frozen=True, kw_only=True):
@@ -34,6 +40,7 @@ EVERYTHING = Filter()
 class Records:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._blocks = Blocks(database)
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
@@ -56,6 +63,9 @@ class Records:
             head = Checkpoint(seq, digest(body))
             self._database.run_many(INSERT, [(*_indexed(record), head.hash, body.decode())])
             memo["head", project] = head
+            if seq % blocks.SIZE == 0:
+                self._blocks.seal(project, seq // blocks.SIZE - 1)
+                expiry.sweep(self._database, now)
         return record_id
 
     def head(self, project: str) -> Checkpoint:
@@ -83,11 +93,17 @@ class Records:
         self, project: str, wanted: Filter = EVERYTHING, limit: int = 50, before: int | None = None
     ) -> list[dict[str, Any]]:
         """Newest first."""
-        where, values = _where(project, wanted)
-        if before is not None:
-            where, values = f"{where} AND seq < ?", [*values, before]
-        sql = f"SELECT body FROM records WHERE {where} ORDER BY seq DESC LIMIT ?"
-        rows = self._database.rows(sql, [*values, limit])
+        where, values = joined(_row_tests(project, wanted))
+        sql = (
+            f"SELECT body FROM records WHERE {where} AND seq > ? AND seq <= ?"
+            " ORDER BY seq DESC LIMIT ?"
+        )
+        rows: list[Row] = []
+        last = _FAR if before is None else before - 1
+        for span in self._spans(project, wanted, last, backward=True):
+            rows += self._database.rows(sql, [*values, *span, limit - len(rows)])
+            if len(rows) >= limit:
+                break
         return list(filter(None, (_decoded(body) for (body,) in rows)))
 
     def scan(self, project: str, wanted: Filter = EVERYTHING) -> Iterator[dict[str, Any]]:
@@ -99,23 +115,58 @@ class Records:
         return ((row[1], row[2]) for row in self._pages("seq, body, hash", project, wanted))
 
     def links(self, project: str) -> Iterator[Link]:
-        for _, body, body_hash, *indexed in self._pages(f"seq, body, hash, {_INDEXED}", project):
+        """An edited column or block would hide a record from a filter, so it counts as an edit."""
+        sealed = self._sealed(project) * blocks.SIZE
+        block_at = lru_cache(1)(partial(self._blocks.get, project))
+        for row in self._pages(f"seq, body, hash, {_INDEXED}", project):
+            seq, body, body_hash = row[:3]
             record = _decoded(body)
-            # An edited column would hide the record from a filter, so it counts as an edit too.
-            agrees = record is not None and _agrees(record, indexed)
+            agrees = record is not None and _agrees(record, row[3:])
+            if agrees and seq <= sealed:
+                agrees = block_at((seq - 1) // blocks.SIZE).covers(row[5:])
             yield Link(str(body).encode(), body_hash, record if agrees else None)
 
     def drop_through(self, project: str, seq: int) -> int:
+        """With the runs that expired before the first record that is left."""
+        self._database.memo().pop(("head", project), None)
         sql = "DELETE FROM records WHERE project = ? AND seq <= ?"
-        return self._database.run(sql, (project, seq))
+        dropped = self._database.run(sql, (project, seq))
+        self._blocks.drop_through(project, seq)
+        sql = "SELECT ts FROM records WHERE project = ? ORDER BY seq LIMIT 1"
+        if first := self._database.row(sql, (project,)):
+            expiry.drop_runs(self._database, project, datetime.fromisoformat(first[0]).timestamp())
+        return dropped
 
     def _pages(self, columns: str, project: str, wanted: Filter = EVERYTHING) -> Iterator[Row]:
-        where, values = _where(project, wanted)
-        sql = f"SELECT {columns} FROM records WHERE {where} AND seq > ? ORDER BY seq LIMIT {_PAGE}"
-        after = -(2**62)
-        while page := self._database.rows(sql, [*values, after]):
-            yield from page
-            after = page[-1][0]
+        where, values = joined(_row_tests(project, wanted))
+        sql = (
+            f"SELECT {columns} FROM records WHERE {where} AND seq > ? AND seq <= ?"
+            f" ORDER BY seq LIMIT {_PAGE}"
+        )
+        for after, through in self._spans(project, wanted, _FAR, backward=False):
+            while page := self._database.rows(sql, [*values, after, through]):
+                yield from page
+                if len(page) < _PAGE:
+                    break
+                after = page[-1][0]
+
+    def _spans(
+        self, project: str, wanted: Filter, last: int, *, backward: bool
+    ) -> Iterator[tuple[int, int]]:
+        """The stretches of the chain, through `last`, that may hold a match."""
+        if not (tests := _block_tests(wanted)):
+            yield -_FAR, last
+            return
+        sealed = self._sealed(project)
+        end = min(sealed, last // blocks.SIZE + 1)
+        found = map(blocks.span, self._blocks.matching(project, tests, end, backward=backward))
+        tail = [(sealed * blocks.SIZE, last)]
+        for after, through in chain(tail, found) if backward else chain(found, tail):
+            yield after, min(through, last)
+
+    def _sealed(self, project: str) -> int:
+        seq = self.head(project).seq
+        return seq // blocks.SIZE if isinstance(seq, int) else 0  # SQLite takes any type
 
 
 def _indexed(record: dict[str, Any]) -> Row:
@@ -129,18 +180,14 @@ def _indexed(record: dict[str, Any]) -> Row:
     return (
         *(get("project"), get("seq"), get("ts"), get("event"), get("user"), get("agent")),
         verdict and str(verdict),
-        _listed(targets),
-        _listed(actors) if actors else "",
+        listed(targets),
+        listed(actors) if actors else "",
     )
 
 
-def _listed(names: Iterable[str]) -> str:
-    return "\n" + "\n".join(names) + "\n"
-
-
-def _agrees(record: dict[str, Any], columns: list[Any]) -> bool:
+def _agrees(record: dict[str, Any], columns: Row) -> bool:
     try:
-        return _indexed(record) == tuple(columns)
+        return _indexed(record) == columns
     except (TypeError, AttributeError):
         return False
 
@@ -153,20 +200,37 @@ def _decoded(body: str) -> dict[str, Any] | None:
     return record if isinstance(record, dict) else None
 
 
-def _where(project: str, wanted: Filter) -> tuple[str, list[Any]]:
-    tests = {
-        "project = ?": project,
-        "user_name = ?": wanted.user,
-        "agent = ?": wanted.agent,
-        "verdict = ?": wanted.verdict,
-        "ts >= ?": None if wanted.since is None else timestamp(wanted.since),
-        "ts < ?": None if wanted.until is None else timestamp(wanted.until),
-        # Not LIKE, which has wildcards and in SQLite ignores case.
-        "replace(targets, ?, '') <> targets": wanted.target and _listed([wanted.target]),
-    }
-    given: dict[str, Sequence[Any]] = {t: [v] for t, v in tests.items() if v is not None}
+def _row_tests(project: str, wanted: Filter) -> list[Test]:
+    tests = _given(
+        ("project = ?", project),
+        ("user_name = ?", wanted.user),
+        ("agent = ?", wanted.agent),
+        ("verdict = ?", wanted.verdict),
+        (contains("targets"), listed([wanted.target]) if wanted.target else None),
+    ) + _time_tests(wanted, "ts", "ts")
     if wanted.events:
-        given[f"event IN ({', '.join('?' * len(wanted.events))})"] = wanted.events
+        tests.append((f"event IN ({', '.join('?' * len(wanted.events))})", wanted.events))
     if (person := wanted.mentions) is not None:
-        given["(user_name = ? OR replace(actors, ?, '') <> actors)"] = person, _listed([person])
-    return " AND ".join(given), [value for values in given.values() for value in values]
+        tests.append((f"(user_name = ? OR {contains('actors')})", (person, listed([person]))))
+    return tests
+
+
+def _block_tests(wanted: Filter) -> list[Test]:
+    named = (("p", wanted.user), ("p", wanted.mentions), ("a", wanted.agent), ("t", wanted.target))
+    tests = [occurs(kind, [name], wanted.verdict) for kind, name in named if name]
+    if wanted.events:
+        tests.append(occurs("e", wanted.events, wanted.verdict))
+    if wanted.verdict and not tests:
+        tests.append(blocks.with_verdict(wanted.verdict))
+    return _time_tests(wanted, "earliest", "latest") + tests
+
+
+def _time_tests(wanted: Filter, earliest: str, latest: str) -> list[Test]:
+    return _given(
+        (f"{latest} >= ?", None if wanted.since is None else timestamp(wanted.since)),
+        (f"{earliest} < ?", None if wanted.until is None else timestamp(wanted.until)),
+    )
+
+
+def _given(*tests: tuple[str, str | None]) -> list[Test]:
+    return [(sql, [value]) for sql, value in tests if value is not None]

@@ -15,10 +15,10 @@ class Requests:
         identity = (request.id, request.project, request.binding, request.user)
         progress = (request.state.value, int(request.spent), request.created, request.expires)
         self._database.run(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
-            " state = excluded.state, spent = excluded.spent, expires = excluded.expires,"
-            " body = excluded.body",
-            (*identity, *progress, msgspec.json.encode(request).decode()),
+            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)"
+            " DO UPDATE SET state = excluded.state, spent = excluded.spent,"
+            " expires = excluded.expires, body = excluded.body",
+            (*identity, *progress, request.run, msgspec.json.encode(request).decode()),
         )
         self._database.notify()
 

@@ -35,8 +35,8 @@ class Runs:
 
     def by_label(self, project: str, label: str) -> Delegation | None:
         """The latest run that stands for a host's session or subagent."""
-        found = self._select("project = ? AND label = ?", project, label)
-        return found[-1] if found else None
+        found = self._select("project = ? AND label = ?", project, label, order="DESC LIMIT 1")
+        return next(iter(found), None)
 
     def live(self, project: str, now: float) -> list[Delegation]:
         return self._select("project = ? AND ended = 0 AND expires > ?", project, now)
@@ -54,8 +54,8 @@ class Runs:
         self._database.notify()
         return ended
 
-    def _select(self, where: str, *values: object) -> list[Delegation]:
-        sql = f"SELECT body, ended FROM runs WHERE {where} ORDER BY expires"
+    def _select(self, where: str, *values: object, order: str = "ASC") -> list[Delegation]:
+        sql = f"SELECT body, ended FROM runs WHERE {where} ORDER BY expires {order}"
         return [
             msgspec.structs.replace(msgspec.json.decode(body, type=Delegation), ended=bool(ended))
             for body, ended in self._database.rows(sql, values)

@@ -1,6 +1,7 @@
 """The tables. A released step never changes: a later version adds a step."""
 
 import os
+import re
 from typing import NamedTuple
 
 from sayso.base.errors import StoreError
@@ -13,6 +14,9 @@ CREATE TABLE records (
     project TEXT NOT NULL, seq BIGINT NOT NULL, ts TEXT NOT NULL, event TEXT NOT NULL,
     user_name TEXT, agent TEXT, verdict TEXT, targets TEXT NOT NULL, actors TEXT NOT NULL,
     hash TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (project, seq));
+CREATE TABLE record_blocks (
+    project TEXT NOT NULL, number BIGINT NOT NULL, earliest TEXT NOT NULL, latest TEXT NOT NULL,
+    terms TEXT NOT NULL, PRIMARY KEY (project, number));
 CREATE TABLE relationships (
     project TEXT NOT NULL, object TEXT NOT NULL, relation TEXT NOT NULL, subject TEXT NOT NULL,
     source TEXT NOT NULL, condition TEXT NOT NULL, context TEXT NOT NULL,
@@ -21,11 +25,13 @@ CREATE TABLE runs (
     id TEXT PRIMARY KEY, project TEXT NOT NULL, token_hash TEXT NOT NULL UNIQUE, parent TEXT,
     label TEXT, expires DOUBLE PRECISION NOT NULL, ended INTEGER NOT NULL, body TEXT NOT NULL);
 CREATE INDEX runs_by_parent ON runs (parent);
-CREATE INDEX runs_by_label ON runs (label);
+CREATE INDEX runs_by_label ON runs (project, label, expires);
+CREATE INDEX runs_by_expiry ON runs (project, ended, expires);
 CREATE TABLE requests (
     id TEXT PRIMARY KEY, project TEXT NOT NULL, binding TEXT NOT NULL, user_name TEXT NOT NULL,
     state TEXT NOT NULL, spent INTEGER NOT NULL, created DOUBLE PRECISION NOT NULL,
-    expires DOUBLE PRECISION NOT NULL, body TEXT NOT NULL);
+    expires DOUBLE PRECISION NOT NULL, run TEXT NOT NULL, body TEXT NOT NULL);
+CREATE INDEX requests_by_run ON requests (run);
 CREATE INDEX requests_by_binding ON requests (project, binding, spent);
 CREATE INDEX requests_by_state ON requests (state, expires);
 CREATE TABLE nonces (run TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (run, digest));
@@ -57,6 +63,7 @@ CREATE TABLE documents (
 
 STEPS = (_VERSION_1,)
 VERSION = len(STEPS)
+TABLES = tuple(re.findall(r"CREATE TABLE (\w+)", "".join(STEPS)))
 
 
 class Dialect(NamedTuple):

@@ -95,7 +95,7 @@ class _File(_Connection):
 
     def __init__(self, path: str) -> None:
         self._path = path
-        self._data_version = -1
+        self._data_version: list[Row] = []
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self._lock_file = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -113,7 +113,7 @@ class _File(_Connection):
         except FileNotFoundError:
             raise StaleConnectionError("its file was deleted") from None
         self._execute("BEGIN IMMEDIATE")
-        before, self._data_version = self._data_version, self.rows("PRAGMA data_version")[0][0]
+        before, self._data_version = self._data_version, self.rows("PRAGMA data_version")
         return before == self._data_version
 
     def commit(self) -> None:
