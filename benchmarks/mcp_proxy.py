@@ -12,13 +12,14 @@ from pathlib import Path
 
 from benchmarks.company import Company, arguments, medians, synced_insert
 
-ROUNDS = 4000
+ROUNDS = 3000
 # It does no work, so that the difference is not lost in a real server's own noise.
 SERVER = """
 import json, sys
 result = {"content": [{"type": "text", "text": "Led the checkout rewrite. " * 10}]}
 for line in sys.stdin:
-    print(json.dumps({"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}), flush=True)
+    reply = {"jsonrpc": "2.0", "id": json.loads(line)["id"], "result": result}
+    print(json.dumps(reply), flush=True)
 """
 META = {
     "io.modelcontextprotocol/protocolVersion": "2026-07-28",

@@ -44,7 +44,8 @@ def listener(*arguments, **environment):
     command = [*SAYSO, "mcp", "--listen", "0", *arguments]
     with running(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment) as proxy:
         said = proxy.stderr.readline()
-        assert (address := re.search(r"listening on (\S+)", said)), said
+        address = re.search(r"listening on (\S+)", said)
+        assert address, said
         yield address[1]
         proxy.terminate()
         assert "Traceback" not in proxy.communicate(timeout=PATIENCE)[1]
