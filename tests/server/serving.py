@@ -10,7 +10,9 @@ from contextlib import contextmanager
 
 import httpx
 
-from tests.workspace import SAYSO
+from sayso import Gate
+from sayso.gate.keys import make_key
+from tests.workspace import PERSON, SAYSO
 
 DEADLINE = 90
 
@@ -38,6 +40,19 @@ class Server:
         self.address = f"http://127.0.0.1:{self.port}"
         # Its socket is listening already, so a first request waits in the queue.
         self.http = httpx.Client(base_url=self.address, timeout=DEADLINE, trust_env=False)
+
+    def key(self, name=None, **limits):
+        """A new application key, made in the store that this process's environment names."""
+        name = name or f"app-{os.urandom(4).hex()}"
+        return make_key(self.workspace.project(), name, PERSON, **limits)[1]
+
+    def gate(self, key=None, wait=0):
+        return Gate.connect(self.address, key=key or self.key(), wait=wait)
+
+    def call(self, route, bearer, body=None, **headers):
+        """`route` is a method and a path."""
+        headers = {"authorization": f"Bearer {bearer}", **headers}
+        return self.http.request(*route.split(), json=body, headers=headers)
 
     def log(self):
         """Its standard error so far."""

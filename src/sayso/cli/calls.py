@@ -11,7 +11,7 @@ from sayso.base.clock import seconds
 from sayso.base.documents import parse_json, read_text
 from sayso.base.errors import InputError, SaysoError
 from sayso.base.terms import Mode, Reason
-from sayso.cli.context import identified_run, identity_options, open_gate
+from sayso.cli.context import identified_run, identity_options, open_gate, server_url
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import print_decision, print_json, say
 from sayso.core.arguments import MAX_CALL_SIZE
@@ -79,7 +79,10 @@ def _decide(
     cwd: str | None,
     agent_view: bool,
 ) -> None:
-    view = Decision.agent_view if agent_view else Decision.to_dict
+    def view(decision: Decision) -> dict[str, Any]:
+        # A server gives a run token no evidence.
+        return decision.agent_view() if agent_view or not decision.checks else decision.to_dict()
+
     if tool == "-":
         for line in _lines():
             print_json(view(_decide_line(gate, deciding, line, mode, cwd)))
@@ -89,13 +92,15 @@ def _decide(
     decision = deciding(identified_run(gate, cwd=cwd), tool, arguments, mode=mode, cwd=cwd)
     if wants_json():
         print_json(view(decision))
-    elif agent_view:
+    elif agent_view or not decision.checks:
         say(f"{decision.verdict}: {decision.message or decision.reason}")
     else:
         print_decision(decision.to_dict())
         if decision.id:
             say(f"Recorded as {decision.id}.")
-        if decision.request:
+        if decision.request and server_url():
+            say(decision.message)
+        elif decision.request:
             say(f"A person answers it with: sayso approve {decision.request}")
     sys.exit(EXIT_CODES[decision.verdict])
 

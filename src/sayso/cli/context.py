@@ -16,15 +16,33 @@ from sayso.store.store import Store
 
 if TYPE_CHECKING:
     from sayso.gate.library import Gate
+    from sayso.gate.remote import Remote
     from sayso.gate.run import Run
 
 
+def server_url() -> str | None:
+    """A --policy on the command line outranks SAYSO_SERVER."""
+    if given("server") and given("policy"):
+        raise click.UsageError("give --server or --policy, not both: a server has its own policy")
+    return given("server") or (None if given("policy") else os.environ.get("SAYSO_SERVER") or None)
+
+
+def _refuse_server() -> None:
+    """Or a revocation meant for the server would quietly go to the store on this machine."""
+    if server_url():
+        command = click.get_current_context().command_path
+        fix = "use the web inbox, or run it beside the server's store, naming --policy"
+        raise InputError(f"`{command}` works on a store, not through a server", fix)
+
+
 def open_project() -> Project:
+    _refuse_server()
     return Project.open(given("policy"))
 
 
 def project_here() -> Project:
     """Where there is no policy, the project that a hook started here would use."""
+    _refuse_server()
     here = os.getcwd()
     if given("policy") or os.environ.get("SAYSO_POLICY") or nearest_policy(here):
         return open_project()
@@ -38,7 +56,18 @@ def project_here() -> Project:
 def open_gate(wait: float | None = 0) -> Gate:
     from sayso.gate.library import Gate
 
-    return Gate.open(given("policy"), wait=wait)
+    if not (url := server_url()):
+        return Gate.open(given("policy"), wait=wait)
+    gate = Gate.connect(url, key=os.environ.get("SAYSO_KEY"), wait=wait)
+    return click.get_current_context().with_resource(gate)
+
+
+def open_remote() -> Remote | None:
+    """The server's own routes, for a command that has no part in the library."""
+    from sayso.gate.remote import Remote
+
+    backend = open_gate()._backend if server_url() else None
+    return backend if isinstance(backend, Remote) else None
 
 
 def run_option(command: Decorated) -> Decorated:

@@ -25,6 +25,8 @@ def given(name: str) -> Any:
 def common_options(command: Decorated) -> Decorated:
     policy_help = "The policy. Default: SAYSO_POLICY, else the nearest sayso.yaml upward."
     command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
+    server_help = "A `sayso serve` to use instead, with SAYSO_KEY. Default: SAYSO_SERVER."
+    command = shared_option("--server", metavar="URL", help=server_help)(command)
     return shared_option("--policy", metavar="FILE", help=policy_help)(command)
 
 

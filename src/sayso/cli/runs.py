@@ -14,13 +14,16 @@ from sayso.cli.context import (
     identity_options,
     open_gate,
     open_project,
+    open_remote,
     run_option,
     run_token,
+    server_url,
     token_run,
 )
 from sayso.cli.options import Decorated, common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, report, say
 from sayso.cli.person import account_name, require_person
+from sayso.gate.remote_wire import Done, RunId, RunView, view_of
 from sayso.gate.run import Run
 from sayso.gate.runs import end_run
 
@@ -60,10 +63,7 @@ def start(scope: tuple[str, ...], lifetime: str | None) -> None:
 def end(which: str | None) -> None:
     """End a run, and every run below it."""
     if which and which.startswith("run-"):
-        project = open_project()
-        if (found := project.store.runs.by_id(project.name, which)) is None:
-            raise RefusedError(f"there is no run {which} in this project")
-        end_run(project, found)
+        _end_by_id(which)
     else:
         gate = open_gate()
         attached = gate.attach(which) if which else token_run(gate)
@@ -76,12 +76,12 @@ def end(which: str | None) -> None:
 @common_options
 def list_runs() -> None:
     """List the live runs."""
-    project = open_project()
-    runs = project.store.runs.live(project.name, project.clock())
-    rows = [
-        (r.id, r.user, r.agent, r.ancestors[-1].run if r.ancestors else None, timestamp(r.expires))
-        for r in runs
-    ]
+    if remote := open_remote():
+        runs = remote.as_application("GET /v1/runs", None, list[RunView])
+    else:
+        project = open_project()
+        runs = [*map(view_of, project.store.runs.live(project.name, project.clock()))]
+    rows = [(r.id, r.user, r.agent, r.parent, timestamp(r.expires.timestamp())) for r in runs]
     headers = ("id", "user", "agent", "parent", "expires")
     if wants_json():
         print_json([dict(zip(headers, row, strict=True)) for row in rows])
@@ -99,10 +99,25 @@ def launch(scope: tuple[str, ...], lifetime: str | None, command: tuple[str, ...
     require_person("launching an agent")
     with _start(given("user") or account_name(), scope, lifetime) as started:
         environment = os.environ | {"SAYSO_RUN": started.token}
-        if given("policy"):
+        # With the key, the agent could start runs of its own choosing.
+        for name in ("SAYSO_KEY", "SAYSO_SERVER"):
+            environment.pop(name, None)
+        if url := server_url():
+            environment["SAYSO_SERVER"] = url
+        elif given("policy"):
             environment["SAYSO_POLICY"] = os.path.abspath(given("policy"))
         status = _run_to_its_end(command, environment)
     sys.exit(status if status >= 0 else 128 - status)
+
+
+def _end_by_id(run_id: str) -> None:
+    if remote := open_remote():
+        remote.as_application("POST /v1/runs/end", RunId(id=run_id), Done)
+        return
+    project = open_project()
+    if (found := project.store.runs.by_id(project.name, run_id)) is None:
+        raise RefusedError(f"there is no run {run_id} in this project")
+    end_run(project, found)
 
 
 def _start(user: str | None, scope: tuple[str, ...], lifetime: str | None) -> Run:

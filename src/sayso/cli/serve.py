@@ -26,9 +26,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
     help="Where browsers reach it. Default: SAYSO_PUBLIC_URL, else localhost.",
 )
 @click.option("--allow-host", multiple=True, metavar="NAME", help="Another name that it goes by.")
-@click.option(
-    "--trust-proxy", multiple=True, metavar="ADDRESS", help="Believe its X-Forwarded-For."
-)
+@click.option("--trust-proxy", multiple=True, metavar="ADDRESS", help="Trust its X-Forwarded-For.")
 @click.option("--tls-cert", type=_FILE, help="Serve https with this PEM certificate chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @click.option(
@@ -57,6 +55,8 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
         fix = "give --public-url, the address at which people and agents will reach it"
         raise InputError(f"a server on {host} must know its own name", fix)
     transport = _transport(options["tls_cert"], options["tls_key"], options["trust_proxy"])
+    if given("server"):
+        raise click.UsageError("--server names a server to use; --host and --port place this one")
     project = Project.open(given("policy"))
     with _listen(host, port) as listening:
         port = listening.getsockname()[1]
@@ -69,7 +69,7 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
             webhook_url=os.environ.get("SAYSO_WEBHOOK_URL"),
             webhook_secret=os.environ.get("SAYSO_WEBHOOK_SECRET", ""),
         )
-        service = Service(project, settings, Oidc.from_environment())
+        service = Service(project, settings, Oidc.from_environment(project))
         application = app.application(service)
         facts = {"url": settings.public_url, "host": host, "port": port, "project": project.name}
         report(facts, f"Serving {project.name} at {settings.public_url} (on {host}, port {port})")

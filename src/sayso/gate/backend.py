@@ -20,6 +20,10 @@ class Start(Struct, frozen=True, kw_only=True):
     lifetime: float | None = None
     context: dict[str, Any] = {}
     cwd: str | None = None
+    root: str | None = None
+    """The project's folder, when the caller's machine is not this one."""
+    by: str | None = None
+    """What vouched for the user, for the record."""
     relationships: tuple[Relationship, ...] = ()
     label: str | None = None
     """Names the host session or subagent that the run stands for."""

@@ -5,22 +5,34 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
-from typing import Any, Self, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from sayso.approval.approver import Approver
 from sayso.base.clock import Duration
-from sayso.gate.backend import Backend
+from sayso.base.errors import InputError, RefusedError
+from sayso.gate.backend import Backend, Handle, Start
 from sayso.gate.run import Run, wanted_run
 
+if TYPE_CHECKING:
+    from sayso.gate.project import Project
+    from sayso.gate.sign_on import Oidc
+
 Tool = TypeVar("Tool", bound=Callable[..., Any])
+SignOn = Callable[[str, Start], Handle]
 
 
 class Gate:
     """Safe to share between threads and tasks. Make one with `open` or `connect`."""
 
     def __init__(
-        self, backend: Backend, approver: Approver | None = None, wait: float | None = None
+        self,
+        backend: Backend,
+        approver: Approver | None = None,
+        wait: float | None = None,
+        sign_on: SignOn | None = None,
     ) -> None:
+        self._sign_on = sign_on
         self._backend = backend
         self._approver = approver
         self._wait = wait
@@ -45,7 +57,22 @@ class Gate:
 
         project = Project.open(policy, home)
         project.policy()
-        return cls(Engine(project), approver, wait)
+        return cls(Engine(project), approver, wait, _local_sign_on(project))
+
+    @classmethod
+    def connect(
+        cls, url: str, *, key: str | None = None, wait: float | None = None, timeout: float = 30
+    ) -> Gate:
+        """The gate of a `sayso serve`. Starting a run takes an application `key`.
+
+        A call is denied if the server has not answered within `timeout` seconds. People answer in
+        the server's inbox, and `wait` is as for `open`. Paths are judged on this machine.
+        """
+        from sayso.gate.remote import Remote
+        from sayso.gate.remote_link import Link
+
+        remote = Remote(Link(url, timeout), key)
+        return cls(remote, None, wait, remote.start_with_token)
 
     def start(
         self,
@@ -60,6 +87,21 @@ class Gate:
         """The user delegates to the agent. Leaving a `with` block on the run ends it."""
         wanted = wanted_run(user, agent, scope, lifetime, context, cwd)
         return Run(self, self._backend.start(wanted), owned=True, cwd=wanted.cwd)
+
+    def start_with_token(
+        self,
+        access_token: str,
+        agent: str,
+        *,
+        scope: Iterable[str] | None = None,
+        lifetime: Duration | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+    ) -> Run:
+        """`start`, for the user of an OIDC access token, with its groups, until it expires."""
+        if self._sign_on is None:
+            raise RefusedError("this gate takes no access token")
+        wanted = wanted_run("", agent, scope, lifetime, None, cwd)
+        return Run(self, self._sign_on(access_token, wanted), owned=True, cwd=wanted.cwd)
 
     def attach(self, token: str) -> Run:
         """Takes up a run that was started elsewhere. Leaving a `with` block does not end it."""
@@ -90,3 +132,24 @@ class Gate:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _local_sign_on(project: Project) -> SignOn:
+    """Nothing of single sign-on is loaded until a token comes."""
+
+    @cache
+    def provider() -> Oidc | None:
+        try:
+            from sayso.gate.sign_on import Oidc
+        except ImportError:
+            raise InputError("sign-on needs an extra", "pip install 'sayso[server]'") from None
+        return Oidc.from_environment(project)
+
+    def start(access_token: str, wanted: Start) -> Handle:
+        from sayso.gate.runs import start_signed_on
+
+        if (oidc := provider()) is None:
+            raise RefusedError("no access token is accepted, since SAYSO_OIDC_ISSUER is not set")
+        return start_signed_on(project, oidc.identify(access_token), wanted)
+
+    return start

@@ -14,21 +14,17 @@ from urllib.parse import SplitResult, urlsplit
 import msgspec
 
 from sayso.base.errors import InputError, RefusedError, StoreError
+from sayso.gate.remote_wire import Failure
 
 T = TypeVar("T")
 
-TIMEOUT = 30.0
 _LONGEST_IDLE = 20.0  # well under the server's, so that it never closes one as we send
-
-
-class _Problem(msgspec.Struct):
-    error: str
 
 
 class Link:
     """Safe to share between threads. It never repeats a request and never follows a redirect."""
 
-    def __init__(self, url: str, timeout: float = TIMEOUT) -> None:
+    def __init__(self, url: str, timeout: float) -> None:
         self._url = web_address(url, "the server's address")
         self._timeout = timeout
         self._idle: deque[tuple[http.client.HTTPConnection, float, int]] = deque()
@@ -52,13 +48,11 @@ class Link:
             status, reply = self._exchange(route, credentials, content, self._timeout + patience)
             if status == 200:
                 return msgspec.json.decode(reply, type=shape)
-            problem = msgspec.json.decode(reply, type=_Problem).error
+            problem = msgspec.json.decode(reply, type=Failure).error
         except (OSError, http.client.HTTPException) as error:
             raise StoreError(f"the server {self._url.netloc} cannot be reached: {error}") from None
         except msgspec.DecodeError:
-            raise StoreError(
-                f"{self._url.netloc} did not answer as Sayso does ({status})"
-            ) from None
+            raise StoreError(f"{self._url.netloc} answered {status}, and not as Sayso") from None
         if status in (400, 413):
             raise InputError(problem)
         raise (RefusedError if 400 < status < 500 else StoreError)(problem)
@@ -111,9 +105,9 @@ class Link:
 def web_address(text: str, what: str) -> SplitResult:
     try:
         url = urlsplit(text.strip())
-        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
-            if url.username is None and re.fullmatch(r"[!-~]+", text.strip()):
-                return url
+        plain = url.username is None and re.fullmatch(r"[!-~]+", text.strip())
+        if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return url
     except ValueError:
         pass
     fix = "write it like https://sayso.example.com, with no user name or password"

@@ -1,8 +1,11 @@
 """Starts, finds and ends runs."""
 
+from __future__ import annotations
+
 import os
 import secrets
 from fnmatch import fnmatchcase
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -21,6 +24,10 @@ from sayso.policy.compiled import Policy
 from sayso.policy.patterns import is_glob
 from sayso.relations.relationship import is_plain_id
 
+if TYPE_CHECKING:
+    from sayso.gate.sign_on import Identity
+
+RUN_PREFIX = "sayso_run_"
 MAX_RUN_DEPTH = 32
 _MAX_NAME = 256
 
@@ -33,7 +40,7 @@ def start_run(project: Project, start: Start, parent: Handle | None) -> Handle:
     above = parent.run if parent else None
     run = _child_run(project, policy, start, above) if above else _top_run(project, policy, start)
     _check_scope(policy, run, start.scope or ())
-    token = f"sayso_run_{secrets.token_urlsafe(32)}"
+    token = RUN_PREFIX + secrets.token_urlsafe(32)
     with project.store.write():
         # Read under the lock, or a child could outlive a parent that ended just now.
         if parent and not fresh(project, parent).live(project.clock()):
@@ -48,9 +55,25 @@ def start_run(project: Project, start: Start, parent: Handle | None) -> Handle:
             scope=start.scope,
             expires=timestamp(run.expires),
             leader=run.leader or None,
+            by=start.by,
+            relationships=[*map(str, start.relationships)] or None,
             context=Redactor(project.store.key).arguments(run.context) or None,
         )
     return Handle(run, token)
+
+
+def start_signed_on(project: Project, identity: Identity, start: Start) -> Handle:
+    """It ends when the access token does. An agent may hold that token, so it is never a leader."""
+    left = identity.expires - project.clock()
+    vouched = msgspec.structs.replace(
+        start,
+        user=identity.user,
+        relationships=identity.relationships,
+        lifetime=min(start.lifetime or left, left),
+        label="sign-on",
+        by="access token",
+    )
+    return start_run(project, vouched, None)
 
 
 def attach_run(project: Project, token: str) -> Handle:
@@ -78,8 +101,8 @@ def fresh(project: Project, handle: Handle, stamp: object = ...) -> Delegation:
 
 
 def _top_run(project: Project, policy: Policy, start: Start) -> Delegation:
-    _check_name("user", start.user)
-    _check_name("agent", start.agent)
+    check_name("user", start.user)
+    check_name("agent", start.agent)
     agent = policy.agent(start.agent)
     try:
         context = plain_arguments(start.context)
@@ -89,7 +112,7 @@ def _top_run(project: Project, policy: Policy, start: Start) -> Delegation:
         id=_new_id(),
         user=start.user,
         agent=start.agent,
-        root=root_for(project.folder, os.path.realpath(start.cwd or os.getcwd())),
+        root=start.root or root_for(project.folder, os.path.realpath(start.cwd or os.getcwd())),
         expires=project.clock() + _lifetime(policy, start.agent, start.lifetime),
         scopes=() if start.scope is None else (start.scope,),
         context=context,
@@ -102,7 +125,7 @@ def _top_run(project: Project, policy: Policy, start: Start) -> Delegation:
 
 def _child_run(project: Project, policy: Policy, start: Start, parent: Delegation) -> Delegation:
     agent = start.agent or parent.agent
-    _check_name("agent", agent)
+    check_name("agent", agent)
     if len(parent.ancestors) >= MAX_RUN_DEPTH:
         raise RefusedError(f"runs nest at most {MAX_RUN_DEPTH} deep")
     if start.user not in ("", parent.user) or start.context:
@@ -131,7 +154,7 @@ def _check_scope(policy: Policy, run: Delegation, asked: tuple[str, ...]) -> Non
             raise RefusedError(f"a run can only narrow, and {gaps[0]}")
 
 
-def _check_name(what: str, name: str) -> None:
+def check_name(what: str, name: str) -> None:
     if not isinstance(name, str) or len(name) > _MAX_NAME or not is_plain_id(name):
         fix = "give a plain name, without `#`, `*` or control characters"
         raise InputError(f"`{shortened(str(name), 60)}` cannot be the name of the {what}", fix)

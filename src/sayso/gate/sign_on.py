@@ -20,6 +20,7 @@ from joserfc.jws import JWSRegistry
 from msgspec import Struct
 
 from sayso.base.errors import InputError, RefusedError, StoreError
+from sayso.gate.project import Project
 from sayso.gate.remote_link import is_loopback, web_address
 from sayso.relations.relationship import Relationship, is_plain_id
 
@@ -62,7 +63,7 @@ class _Discovery(Struct, frozen=True):
 class Oidc:
     """Its methods block. A bad token is a RefusedError, and an absent provider a StoreError."""
 
-    def __init__(self, settings: OidcSettings) -> None:
+    def __init__(self, settings: OidcSettings, project: Project) -> None:
         _check_address(settings.issuer, "SAYSO_OIDC_ISSUER")
         if not (settings.audience or settings.client_id):
             fix = "set SAYSO_OIDC_AUDIENCE for access tokens, or SAYSO_OIDC_CLIENT_ID for sign-in"
@@ -70,17 +71,18 @@ class Oidc:
         if not re.fullmatch(r"[\w-]+#[\w-]+", settings.group_relation):
             raise InputError("SAYSO_OIDC_GROUP_RELATION must look like group#member")
         self.settings = settings
+        self._project = project
         self._lock = threading.Lock()
         self._published: tuple[_Discovery, KeySet] | None = None
         self._fetched = self._tried = float("-inf")
 
     @classmethod
-    def from_environment(cls) -> Oidc | None:
+    def from_environment(cls, project: Project) -> Oidc | None:
         named = {n: os.getenv(f"SAYSO_OIDC_{n.upper()}") for n in OidcSettings.__struct_fields__}
         given = {name: value.strip() for name, value in named.items() if value}
         if given and "issuer" not in given:
             raise InputError("single sign-on is half set up", "set SAYSO_OIDC_ISSUER")
-        return cls(OidcSettings(**given)) if given else None
+        return cls(OidcSettings(**given), project) if given else None
 
     def identify(self, access_token: str) -> Identity:
         settings = self.settings
@@ -156,12 +158,21 @@ class Oidc:
         claimed = claims.get(settings.groups_claim, [])
         groups = claimed if isinstance(claimed, list) else [claimed]
         kind, _, relation = settings.group_relation.partition("#")
-        relationships = tuple(
+        rows = (
             Relationship(f"user:{user}", relation, f"{kind}:{group}")
             for group in groups
             if isinstance(group, str) and is_plain_id(group)
         )
-        return Identity(user, relationships, claims["exp"], claims)
+        return Identity(user, tuple(filter(self._fits_model, rows)), claims["exp"], claims)
+
+    def _fits_model(self, row: Relationship) -> bool:
+        """A policy that has no use for groups still takes a token that lists some."""
+        model = self._project.policy().model
+        try:
+            model.validate(row)
+        except InputError:
+            return False
+        return True
 
     def _provider(self, oldest: float = _KEYS_LAST) -> tuple[_Discovery, KeySet]:
         """Fetched again when it is older than `oldest`, so that a withdrawn key stops working."""

@@ -5,19 +5,17 @@ from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.routing import Route
 from starlette.types import ASGIApp
 
-from sayso.server import web
-from sayso.server.doorway import Doorway, json_response
+from sayso.server import api, probes, web
+from sayso.server.doorway import Doorway
 from sayso.server.service import Service
 
 MOST_CONNECTIONS = 4096
 
 
 def application(service: Service) -> ASGIApp:
-    health = Route("/healthz", lambda _: json_response({"status": "ok"}))
-    app = Starlette(routes=[health, *web.routes(service)])
+    app = Starlette(routes=[*api.routes(service), *probes.routes(service), *web.routes(service)])
     return Doorway(app, service.settings)
 
 

@@ -9,11 +9,15 @@ from sayso.base.warn import warn
 from sayso.gate.engine import Engine
 from sayso.gate.project import Project
 from sayso.gate.sign_on import Oidc
+from sayso.server.groups import Groups
 from sayso.server.kept_policy import KeptPolicy
+from sayso.server.metrics import Metrics
 from sayso.server.settings import Settings
+from sayso.server.webhook import Webhook
 
 _POLICY_PAUSE = 0.5
 _WATCH_PAUSE = 0.05
+_WEBHOOK_PAUSE = 0.25
 _PAUSE_AFTER_FAILURE = 2.0
 
 
@@ -24,6 +28,10 @@ class Service:
         self.oidc = oidc
         self.policy = project.source = KeptPolicy(project)
         self.engine = Engine(project, settings.most_open_requests)
+        self.metrics = Metrics()
+        self.metrics.policy_stale.set_function(lambda: bool(self.policy.problem))
+        self.groups = Groups(project.store, self.metrics)
+        self._webhook = Webhook(project, settings, self.metrics) if settings.webhook_url else None
         self.next_change = asyncio.Event()
         """Take it before looking at the store, so that no change falls in between."""
         self._state: object = None
@@ -48,6 +56,8 @@ class Service:
         loop = asyncio.get_running_loop()
         self._repeat(self.policy.refresh, _POLICY_PAUSE)
         self._repeat(lambda: self._watch(loop), _WATCH_PAUSE)
+        if self._webhook:
+            self._repeat(self._webhook.announce_due, _WEBHOOK_PAUSE)
 
     def _repeat(self, chore: Callable[[], None], pause: float) -> None:
         def keep_doing() -> None:
@@ -68,6 +78,7 @@ class Service:
         state = database.rows(sql, (project.clock(),)), project.store.projects.state(project.name)
         if state != self._state:
             self._state = state
+            self.metrics.open_requests.set(len(state[0]))
             loop.call_soon_threadsafe(self._announce)
         database.wait(1.0)
 

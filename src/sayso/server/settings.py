@@ -27,6 +27,9 @@ class Settings(Struct, frozen=True, kw_only=True):
         named = (host.lower().strip("[]") for host in self.other_hosts)
         return {public, "localhost", "127.0.0.1", "::1", *named}
 
+    def link_to(self, request: str) -> str:
+        return f"{self.public_url}/requests/{request}"
+
 
 def origin_of(public_url: str) -> str:
     url = web_address(public_url, "the public URL")

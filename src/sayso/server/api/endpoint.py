@@ -1,0 +1,94 @@
+"""One route of the API: who may call it, what it takes, and how its errors are told."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar, get_type_hints
+
+import msgspec
+from msgspec import Struct
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
+
+from sayso.base.documents import parse_json
+from sayso.base.errors import InputError, SaysoError, StoreError
+from sayso.base.warn import warn
+from sayso.gate.remote_wire import KEY_HEADER
+from sayso.server.api.callers import Callers, Kind
+from sayso.server.doorway import Problem, json_response
+from sayso.server.service import Service
+
+Caller = TypeVar("Caller")
+
+_KEY_HEADER = KEY_HEADER.lower().encode()
+
+
+class Asked(Struct, Generic[Caller]):
+    service: Service
+    caller: Caller
+    key: str
+    """An application key that came beside a run token. It has not been checked."""
+
+
+class Operation:
+    """The handler's annotations give the shapes of its body and its reply."""
+
+    def __init__(
+        self, route: str, kind: Kind, handler: Callable[..., Any], reply: object = None
+    ) -> None:
+        hints = get_type_hints(handler)
+        self.method, self.path = route.split(" ")
+        self.kind = kind
+        self.handler = handler
+        self.blocks = not inspect.iscoroutinefunction(handler)
+        self.body = hints.get("body")
+        self.reply = reply or hints["return"]
+
+
+class Endpoint:
+    """Plain ASGI, since every tool call comes through here."""
+
+    def __init__(self, service: Service, callers: Callers) -> None:
+        self._service = service
+        self._callers = callers
+        self.operations: dict[str, Operation] = {}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            response = json_response(await self._reply(scope, (await receive())["body"]))
+        except (Problem, SaysoError) as error:
+            problem = _told(error)
+            self._service.metrics.problems.labels(problem.status).inc()
+            response = problem.response()
+        await response(scope, receive, send)
+
+    async def _reply(self, scope: Scope, content: bytes) -> object:
+        operation = self.operations.get(scope["method"]) or self.operations["GET"]  # for HEAD
+        headers = dict(scope["headers"])
+        authorization = headers.get(b"authorization", b"").decode("latin-1")
+        caller = await self._callers.identify(operation.kind, authorization)
+        asked = Asked(self._service, caller, headers.get(_KEY_HEADER, b"").decode("latin-1"))
+        arguments = (asked, _decoded(content, operation.body)) if operation.body else (asked,)
+        if operation.blocks:
+            return await run_in_threadpool(operation.handler, *arguments)
+        return await operation.handler(*arguments)
+
+
+def _decoded(content: bytes, shape: Any) -> Any:
+    try:
+        data = parse_json(content.decode("utf-8-sig"))
+        if b"\\u" in content:
+            msgspec.json.encode(data)  # fails on half a surrogate pair, which no store can hold
+        return msgspec.convert(data, shape)
+    except UnicodeError:
+        raise InputError("the body is not valid Unicode in UTF-8") from None
+    except (msgspec.ValidationError, RecursionError, OverflowError) as error:
+        raise InputError(f"the body does not fit: {error}") from None
+
+
+def _told(error: Problem | SaysoError) -> Problem:
+    if isinstance(error, Problem):
+        return error
+    if isinstance(error, StoreError):
+        warn(str(error))  # it names paths and hosts, so it is for the operator
+        return Problem(503, "the server cannot reach its store or its sign-on provider just now")
+    return Problem(400 if isinstance(error, InputError) else 403, str(error))

@@ -1,0 +1,54 @@
+"""Exceptions, as far as a run may have to do with them."""
+
+from msgspec.structs import replace
+
+from sayso.base.terms import Tier
+from sayso.gate import remote_wire as wire
+from sayso.gate.backend import ExceptionRequest, Handle
+from sayso.server.api.callers import Kind
+from sayso.server.api.endpoint import Asked, Operation
+
+
+def request_exception(asked: Asked[Handle], body: wire.WantedException) -> ExceptionRequest:
+    """Ask for an exception by name. Only a person, or a leader under a grant, opens it."""
+    engine = asked.service.engine
+    return _told(asked, engine.request_exception(asked.caller, body.kind, body.target, body.reason))
+
+
+def list_exceptions(asked: Asked[Handle]) -> list[ExceptionRequest]:
+    """The open requests: a leader's whole team's, or an agent's own."""
+    return [_told(asked, each) for each in asked.service.engine.exception_requests(asked.caller)]
+
+
+def check_exception(asked: Asked[Handle], body: wire.ClaimedException) -> wire.Opened:
+    """Whether an exception is open for this run's agent, or for another agent of its user."""
+    engine = asked.service.engine
+    return wire.Opened(engine.exception_is_open(asked.caller, body.kind, body.target, body.agent))
+
+
+def approve_exception(asked: Asked[Handle], body: wire.RequestId) -> ExceptionRequest:
+    """As a leader, use a person's grant. Outside the grant, the request goes to a person."""
+    return _told(asked, asked.service.engine.approve_exception(asked.caller, body.request))
+
+
+def escalate_exception(asked: Asked[Handle], body: wire.Escalation) -> ExceptionRequest:
+    """As a leader, pass a request on to a person."""
+    engine = asked.service.engine
+    return _told(asked, engine.escalate_exception(asked.caller, body.request, body.reason))
+
+
+def _told(asked: Asked[Handle], request: ExceptionRequest) -> ExceptionRequest:
+    """The engine's message names a terminal command, which a server's users do not have."""
+    if request.state != "open" or request.tier is Tier.HIGH:
+        return request
+    link = asked.service.settings.link_to(request.request)
+    return replace(request, message=f"A person answers it at {link}")
+
+
+OPERATIONS = (
+    Operation("POST /v1/exceptions", Kind.RUN, request_exception),
+    Operation("GET /v1/exceptions", Kind.RUN, list_exceptions),
+    Operation("POST /v1/exceptions/check", Kind.RUN, check_exception),
+    Operation("POST /v1/exceptions/approve", Kind.RUN, approve_exception),
+    Operation("POST /v1/exceptions/escalate", Kind.RUN, escalate_exception),
+)

@@ -1,0 +1,47 @@
+"""Relationships, as an application writes them."""
+
+from sayso.base.errors import RefusedError
+from sayso.gate import remote_wire as wire
+from sayso.gate.project import Project
+from sayso.gate.relating import checked, remove_rows, store_rows
+from sayso.relations.relationship import Relationship
+from sayso.server.api.callers import Kind
+from sayso.server.api.endpoint import Asked, Operation
+from sayso.store.keys import Key
+
+
+def edit_relationships(asked: Asked[Key], body: wire.RowEdit) -> wire.RowCounts:
+    """Add and remove relationships. The change binds the very next call, on every replica."""
+    project, by = asked.service.project, _writer(asked.caller)
+    rows = _checked(project, body.add, "add")
+    with project.store.write():
+        removed = remove_rows(project, [row.relationship() for row in body.remove], by)
+        change = store_rows(project, rows, body.source, by) if rows else None
+    added = len(change.added) if change else 0
+    return wire.RowCounts(added, len(removed), len(rows) - added)
+
+
+def sync_relationships(asked: Asked[Key], body: wire.RowSync) -> wire.RowCounts:
+    """Replace all the relationships of one source."""
+    project, by = asked.service.project, _writer(asked.caller)
+    rows = _checked(project, body.relationships, "relationships")
+    change = store_rows(
+        project, rows, body.source, by, replace=True, force=body.force, dry_run=body.dry_run
+    )
+    return wire.RowCounts(len(change.added), len(change.removed), change.unchanged)
+
+
+def _writer(key: Key) -> str:
+    if key.limited:
+        raise RefusedError(f"the key {key.name} is limited, so it writes no relationships")
+    return f"key {key.name}"
+
+
+def _checked(project: Project, rows: list[wire.Row], field: str) -> list[Relationship]:
+    return checked(project, enumerate((row.relationship() for row in rows), 1), field)
+
+
+OPERATIONS = (
+    Operation("POST /v1/relationships", Kind.APPLICATION, edit_relationships),
+    Operation("PUT /v1/relationships", Kind.APPLICATION, sync_relationships),
+)

@@ -1,0 +1,106 @@
+"""The caller's machine, as far as the caller has described it. The server's own is never used."""
+
+import posixpath
+from typing import Any
+
+import msgspec
+
+from sayso.base.errors import InputError
+from sayso.base.text import shortened
+from sayso.gate.remote_wire import Ask, MachineAnswer, MachineQuestion, Path, Text
+
+NOWHERE = "/nonexistent"
+_MOST_IN_EVIDENCE = 100
+_SHAPES: dict[Ask, Any] = {
+    "cwd": Path,
+    "user_home": Path,
+    "state_folder": Path,
+    "guarded_paths": list[Path],
+    "resolve": Path,
+    "exists": bool,
+    "is_folder": bool,
+    "same_file": bool,
+    "entries": list[Text],
+    "branch": Text | None,
+    "push_branch": Text,
+    "contents": str | None,
+}
+
+
+class ReportedMachine:
+    """It guesses where it has no answer, so that one pass gathers many questions.
+
+    A decision that left any question in `unanswered` must be thrown away.
+    """
+
+    def __init__(self, answers: list[MachineAnswer]) -> None:
+        self._answers = {(each.ask, each.of): _checked(each) for each in answers}
+        self._used: dict[tuple[Ask, tuple[str, ...]], Any] = {}
+        self.unanswered: dict[MachineQuestion, None] = {}
+
+    def evidence(self) -> list[str]:
+        lines = [
+            shortened(f"{' '.join((ask, *of))}: {msgspec.json.encode(answer).decode()}", 500)
+            for (ask, of), answer in self._used.items()
+            if ask != "contents" and not (ask == "resolve" and of == (answer,))
+        ]
+        left_out = len(lines) - _MOST_IN_EVIDENCE
+        return lines if left_out <= 0 else [*lines[:_MOST_IN_EVIDENCE], f"and {left_out:,} more"]
+
+    def cwd(self) -> str:
+        return str(self._said("cwd", NOWHERE))
+
+    def user_home(self) -> str:
+        return str(self._said("user_home", f"{NOWHERE}/home"))
+
+    def state_folder(self) -> str:
+        return str(self._said("state_folder", f"{NOWHERE}/state"))
+
+    def guarded_paths(self, root: str) -> list[str]:
+        return list(self._said("guarded_paths", [], root))
+
+    def resolve(self, path: str) -> str:
+        return str(self._said("resolve", posixpath.normpath(path), path))
+
+    def exists(self, path: str) -> bool:
+        return bool(self._said("exists", False, path))
+
+    def is_folder(self, path: str) -> bool:
+        return bool(self._said("is_folder", False, path))
+
+    def same_file(self, one: str, other: str) -> bool:
+        return bool(self._said("same_file", False, one, other))
+
+    def entries(self, folder: str) -> list[str]:
+        return list(self._said("entries", [], folder))
+
+    def branch(self, folder: str) -> str | None:
+        branch: str | None = self._said("branch", None, folder)
+        return branch
+
+    def push_branch(self, folder: str, branch: str) -> str:
+        return str(self._said("push_branch", branch, folder, branch))
+
+    def contents(self, path: str) -> str | None:
+        text: str | None = self._said("contents", None, path)
+        return text
+
+    def _said(self, ask: Ask, guess: Any, *of: str) -> Any:
+        if (reply := self._answers.get((ask, of))) is None:
+            # A question that follows from a guess is not worth the caller's answer.
+            if not (self.unanswered and any(path.startswith(NOWHERE) for path in of)):
+                self.unanswered[MachineQuestion(ask=ask, of=of)] = None
+            return guess
+        if reply.error is not None:
+            raise OSError(reply.error)
+        self._used[ask, of] = reply.answer
+        return reply.answer
+
+
+def _checked(reply: MachineAnswer) -> MachineAnswer:
+    try:
+        if reply.error is None:
+            msgspec.convert(reply.answer, _SHAPES[reply.ask])
+    except msgspec.ValidationError as error:
+        raise InputError(f"the answer to `{reply.ask}` does not fit: {error}") from None
+    return reply

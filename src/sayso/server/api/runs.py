@@ -1,0 +1,104 @@
+"""Starting, seeing and ending runs."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from sayso.base.errors import RefusedError
+from sayso.gate import remote_wire as wire
+from sayso.gate.backend import Handle, Start
+from sayso.gate.remote_wire import RunView, view_of
+from sayso.gate.runs import end_run, fresh, start_signed_on
+from sayso.gate.sign_on import Identity
+from sayso.server.api.callers import Kind
+from sayso.server.api.endpoint import Asked, Operation
+from sayso.server.api.reported_machine import NOWHERE
+from sayso.store.keys import Key, Keys
+
+
+def start_run(asked: Asked[Key], body: wire.NewRun) -> RunView:
+    """Start a run: a user delegates to an agent. The reply holds its token."""
+    project, engine, key = asked.service.project, asked.service.engine, asked.caller
+    if not key.covers(body.user, body.agent):
+        raise RefusedError(f"the key {key.name} does not start runs for that user and agent")
+    wanted = replace(_wanted(body), user=body.user, context=body.context, by=f"key {key.name}")
+    keys = Keys(project.store.database)
+    with project.store.write():
+        # Read again under the lock, or this run could outlive a revocation made just now.
+        if key not in keys.live(project.name, project.clock()):
+            raise RefusedError(f"the key {key.name} has been revoked")
+        handle = engine.start(wanted)
+        if handle.run.leader and not key.leaders:
+            raise RefusedError(f"`{body.agent}` is a leader, which takes a key made with --leaders")
+        keys.note_run(key, handle.run.id, handle.run.expires, project.clock())
+    return view_of(handle.run, handle.token)
+
+
+def start_user_run(asked: Asked[Identity], body: wire.NewUserRun) -> RunView:
+    """Start a run for the user of an OIDC access token, with its groups, until it expires."""
+    handle = start_signed_on(asked.service.project, asked.caller, _wanted(body))
+    return view_of(handle.run, handle.token)
+
+
+def start_child(asked: Asked[Handle], body: wire.NewChild) -> RunView:
+    """Start a run that has at most what this one has, and ends with it."""
+    handle = asked.service.engine.start(_wanted(body), asked.caller)
+    return view_of(handle.run, handle.token)
+
+
+def this_run(asked: Asked[Handle]) -> RunView:
+    """The run that the token stands for."""
+    return view_of(fresh(asked.service.project, asked.caller))
+
+
+def end_this_run(asked: Asked[Handle]) -> wire.Done:
+    """End this run, and every run below it."""
+    asked.service.engine.end(asked.caller)
+    return wire.Done()
+
+
+def list_runs(asked: Asked[Key]) -> list[RunView]:
+    """The live runs of the users and agents that the key covers."""
+    project, key = asked.service.project, asked.caller
+    live = project.store.runs.live(project.name, project.clock())
+    return [view_of(run) for run in live if key.covers_run(run)]
+
+
+def end_any_run(asked: Asked[Key], body: wire.RunId) -> wire.Done:
+    """End a run by its id, and every run below it. That revokes their tokens."""
+    project = asked.service.project
+    run = project.store.runs.by_id(project.name, body.id)
+    if run is None or not asked.caller.covers_run(run):
+        raise RefusedError("there is no such run")
+    end_run(project, run)
+    return wire.Done()
+
+
+def leaders(asked: Asked[Key]) -> wire.Leaders:
+    """The agents that the policy makes leaders."""
+    agents = asked.service.project.policy().agents
+    return wire.Leaders([name for name, agent in agents.items() if agent.leader])
+
+
+def _wanted(body: wire.NewChild) -> Start:
+    root = body.root if isinstance(body, wire.NewUserRun) else None
+    return Start(
+        agent=body.agent or "",
+        scope=body.scope,
+        lifetime=body.lifetime,
+        root=posixpath.normpath(root or NOWHERE),
+        # Marked, or a caller could pass for a session of the hooks that share this store.
+        label=None if body.label is None else f"remote {body.label}",
+    )
+
+
+OPERATIONS = (
+    Operation("POST /v1/runs", Kind.APPLICATION, start_run),
+    Operation("GET /v1/runs", Kind.APPLICATION, list_runs),
+    Operation("POST /v1/runs/end", Kind.APPLICATION, end_any_run),
+    Operation("GET /v1/leaders", Kind.APPLICATION, leaders),
+    Operation("POST /v1/user-runs", Kind.USER, start_user_run),
+    Operation("GET /v1/run", Kind.RUN, this_run),
+    Operation("POST /v1/run/end", Kind.RUN, end_this_run),
+    Operation("POST /v1/run/children", Kind.RUN, start_child),
+)

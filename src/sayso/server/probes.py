@@ -1,0 +1,39 @@
+"""Health checks and metrics. They take no credential, so they tell nothing about anybody."""
+
+from functools import partial
+
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from sayso.base.errors import StoreError
+from sayso.server.doorway import json_response
+from sayso.server.service import Service
+
+
+def routes(service: Service) -> list[Route]:
+    return [
+        Route("/healthz", _alive),
+        Route("/readyz", partial(_ready, service)),
+        Route("/metrics", partial(_metrics, service)),
+    ]
+
+
+async def _alive(_: Request) -> Response:
+    return json_response({"status": "ok"})
+
+
+def _ready(service: Service, _: Request) -> Response:
+    """A stale policy is still ready, or one bad edit would take every replica down."""
+    project = service.project
+    policy = {"policy": project.policy().digest, "policy_stale": bool(service.policy.problem)}
+    try:
+        project.store.projects.state(project.name)
+    except StoreError:
+        return json_response({"status": "the store cannot be reached", **policy}, 503)
+    return json_response({"status": "ok", **policy})
+
+
+def _metrics(service: Service, _: Request) -> Response:
+    return Response(generate_latest(service.metrics.registry), media_type=CONTENT_TYPE_LATEST)

@@ -1,0 +1,95 @@
+"""Tells people of each new request, signed as the Standard Webhooks scheme says."""
+
+import base64
+import binascii
+import hmac
+
+import httpx
+import msgspec
+
+from sayso.approval.requests import Request
+from sayso.base.clock import timestamp
+from sayso.base.errors import InputError
+from sayso.base.warn import warn
+from sayso.gate.project import Project
+from sayso.gate.remote_link import web_address
+from sayso.server.metrics import Metrics
+from sayso.server.settings import Settings
+from sayso.store.announcements import Announcements
+
+_TIMEOUT = 5.0
+_RETRY_AFTER = 15.0
+_SHORTEST_SECRET = 24
+
+
+class Webhook:
+    def __init__(self, project: Project, settings: Settings, metrics: Metrics) -> None:
+        self._url = web_address(settings.webhook_url or "", "SAYSO_WEBHOOK_URL").geturl()
+        self._secret = _decoded(settings.webhook_secret)
+        self._project = project
+        self._settings = settings
+        self._metrics = metrics
+        self._announcements = Announcements(project.store.database)
+
+    def announce_due(self) -> None:
+        """One that fails is tried again, here or on another replica, while it stays open."""
+        project = self._project
+        while request := self._claim():
+            if problem := self._post(request):
+                warn(f"the webhook did not take {request.id}, and will be tried again: {problem}")
+            else:
+                with project.store.write():
+                    self._announcements.hold(request.id, request.expires, project.clock())
+            self._metrics.webhooks.labels("failed" if problem else "delivered").inc()
+
+    def _claim(self) -> Request | None:
+        project, now = self._project, self._project.clock()
+        if not self._announcements.next_due(project.name, now):  # usually so, and takes no lock
+            return None
+        with project.store.write():
+            if not (due := self._announcements.next_due(project.name, now)):
+                return None
+            self._announcements.hold(due, now + _RETRY_AFTER, now)
+            return project.store.requests.get(due)
+
+    def _post(self, request: Request) -> str | None:
+        """What went wrong, without the address, which is itself a secret to many chat services."""
+        body, sent = self._message(request), str(int(self._project.clock()))
+        signature = hmac.digest(self._secret, f"{request.id}.{sent}.".encode() + body, "sha256")
+        headers = {
+            "content-type": "application/json",
+            "webhook-id": request.id,
+            "webhook-timestamp": sent,
+            "webhook-signature": f"v1,{base64.b64encode(signature).decode()}",
+        }
+        try:
+            reply = httpx.post(self._url, content=body, headers=headers, timeout=_TIMEOUT)
+        except httpx.HTTPError as error:
+            return type(error).__name__
+        return None if reply.is_success else f"it answered {reply.status_code}"
+
+    def _message(self, request: Request) -> bytes:
+        """Nothing of the call itself: an argument may be a secret that no mask recognises."""
+        link = self._settings.link_to(request.id)
+        about = ("project", "user", "agent", "tier", "risk")
+        data = {name: getattr(request, name) for name in about}
+        data |= {"request": request.id, "expires": timestamp(request.expires), "link": link}
+        return msgspec.json.encode(
+            {
+                "type": "request.opened",
+                "timestamp": timestamp(request.created),
+                "text": f"An agent is waiting for approval: {link}",
+                "data": data,
+            }
+        )
+
+
+def _decoded(secret: str) -> bytes:
+    try:
+        key = base64.b64decode(secret.strip().removeprefix("whsec_"), validate=True)
+    except (binascii.Error, ValueError):
+        key = b""
+    if len(key) < _SHORTEST_SECRET:
+        cause = f"SAYSO_WEBHOOK_SECRET must be at least {_SHORTEST_SECRET} bytes, in base64"
+        raise InputError(cause, "`openssl rand -base64 32` makes one")
+    return key
