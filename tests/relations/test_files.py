@@ -32,7 +32,8 @@ SAME = {
     "comments.csv": f"# user:a,head,org:b\n{HEAD}#user:c,head,org:d\n{BODY}",
     "joined.csv": CLEAN.replace("007\n", f"007\n\ufeff{HEAD}"),
     "numbered.csv": f",{HEAD}" + "".join(f"7,{line}\n" for line in BODY.split()),
-    "reordered.csv": "object,user,relation\nemployee:007,user:김민아,account\norg:웹팀,org:eng,parent",
+    "reordered.csv": "object,user,relation\n"
+    + "".join(f"{each.object},{each.user},{each.relation}\n" for each in ROWS),
     "openfga.csv": f"{SPLIT}user,김민아,,account,employee,007\norg,eng,,parent,org,웹팀\n",
     "list.json": json.dumps(ENTRIES),
     "named.json": json.dumps({"relationships": ENTRIES}),

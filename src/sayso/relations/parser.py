@@ -27,8 +27,11 @@ _NAME = re.compile(r"[^\W\d][\w-]*(?:[./][\w-]+)*")
 # A `#` that touches a name is a userset; only a free-standing one starts a comment.
 _COMMENT = r"(?<!\S)#[^\n]*"
 _TOKEN = re.compile(rf"[^\S\n]*(?:{_COMMENT})?([\w./-]+|.|\Z)", re.DOTALL)
+# An unclosed string matches too, or the text after each later quote would be searched again.
+_STRING_ENDS = {'"""': '"""', "'''": "'''", '"': '["\\n]', "'": "['\\n]"}
 _CEL_STRING = "|".join(
-    rf"[rR]{quote}.*?{quote}|{quote}(?:\\.|[^\\])*?{quote}" for quote in ('"""', "'''", '"', "'")
+    rf"(?:[rR]{quote}.*?|{quote}(?:\\.?|[^\\])*?)(?:{end}|\Z)"
+    for quote, end in _STRING_ENDS.items()
 )
 _CEL_PIECE = re.compile(rf"{_CEL_STRING}|(?P<comment>{_COMMENT}|//[^\n]*)|.", re.DOTALL)
 
