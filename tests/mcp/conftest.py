@@ -1,5 +1,8 @@
+from subprocess import PIPE
+
 import pytest
 
+from tests.mcp.processes import SDK_SERVER, running
 from tests.mcp.wire import Wire
 
 MORE_OPERATIONS = """\
@@ -37,3 +40,11 @@ def connect(request, hr):
 @pytest.fixture
 def wire(connect):
     return connect()
+
+
+@pytest.fixture(scope="session")
+def upstream():
+    """The address of the SDK server, over HTTP."""
+    with running([*SDK_SERVER, "http"], stdout=PIPE, text=True) as server:
+        yield f"http://127.0.0.1:{int(server.stdout.readline())}/mcp"
+        server.kill()

@@ -7,7 +7,9 @@ import sys
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
 from mcp import StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 from tests.mcp.wire import PATIENCE
 from tests.workspace import SAYSO
@@ -23,6 +25,12 @@ def gated(*arguments, **environment):
     """What an MCP client is configured with."""
     arguments = [*SAYSO[1:], "mcp", *map(str, arguments)]
     return StdioServerParameters(command=SAYSO[0], args=arguments, env=os.environ | environment)
+
+
+def over_http(url, token):
+    headers = {"Authorization": f"Bearer {token}", "Cookie": f"session={token}"}
+    client = httpx2.AsyncClient(headers=headers, timeout=PATIENCE)
+    return streamable_http_client(url, http_client=client)
 
 
 @contextmanager

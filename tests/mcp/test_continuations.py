@@ -60,6 +60,13 @@ def test_a_revocation_stops_a_paused_call(hr, wire, state):
     assert refusal(wire.stopped(repeat(state)))["reason"] == "not_related"
 
 
+def test_a_paused_call_that_nobody_was_asked_about_meets_a_tightened_policy(hr, wire):
+    state = wire.served(call("read_evaluation", MINA), PAUSE)["requestState"]
+    hr.edit_policy("mode: ask", "mode: ask-all")
+    reply = wire.stopped(call("read_evaluation", MINA, 2, requestState=state))
+    assert refusal(reply)["reason"] == "needs_approval"
+
+
 def test_a_call_that_is_never_continued_still_gets_an_outcome(hr, wire, state):
     wire.relay.close()
     assert outcomes(hr) == ["not continued"]

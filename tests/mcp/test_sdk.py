@@ -3,32 +3,16 @@
 import asyncio
 import json
 from contextlib import ExitStack
-from subprocess import PIPE
 
-import httpx2
 import pytest
 from mcp import Client, MCPError
-from mcp.client.streamable_http import streamable_http_client
 from mcp.types import ElicitResult
 
-from tests.mcp.processes import DANA, SDK_SERVER, gated, listener, running
+from tests.mcp.processes import DANA, SDK_SERVER, gated, listener, over_http
 from tests.mcp.wire import JOON, MINA, PATIENCE, open_request, outcomes
 
 VERSIONS = {"legacy": "2025-11-25", "auto": "2026-07-28"}
 UPSTREAM_TOKEN = {"SAYSO_MCP_TOKEN": "the-proxys-own"}
-
-
-@pytest.fixture(scope="module")
-def upstream():
-    with running([*SDK_SERVER, "http"], stdout=PIPE, text=True) as server:
-        yield f"http://127.0.0.1:{int(server.stdout.readline())}/mcp"
-        server.kill()
-
-
-def over_http(url, token):
-    headers = {"Authorization": f"Bearer {token}", "Cookie": f"session={token}"}
-    client = httpx2.AsyncClient(headers=headers, timeout=PATIENCE)
-    return streamable_http_client(url, http_client=client)
 
 
 async def said(client, tool, arguments=None, **options):

@@ -101,7 +101,8 @@ def _http_server(url: str) -> Connect:
 
 def _listen(gate: Gate, connect: Connect, address: str, names: tuple[str, ...]) -> None:
     from sayso.hosts.mcp.bearers import Bearers
-    from sayso.hosts.mcp.http_listener import PATH, serve_http
+    from sayso.hosts.mcp.http_checks import PATH
+    from sayso.hosts.mcp.http_listener import serve_http
 
     if given("user") or given("run") or given("context"):
         raise click.UsageError("with --listen, each client's bearer says who it is")
@@ -116,4 +117,5 @@ def _listen(gate: Gate, connect: Connect, address: str, names: tuple[str, ...]) 
         listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         complain(f"listening on http://{host}:{listening.getsockname()[1]}{PATH}")
         hosts = {name.lower() for name in (host, *_LOOPBACK, *names)}
-        serve_http(connect, Bearers(gate, agent), listening, hosts)
+        bearers = Bearers(gate, agent, os.environ.get("SAYSO_OIDC_ISSUER", "").strip())
+        serve_http(connect, bearers, listening, hosts)

@@ -2,7 +2,7 @@
 
 import threading
 
-from sayso.base.terms import Approval, Verdict
+from sayso.base.terms import Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.gate.run import Run
@@ -46,9 +46,9 @@ class Admitted:
         first, now = self.decision, foresee(run, self.call)
         if _substance(now) != _substance(first):
             return False
-        answered = first.approval in (Approval.HUMAN, Approval.GRANT)
-        asks_the_same = now.verdict is Verdict.ASK and now.questions == first.questions
-        return now.allowed or (answered and asks_the_same)
+        # An allowed call has a tier only if it was asked about, and so was answered.
+        answered = (now.tier, now.questions) == (first.tier, first.questions)
+        return now.allowed or (now.verdict is Verdict.ASK and answered)
 
 
 def _substance(decision: Decision) -> object:

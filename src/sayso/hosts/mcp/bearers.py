@@ -3,10 +3,11 @@
 import hashlib
 import threading
 import time
+from contextlib import suppress
 
 from msgspec import Struct
 
-from sayso.base.errors import RefusedError
+from sayso.base.errors import RefusedError, SaysoError
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
 
@@ -20,8 +21,9 @@ class Caller(Struct, frozen=True):
 
 
 class Bearers:
-    def __init__(self, gate: Gate, agent: str | None) -> None:
-        """`agent` is the one that a user's access token starts a run for."""
+    def __init__(self, gate: Gate, agent: str | None, issuer: str | None) -> None:
+        """A user's access token, which clients get from `issuer`, starts a run for `agent`."""
+        self.issuer = issuer if agent else None
         self._gate = gate
         self._agent = agent
         self._started: dict[bytes, Run] = {}
@@ -36,8 +38,9 @@ class Bearers:
         return Caller(f"user {run.user}", run)
 
     def close(self) -> None:
-        for run in self._started.values():
-            run.end()
+        with suppress(SaysoError):  # they expire by themselves
+            for run in self._started.values():
+                run.end()
 
     def _attach(self, token: str) -> Run:
         """Looked up for every request, so that a run that has ended opens nothing."""

@@ -7,7 +7,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from sayso.base.errors import InputError, RefusedError
+from sayso.base.errors import RefusedError
+from sayso.gate.remote_link import is_loopback
 from sayso.hosts.mcp.bearers import Bearers, Caller
 from sayso.hosts.mcp.messages import (
     MAX_MESSAGE_SIZE,
@@ -19,6 +20,8 @@ from sayso.hosts.mcp.messages import (
     stateless_version,
 )
 
+PATH = "/mcp"
+METADATA_PATH = f"/.well-known/oauth-protected-resource{PATH}"
 HEADER_MISMATCH = -32020
 
 
@@ -37,17 +40,23 @@ def _is_host(named: str, host: str) -> bool:
     return named == host or (name == host and port.isdigit())
 
 
+def site_of(request: Request) -> str:
+    """As the client sees it, after `check_site`. Off this machine, tokens travel only by TLS."""
+    scheme = request.url.scheme if is_loopback(request.url.hostname or "") else "https"
+    return f"{scheme}://{request.url.netloc}"
+
+
 async def identify(request: Request, bearers: Bearers) -> Caller:
     given = request.headers.getlist("authorization")
     scheme, _, bearer = given[0].partition(" ") if len(given) == 1 else ("", "", "")
-    if scheme.lower() != "bearer" or not bearer.strip():
-        challenge = {"WWW-Authenticate": "Bearer"}
-        raise HTTPException(401, "send `Authorization: Bearer TOKEN`", challenge)
-    try:
-        return await run_in_threadpool(bearers.caller, bearer.strip())
-    except (RefusedError, InputError):
-        challenge = {"WWW-Authenticate": 'Bearer error="invalid_token"'}
-        raise HTTPException(401, "that token stands for no live run", challenge) from None
+    hints = [f'resource_metadata="{site_of(request)}{METADATA_PATH}"'] if bearers.issuer else []
+    cause = "send `Authorization: Bearer TOKEN`"
+    if scheme.lower() == "bearer" and bearer.strip():
+        try:
+            return await run_in_threadpool(bearers.caller, bearer.strip())
+        except RefusedError:
+            cause, hints = "that token stands for no live run", ['error="invalid_token"', *hints]
+    raise HTTPException(401, cause, {"WWW-Authenticate": f"Bearer {', '.join(hints)}".strip()})
 
 
 async def posted_message(request: Request) -> Message:

@@ -18,7 +18,14 @@ from starlette.types import Receive, Scope, Send
 from sayso.base.errors import SaysoError
 from sayso.base.warn import warn
 from sayso.hosts.mcp.bearers import Bearers, Caller
-from sayso.hosts.mcp.http_checks import check_site, identify, posted_message
+from sayso.hosts.mcp.http_checks import (
+    METADATA_PATH,
+    PATH,
+    check_site,
+    identify,
+    posted_message,
+    site_of,
+)
 from sayso.hosts.mcp.messages import (
     INVALID_REQUEST,
     METHOD_NOT_FOUND,
@@ -31,7 +38,6 @@ from sayso.hosts.mcp.messages import (
 from sayso.hosts.mcp.relay import CANCELLED, Connect
 from sayso.hosts.mcp.sessions import Session, Sessions, Stream
 
-PATH = "/mcp"
 _SESSION = "mcp-session-id"
 _STREAM_AFTER = 1.0
 _SWEEP_EVERY = 30.0
@@ -42,8 +48,10 @@ def serve_http(
     connect: Connect, bearers: Bearers, listening: socket.socket, hosts: Collection[str]
 ) -> None:
     listener = _Listener(Sessions(connect), bearers, hosts)
-    route = Route(PATH, listener.handle, methods=["GET", "POST", "DELETE"])
-    app = Starlette(routes=[route], lifespan=listener.lifespan)
+    routes = [Route(PATH, listener.handle, methods=["GET", "POST", "DELETE"])]
+    if bearers.issuer:
+        routes.append(Route(METADATA_PATH, listener.metadata))
+    app = Starlette(routes=routes, lifespan=listener.lifespan)
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2, ws="none")
     uvicorn.Server(config).run([listening])
 
@@ -66,6 +74,12 @@ class _Listener:
         sweeping.cancel()
         await self._sessions.close()
         self._bearers.close()
+
+    async def metadata(self, request: Request) -> Response:
+        """Tells a client where to sign its user in (RFC 9728)."""
+        check_site(request, self._hosts)
+        resource = site_of(request) + PATH
+        return _json({"resource": resource, "authorization_servers": [self._bearers.issuer]})
 
     async def handle(self, request: Request) -> Response:
         try:

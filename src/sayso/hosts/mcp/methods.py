@@ -44,7 +44,7 @@ _PARAMETERS: dict[str, dict[str, type]] = {
     "tasks/update": {"taskId": str, "inputResponses": dict},
 }
 _REQUIRED = ("name", "uri", "taskId")
-_TYPE_NAMES = {str: "a string", dict: "an object"}
+_TYPE_NAMES: dict[type, str] = {str: "a string", dict: "an object"}
 _META_KEYS = {"progressToken", "traceparent", "tracestate"}
 
 
