@@ -64,6 +64,10 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
+    def drop_database(self, url):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+
     def start(self):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port}
         settings |= {"unix_socket_directories": "", "fsync": "on" if self._synced else "off"}

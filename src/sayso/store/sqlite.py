@@ -80,13 +80,15 @@ class _Blank(_Connection):
 
     def __init__(self, path: str) -> None:
         super().__init__(":memory:")
-        self._awaited = ""
+        self._path, self._used = "", False
         schema.upgrade(self, schema.SQLITE)
-        self._awaited = path
+        self._path, self._used = path, False
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
-        if os.path.exists(self._awaited):
-            raise StaleConnectionError("it was being created")
+        # The first read follows the look that found no file.
+        if self._used and os.path.exists(self._path):
+            raise StaleConnectionError("its file has been created")
+        self._used = True
         return super().rows(sql, values)
 
 
