@@ -47,12 +47,12 @@ def team(server, home, monkeypatch):
 
 @pytest.fixture(scope="module")
 def chromium():
-    """Not for the session: Playwright keeps an event loop running, which other tests cannot share."""
+    """Not for the session: Playwright's event loop would get in other tests' way."""
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=path, chromium_sandbox=False, timeout=DEADLINE * 1000
+            executable_path=path, chromium_sandbox=os.geteuid() != 0, timeout=DEADLINE * 1000
         )
         yield browser
         browser.close()

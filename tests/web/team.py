@@ -2,42 +2,14 @@
 
 import secrets
 import time
+from pathlib import Path
 
 import httpx
 
 from sayso.store.people import People, Ticket
 from tests.server.serving import DEADLINE
-from tests.workspace import HR_POLICY
 
-POLICY = (
-    HR_POLICY.replace("mode: ask\n", "mode: ask\nextends: coding\n")
-    .replace(
-        "  type org\n", "  type group\n    relations\n      define member: [user]\n  type org\n"
-    )
-    .replace(
-        "roles:\n",
-        'roles:\n  hr: {members: ["group:hr#member"], permissions: ["evaluation:read"]}\n',
-    )
-    .replace(
-        "operations:\n  evaluation.read:",
-        """operations:
-  leave.request:
-    permission: "evaluation:read"
-    risk: write
-    target: {from: employeeId, type: employee, relation: account}
-    approvers: {relation: boss}
-  salary.export:
-    permission: "evaluation:read"
-    risk: write
-    target: none
-    approvers: {role: hr}
-  evaluation.read:""",
-    )
-    + """\
-  release: {tier: low, commands: ["make release*"]}
-  deploy: {tier: high, commands: ["make deploy*"], person_only: true}
-"""
-)
+POLICY = Path(__file__).with_name("sayso.yaml").read_text()
 
 
 class Team:

@@ -1,5 +1,7 @@
 """A person at a real browser."""
 
+from operator import itemgetter
+
 from playwright.sync_api import expect
 
 from tests.server.serving import DEADLINE
@@ -52,9 +54,10 @@ class Visitor:
         expect(card.locator(".outcome")).to_contain_text(outcome)
 
     def buttons(self, decision):
-        """From left to right."""
+        """In the order in which they are seen."""
         found = self.card(decision).get_by_role("button").all()
-        return [each.inner_text() for each in sorted(found, key=lambda b: b.bounding_box()["x"])]
+        found.sort(key=lambda button: itemgetter("y", "x")(button.bounding_box()))
+        return [button.inner_text() for button in found]
 
     def post(self, address, **form):
         """As a page of ours would, with whatever fields."""
