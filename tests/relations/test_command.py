@@ -117,6 +117,12 @@ def test_a_condition_survives_listing_and_importing(hr):
     assert hr.json("relations", "import", "rows.json", "--source", "manual")["unchanged"] == 1
 
 
-def test_listing(hr):
-    lines = hr.sayso("relations", "list", "--user", "user:dana").stdout.splitlines()
+def test_a_source_needs_a_name(hr):
+    done = hr.sayso("relations", "import", sheet(hr, accounts([1])), "--source", "")
+    assert (done.returncode, stored(hr)) == (2, set(HR_RELATIONSHIPS))
+
+
+@pytest.mark.parametrize("user", ["user:dana", "dana"])
+def test_listing(hr, user):
+    lines = hr.sayso("relations", "list", "--user", user).stdout.splitlines()
     assert [line.split() for line in lines[1:]] == [["user:dana", "head", "org:eng", "manual"]]

@@ -107,6 +107,8 @@ def list_rows(**equal: str | None) -> None:
     """List relationships."""
     project = open_project()
     wanted = {column: value and tidy(value) for column, value in equal.items()}
+    if (user := wanted["subject"]) and ":" not in user:
+        wanted["subject"] = f"user:{user}"  # as `--user` is in every other command
     found = project.store.relationships.find(project.name, **wanted)
     if wants_json():
         print_json([msgspec.to_builtins(row) | {"source": source} for row, source in found])

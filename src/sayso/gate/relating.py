@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from sayso.base.errors import RefusedError
+from sayso.base.errors import InputError, RefusedError
 from sayso.gate.project import Project
-from sayso.relations.relationship import Relationship
+from sayso.relations.relationship import Relationship, is_plain_id
 
 MANUAL = "manual"
 _HARMLESS_REMOVALS = 10
@@ -46,6 +46,8 @@ def store_rows(
     progress: Progress = lambda rows, _: rows,
 ) -> Change:
     """`rows` have been `checked`. With `replace`, the source's other rows go."""
+    if not is_plain_id(source):  # as when a job's variable is unset
+        raise InputError(f"{source[:60]!r} cannot be a source", "give a name, such as `workday`")
     if dry_run:
         return _planned(project, rows, source, replace=replace)
     stored = project.store.relationships
