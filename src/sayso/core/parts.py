@@ -15,6 +15,7 @@ from sayso.core.decision import Raised
 from sayso.core.files import File, judge_file
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
+from sayso.shell.limits import LimitError
 from sayso.shell.parts import Command, FileUse, Tag
 
 MAX_PATHS = 10_000
@@ -121,10 +122,17 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
     assert case.policy.catalogue is not None
     parts = []
     for value in values:
-        commands = analyse(value, case.cwd(), case.facts.machine, case.policy.catalogue)
+        try:
+            commands = analyse(value, case.cwd(), case.facts.machine, case.policy.catalogue)
+        except LimitError as error:
+            message = f"{error}; split it up, or put it in a script"
+            raise case.refuse("target", Reason.INVALID_ARGUMENTS, message) from None
+        if sum(len(command.files) for command in commands) > MAX_PATHS:
+            message = f"it names more than {MAX_PATHS:,} paths"
+            raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
         # Something else in the call could move a file that matters onto the run's own.
         tidy = len(values) == 1 and not any(map(may_move_files, commands))
-        for command in commands or (Command(value, Risk.READ),):
+        for command in commands:
             text = shortened(command.text, 1000)
             part = Part(case.operation.name, text, command.risk, [text], command)
             part.tags = tuple(tag for each in command.tags for tag in _with_branch(case, each))

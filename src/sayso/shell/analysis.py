@@ -19,22 +19,16 @@ _RESERVED = re.compile("[\0-\5\ud800-\udfff]")
 def analyse(
     command: str, cwd: str, surroundings: Surroundings, catalogue: Catalogue
 ) -> tuple[Command, ...]:
-    """At least one part. Whatever cannot be worked out is a part of unknown risk."""
+    """At least one part. Whatever cannot be worked out is a part of unknown risk.
+
+    Raises LimitError rather than stop part of the way, which would hide the rest from denials.
+    """
+    if len(command) > MAX_LENGTH:
+        raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
     walker = Walker(cwd, Ground(surroundings), catalogue)
     try:
-        if len(command) > MAX_LENGTH:
-            raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
         walker.script(_RESERVED.sub(UNKNOWN, command), State(cwd), Context(), None)
-    except LimitError as error:
-        walker.doubt(_beginning(command), str(error))
     except RecursionError:
-        walker.doubt(_beginning(command), "it is nested too deeply")
-    except Exception as error:  # a fault here must end in a question, never in a run
-        walker.doubt(_beginning(command), f"its analysis failed ({type(error).__name__})")
+        raise LimitError("it is nested too deeply") from None
     commands = walker.commands or [Command(command, Risk.READ)]
     return tuple(commands if len(commands) == 1 else dict.fromkeys(commands))
-
-
-def _beginning(command: str) -> str:
-    text = command if len(command) <= 200 else f"{command[:200]}… ({len(command):,} characters)"
-    return _RESERVED.sub("\ufffd", text)

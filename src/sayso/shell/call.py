@@ -87,6 +87,7 @@ class Call:
         self.outcome: Outcome | None = None
         """Set by whatever changes the shell's state."""
 
+        self.administers = False
         self.sealed = context.sealed
         self.named_only = False
         """A rule for what it wraps does not cover it."""
@@ -115,6 +116,10 @@ class Call:
         """It loads code that a rule for the plain command was never meant to cover."""
         self.sealed = True
         self.at_least(Risk.EXECUTE, note)
+
+    def shows_environment(self) -> None:
+        self.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
+        self.proposed = 0
 
     def tag(self, effect: Effect, target: str | None = None) -> None:
         self.tags.append(Tag(effect, target))

@@ -36,6 +36,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     entry, written = args.entry, args.entry.written
     call.harmless = args.harmless
     if _only_asks_for_help(args):
+        call.proposed = 0
         return
     traits, covered = _traits(call, args)
     if traits.risk and args.is_dry_run():
@@ -52,6 +53,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.at_least(traits.risk, own or _NOTES[traits.risk])
     for effect in (*traits.effects, *(taught.effects if taught else ())):
         call.tag(effect)
+    call.administers = traits.administers
     changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
     if changes and call.context.remote == "host":
         call.tag(Effect.EXTERNAL_CHANGE)
@@ -99,7 +101,7 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     ]
     if entry.written.verbs and not longest:
         loose = {index - args.start for index in args.loose}
-        if verdict := verbs.by_verb(args.operands, loose):
+        if verdict := verbs.by_verb(args.operands, loose, entry.written.skip):
             found.append((verdict[0], args.start + verdict[1]))
     decided = any(traits.risk for traits, _ in found)
     if not decided:

@@ -7,7 +7,7 @@ from typing import Protocol
 from sayso.shell import globs, variables
 from sayso.shell.grammar.nodes import Arithmetic, Node, Piece, Substitution, Text, Variable, Word
 from sayso.shell.ground import Ground
-from sayso.shell.limits import MAX_LENGTH, LimitError
+from sayso.shell.limits import MAX_LENGTH, LimitError, TooManyWordsError
 from sayso.shell.state import State
 from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
 
@@ -15,6 +15,7 @@ PIPE = "/dev/fd/63"
 """What a process substitution turns into."""
 
 _NUMERIC = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID"})
+_ADDRESS = re.compile(r"\w*(DATABASE|DB|POSTGRES|PG|MYSQL|MONGO|REDIS)_(URL|URI|DSN)")
 _SLOT = re.compile("\2(\\d+)\3")
 _IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(\w+)")
@@ -47,7 +48,7 @@ class Expander:
             try:
                 for pieces in _braces(word):
                     result += self._fields(pieces)
-            except LimitError as error:
+            except TooManyWordsError as error:
                 self.doubt = str(error)
                 result.append(UNKNOWN)
         return result
@@ -122,6 +123,8 @@ class Expander:
             return self.ground.surroundings.user_home()
         if variables.holds_secret(name):
             self.secrets.append(name)
+        if _ADDRESS.fullmatch(name):
+            return f"url://{UNKNOWN}"  # it is no option, and `psql "$DATABASE_URL"` is everyday
         return NUMBER if name in _NUMERIC else UNKNOWN
 
 

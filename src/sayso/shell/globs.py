@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from fnmatch import filter as matching
 
-from sayso.shell.limits import MAX_FOLDERS, MAX_WORDS, LimitError
+from sayso.shell.limits import MAX_FOLDERS, MAX_WORDS, TooManyWordsError
 
 WILD = re.compile(r"[*?]|\[.+\]", re.DOTALL)
 
@@ -29,7 +29,7 @@ def expand_braces(text: str) -> list[str]:
         pending += (word[: group.start()] + each + word[group.end() :] for each in choices[::-1])
         if len(pending) + len(done) > MAX_WORDS:
             break
-    raise LimitError(_TOO_MANY)
+    raise TooManyWordsError(_TOO_MANY)
 
 
 def _choices(inside: str) -> list[str]:
@@ -43,7 +43,7 @@ def _choices(inside: str) -> list[str]:
     step = int(match[3] or 1) or 1
     steps = range(first, last + 1, step) if first <= last else range(first, last - 1, -step)
     if len(steps) > MAX_WORDS:
-        raise LimitError(_TOO_MANY)
+        raise TooManyWordsError(_TOO_MANY)
     padded = any(re.match(r"-?0\d", end) for end in match.group(1, 2))
     width = max(len(match[1]), len(match[2])) if padded else 0
     return [chr(each) if letters else str(each).zfill(width) for each in steps]
@@ -68,13 +68,13 @@ def expand_glob(pattern: str, folder: str, entries: Callable[[str], list[str]]) 
         wild = True
         listed += len(paths)
         if listed > MAX_FOLDERS and segment:
-            raise LimitError(f"a glob looks into more than {MAX_FOLDERS} folders")
+            raise TooManyWordsError(f"a glob looks into more than {MAX_FOLDERS} folders")
         if not segment:
             paths = [path + slash for path in paths if entries(base + path)]
             continue
         paths = [p + name + slash for p in paths for name in _names(entries(base + p), segment)]
         if len(paths) > MAX_WORDS:
-            raise LimitError(_TOO_MANY)
+            raise TooManyWordsError(_TOO_MANY)
     return sorted(paths)
 
 

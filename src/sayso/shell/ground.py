@@ -2,7 +2,7 @@
 
 from posixpath import normpath
 
-from sayso.shell.limits import MAX_LINKS, LimitError
+from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
 from sayso.shell.parts import Surroundings
 
 
@@ -11,10 +11,16 @@ class Ground:
         self.surroundings = surroundings
         self.disturbed = False
         """Something has run that may have changed files."""
+        self._steps = 0
         self.written: list[str] = []
         self.folders: set[str] = set()
         self.links: list[tuple[str, str]] = []
         """A new name, and the path that it leads to or came from."""
+
+    def count_step(self) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise LimitError(f"it runs more than {MAX_STEPS:,} commands")
 
     def changed(self, path: str) -> None:
         self.disturbed = True

@@ -9,7 +9,7 @@ from sayso.base.terms import Access, Risk
 from sayso.shell import variables
 from sayso.shell.call import Call, Context, Inner, Shell, Words
 from sayso.shell.identify import identify
-from sayso.shell.limits import MAX_NESTING
+from sayso.shell.limits import MAX_NESTING, LimitError
 from sayso.shell.parts import Command, FileUse, Form
 from sayso.shell.state import Outcome, State
 from sayso.shell.values import UNKNOWN, is_known, shown
@@ -24,9 +24,9 @@ class Recorder(Shell, Protocol):
 
 def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     if call.context.nesting > MAX_NESTING:
-        call.doubt(f"it is nested more than {MAX_NESTING} deep")
-    else:
-        identify(call)
+        raise LimitError(f"it is nested more than {MAX_NESTING} deep")
+    call.ground.count_step()
+    identify(call)
     if call.folder != shell.start and call.words and call.name not in ("cd", "pushd", "popd"):
         _show_folder(call)
     if call.risk is not Risk.READ:
@@ -183,6 +183,8 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
     proposal = None
     if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
         kept = call.proposed - dropped if call.proposed > 1 else call.proposed
+        if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
+            kept = 0  # `cp*` would cover every later write by cp
         proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)
     return forms + context.outer, proposal
 

@@ -1,4 +1,4 @@
-"""How much of a command is analysed. Whatever lies past a limit is of unknown risk."""
+"""How much of a command is analysed. A command past a limit is refused."""
 
 MAX_LENGTH = 32_000_000
 """Characters in all."""
@@ -19,4 +19,8 @@ MAX_STATES = 8
 
 
 class LimitError(Exception):
-    """The message says which limit, in words for the person who is asked."""
+    """The message says which limit, in words for whoever wrote the command."""
+
+
+class TooManyWordsError(Exception):
+    """A glob or braces stand for too much to list. That hides no command, so it is only a doubt."""

@@ -5,7 +5,15 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.entry import FILE_ROLES, Traits
 from sayso.shell.handlers.sql import judge_sql
-from sayso.shell.values import FILE_TEXT, NUMBER, UNKNOWN, Found, is_known, names_picked
+from sayso.shell.values import (
+    FILE_TEXT,
+    NUMBER,
+    UNKNOWN,
+    Found,
+    NumberedLines,
+    is_known,
+    names_picked,
+)
 
 
 def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> None:
@@ -55,7 +63,8 @@ def _output(call: Call, args: Arguments, files: list[str], globs: tuple[str, ...
         return UNKNOWN if call.stdin is None else call.stdin
     # A filter of whole lines passes on some of the paths that it was given.
     whole = not args.has("-c --bytes")
-    return call.stdin if isinstance(call.stdin, Found) and not files and whole else UNKNOWN
+    lines = call.stdin if whole and not files and not args.has("-v --verbose") else None
+    return lines if isinstance(lines, Found | NumberedLines) else UNKNOWN
 
 
 def use_value(call: Call, role: str, value: str) -> None:

@@ -42,7 +42,14 @@ class FileText(str):
     __slots__ = ()
 
 
+class NumberedLines(str):
+    """What `grep -n` prints for one file: each line starts with its number and a colon."""
+
+    __slots__ = ()
+
+
 FILE_TEXT = FileText(UNKNOWN)
+NUMBERED_LINES = NumberedLines(UNKNOWN)
 
 
 def is_known(word: str) -> bool:

@@ -21,7 +21,7 @@ _CHANGES = _words(
     "promote tag untag associate disassociate authorize revoke register cancel merge rename move "
     "mv mb replace rotate submit execute trigger install upgrade grant insert write push up swap "
     "suspend resume pause redeploy provision migrate change copy cp assign deallocate allocate "
-    "release launch reconcile rollout transfer poweroff shutdown failover accept reject mirror"
+    "launch reconcile poweroff shutdown failover accept reject mirror"
 )
 _READS = _words(
     "get list ls describe show view status logs log tail info inspect search query scan head "
@@ -34,10 +34,10 @@ _DATABASE = re.compile(
 )
 
 
-def by_verb(operands: list[str], loose: set[int]) -> tuple[Traits, int] | None:
-    """What the words say, and how many of them say it."""
+def by_verb(operands: list[str], loose: set[int], nouns: int) -> tuple[Traits, int] | None:
+    """What the words say, and how many say it. The first `nouns` are never verbs."""
     verdicts: list[tuple[Traits, int]] = []
-    for index, word in enumerate(operands[:12]):
+    for index, word in enumerate(operands[nouns:12], nouns):
         parts = re.split(r"[-:_]", word.removeprefix("batch-").removeprefix("admin-"))
         verbs = {parts[0], parts[-1]} if ":" in word else {parts[0]}
         # After a verb come names, where only a whole word counts: `gcloud logging logs delete`.
@@ -45,7 +45,9 @@ def by_verb(operands: list[str], loose: set[int]) -> tuple[Traits, int] | None:
         compound = not named and not _DESTROYS.isdisjoint(parts) and verbs.isdisjoint(_READS)
         if word in _DESTROYS or compound:
             return _destroying(operands[: index + 1]), index + 1
-        if word in _CHANGES or (not named and (verbs & _CHANGES or word.startswith("run-"))):
+        if word in _CHANGES or (
+            not named and (verbs & _CHANGES or word.startswith(("run-", "release-")))
+        ):
             verdicts.insert(0, (Traits(Risk.EXECUTE, (Effect.EXTERNAL_CHANGE,)), index + 1))
         elif not named and verbs & _READS:
             verdicts.append((Traits(Risk.EXECUTE), index + 1))

@@ -14,7 +14,7 @@ from sayso.shell.grammar.nodes import Node, Redirect, Simple
 from sayso.shell.grammar.parser import parse
 from sayso.shell.ground import Ground
 from sayso.shell.invocation import add_hooks, invoke, with_variables
-from sayso.shell.limits import MAX_STEPS, LimitError
+from sayso.shell.limits import LimitError
 from sayso.shell.parts import Command
 from sayso.shell.state import Outcome, State, distinct, merge
 from sayso.shell.values import FILE_TEXT, NUMBER, UNKNOWN, FileText, Found, is_known, shown
@@ -32,7 +32,6 @@ class Walker:
         self.commands: list[Command] = []
         self.context = Context()
         self.stdin: str | None = None
-        self.steps = 0
         self.visited: list[State] = []
         """Every state inside the present loop, since `break` and `continue` may leave from any."""
 
@@ -183,9 +182,6 @@ class Walker:
         )
 
     def _simple(self, node: Simple, state: State) -> Outcome:
-        self.steps += 1
-        if self.steps > MAX_STEPS:
-            raise LimitError(f"it runs more than {MAX_STEPS:,} commands")
         call, diverted = self._prepare(node, state)
         may_not_start = bool(call.files) or call.risk is not Risk.READ
         if call.words and call.words[0] in ("break", "continue", "return"):
@@ -221,8 +217,7 @@ class Walker:
         if expander.doubt:
             call.doubt(expander.doubt)
         for name in expander.secrets if words else ():
-            if words[0] not in ("[", "[[", "test") and (words[0], name) != ("sayso", "SAYSO_RUN"):
-                call.at_least(Risk.EXECUTE, f"it uses ${name}, which may be a secret")
+            _weigh_secret(call, name)
         for pattern in expander.globbed:  # even `echo /etc/*` shows what is there
             call.use(
                 re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or _top(pattern), Access.LIST
@@ -240,6 +235,14 @@ class Walker:
         if any(after.branches != state.branches for after in inside.either()):
             self.doubt("$(…)", "it changes the git branch inside a substitution")
         return inside.output
+
+
+def _weigh_secret(call: Call, name: str) -> None:
+    program = call.words[0]
+    if program not in ("[", "[[", "test") and (program, name) != ("sayso", "SAYSO_RUN"):
+        call.at_least(Risk.EXECUTE, f"it uses ${name}, which may be a secret")
+        # A rule for these must not become a way to print any secret.
+        call.sealed |= program.rpartition("/")[2] in ("echo", "printf", "cat", "tee")
 
 
 def _top(pattern: str) -> str:

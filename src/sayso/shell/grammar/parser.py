@@ -57,7 +57,7 @@ class _Parser:
 
     def parse(self, text: str) -> Node:
         if self.depth > MAX_NESTING:
-            return Doubt(text, f"it is nested more than {MAX_NESTING} deep")
+            raise LimitError(f"it is nested more than {MAX_NESTING} deep")
         forged = self.depth == 0 and MARK in text
         self.depth += 1
         try:

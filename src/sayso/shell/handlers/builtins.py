@@ -5,7 +5,7 @@ from posixpath import normpath
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import Access
 from sayso.shell import variables
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
@@ -132,7 +132,7 @@ def _arithmetic(call: Call, expression: str) -> None:
 
 def declare(call: Call, args: Arguments) -> None:
     if not args.operands:
-        call.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
+        call.shows_environment()
     elif args.names - {"-x", "-a", "-g"} or call.name == "readonly":
         # With -i, -n or -r, a later assignment no longer means what it says.
         call.doubt("it gives a variable an attribute")
@@ -179,7 +179,7 @@ def _set(call: Call, assigned: list[tuple[str, str]], export: bool = False) -> N
 
 def set_(call: Call, args: Arguments) -> None:
     if not args.words:
-        call.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
+        call.shows_environment()
     elif not all(_SAFE_SETTINGS.fullmatch(word) for word in args.words):
         call.doubt("it changes how the shell reads later commands")
 
@@ -224,4 +224,4 @@ def command(call: Call, args: Arguments) -> None:
 
 def printenv(call: Call, args: Arguments) -> None:
     if not args.operands or any(variables.holds_secret(n) or UNKNOWN in n for n in args.operands):
-        call.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
+        call.shows_environment()

@@ -1,8 +1,9 @@
 """Shells and interpreters: where their code comes from."""
 
 import re
+from posixpath import normpath
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import Access, Effect, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
 from sayso.shell.handlers.guard import watch_code
@@ -13,6 +14,7 @@ _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _POSIX_SHELLS = ("sh", "bash", "dash", "zsh", "ash")
 _SAFE_SETTINGS = ("pipefail", "errexit", "nounset", "xtrace", "verbose")
 _SAYSO_MAIN = re.compile(r"(^|/)sayso/(__main__\.py|cli/main\.py)?$")
+_DELETES_RECORDS = re.compile(r"(\.|::|->)((delete|destroy|drop)(_all|_by|_table)?|truncate)\b")
 _UNSEEN = "it takes code that cannot be seen"
 
 
@@ -126,6 +128,18 @@ def inline(call: Call, args: Arguments) -> None:
         _inline(call, code)
 
 
+def application_shell(call: Call, args: Arguments) -> None:
+    """Code that runs inside a web application, with its database at hand."""
+    given = args.with_role("pattern") + args.operands
+    for code in given:
+        _inline(call, code)
+    if not given:
+        _from_stdin(call)
+    if any(map(_DELETES_RECORDS.search, given or [call.stdin or ""])):
+        call.destroys("its code deletes records")
+        call.tag(Effect.DATABASE_DESTROY)
+
+
 def run_script_file(call: Call, word: str, position: int, shell: bool = False) -> None:
     call.at_least(Risk.EXECUTE, "it runs a script")
     call.proposed = position + 2
@@ -135,6 +149,17 @@ def run_script_file(call: Call, word: str, position: int, shell: bool = False) -
         call.doubt(_UNSEEN)
     else:
         call.use(word, Access.READ)
+        _as_program(call, word, call.words[position + 2 :])
+
+
+def _as_program(call: Call, script: str, words: list[str]) -> None:
+    """What the policy says of a script holds however the script is started."""
+    call.tails.append([script.rpartition("/")[2], *words])
+    if taught := call.catalogue.taught(normpath(script), words):
+        traits = taught[0].traits
+        call.at_least(traits.risk or Risk.UNKNOWN, "the policy says so")
+        for effect in traits.effects:
+            call.tag(effect)
 
 
 def _known_script(call: Call, words: list[str]) -> None:

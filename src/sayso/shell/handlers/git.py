@@ -9,7 +9,7 @@ from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.handlers.branches import check_remote, current_branch, repository
-from sayso.shell.values import NUMBER, UNKNOWN, is_known, looks_secret, names_picked
+from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known, looks_secret, names_picked
 
 _HARMLESS_SETTING = re.compile(
     r"(?i)(color\.[\w.]+|advice\.\w+|user\.(name|email)|core\.(quotepath|abbrev|autocrlf|filemode)"
@@ -18,6 +18,7 @@ _HARMLESS_SETTING = re.compile(
     r"|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)",
     re.DOTALL,
 )
+_COUNT = re.compile(r"-\d|-n|--max-count")
 _COMMAND_SETTING = re.compile(
     r"(?i)core\.(pager|editor|sshcommand|fsmonitor|askpass)|pager\.\w+|sequence\.editor"
     r"|diff\.external|.*\.(command|cmd|textconv|clean|smudge|driver|program)"
@@ -55,6 +56,9 @@ def reader(call: Call, args: Arguments) -> None:
     ranges = [value.rpartition(":")[2] for value in args.given("-L") if ":" in value]
     for word in args.operands + ranges:
         _read_pathspec(call, word)
+    shaping = {(name, value) for name, value in args.options if not _COUNT.fullmatch(name)}
+    if args.key == "git log" and shaping in ({("--format", "%H")}, {("--format", "%h")}):
+        call.output = NUMBER  # a hash is as harmless as one
 
 
 def grep(call: Call, args: Arguments) -> None:
@@ -67,6 +71,9 @@ def grep(call: Call, args: Arguments) -> None:
 
 
 def _read_pathspec(call: Call, word: str) -> None:
+    if isinstance(word, Found):
+        call.use(word, Access.READ)
+        return
     if word.startswith((":!", ":^", ":(exclude")):
         return
     path = re.sub(r"^:\([^)]*\)|^:/|^(\{[^}]*\}|[^:/]|/(?=.*:))*:(\d:)?", "", word)

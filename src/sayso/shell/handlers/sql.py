@@ -19,7 +19,10 @@ _RUNS_CODE = (
     r"|^\s*\.(load|out\w*|once|save|backup|import|read|ar\w*)\b|\binto\s+(out|dump)file\b"
     r"|\b(writefile|readfile|load_extension|edit|lo_export|require)\s*\(|\bvacuum\s+into\b"
 )
-_REDIS_DESTROYS = r"(?i)(?<![\w:.-])(flushall|flushdb|del|unlink|shutdown|swapdb)(?![\w:.-])"
+_REDIS_DESTROYS = (
+    r"(?i)(?<![\w:.-])(flushall|flushdb|(h|x|get)?del|unlink|[lsz]rem(range\w+)?|[lx]trim|shutdown"
+    r"|swapdb)(?![\w:.-])"
+)
 
 
 def judge_sql(call: Call, text: str) -> None:
@@ -43,12 +46,23 @@ def client(call: Call, args: Arguments) -> None:
     stdin = call.stdin
     given = args.with_role("sql") or args.with_role("sql-file")
     given = given or (args.operands[1:] if "sql" in args.entry.operands else [])
+    _propose_up_to(call, given)
     if stdin is not None:
         call.open_ended = True
         if not isinstance(stdin, FileText):
             judge_sql(call, stdin)
     elif not given and call.risk is Risk.EXECUTE and not args.has("-l --list -V"):
         call.doubt("it is interactive, so it takes statements that cannot be seen")
+
+
+def _propose_up_to(call: Call, statements: list[str]) -> None:
+    """A rule keeps the words that name the database. Mongo's statements are any JavaScript."""
+    words = call.words
+    if not statements:
+        kept = len(words) if call.stdin is not None else 0
+    else:
+        kept = words.index(statements[0]) if statements[0] in words else 0
+    call.proposed = kept if kept > 1 and not call.name.startswith("mongo") else 0
 
 
 def redis(call: Call, args: Arguments) -> None:

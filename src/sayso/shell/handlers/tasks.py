@@ -12,6 +12,8 @@ _EMPTIES_DATABASE = re.compile(
     rf"(?=.*\b({_DATABASES})\b).*\b({_WIPES})\b|.*\b(({_WIPES})db|db({_WIPES}))\b"
     r"|db (schema load|structure load|setup|migrate (down|redo))\b"
 )
+_TASK_NAMES = {"test", "env", "watch", "link", "file", "install", "serve", "migrate", "type", "fmt"}
+"""Programs whose names are more often those of a project's scripts."""
 _REHEARSES = {"test", "check", "dry", "lint", "local", "build", "validate"}
 
 
@@ -24,10 +26,28 @@ def package_script(call: Call, args: Arguments) -> None:
         rest = args.words[args.positions[start] :] if len(args.positions) > start else []
         call.run([call.name, *rest], "runner")
     elif call.catalogue.shipped(args.operands[0]) and not args.matching(args.entry, args.start):
-        if args.operands[0] not in ("test", "env", "watch", "link", "file", "sync", "install"):
+        if args.operands[0] not in _TASK_NAMES:
             call.run(args.words[args.positions[start] :], "runner")
     else:
+        if call.name != "npm":
+            call.tails.append(args.words[args.positions[start] :])
         tasks(call, args, args.operands[:1])
+
+
+def task_or_program(call: Call, args: Arguments) -> None:
+    """`hatch run` and its like start a task of the project's, or else any program."""
+    if not args.command:
+        return
+    name = args.command[0]
+    listed = call.catalogue.shipped(call.catalogue.known_name(name))
+    if name not in _TASK_NAMES and (listed or not re.fullmatch(r"[\w:-]+", name)):
+        call.run(args.command, "runner")
+        return
+    call.proposed = len(call.words) - len(args.command) + 1
+    call.tails.append(args.command)
+    for word in args.command[1:]:
+        call.maybe_path(word)
+    tasks(call, args, [name])
 
 
 def tasks(call: Call, args: Arguments, names: list[str] | None = None) -> None:

@@ -20,6 +20,7 @@ def watch_unknown_program(call: Call) -> None:
         return
     starts = _starts(call)
     call.tails += [[words[at].rpartition("/")[2], *words[at + 1 :]] for at in starts]
+    call.tails += [words[at].split() for at in starts if " " in words[at].strip()]
     _follow_first(call, [at for at in starts if _may_do_harm(call, words[at])])
 
 
@@ -29,7 +30,11 @@ def watch_taught_program(call: Call) -> None:
 
 
 def any_wrapper(call: Call, args: Arguments) -> None:
+    """tmux and its like, whose arguments may also be whole scripts."""
     watch_unknown_program(call)
+    for word in call.words[1:]:
+        if " " in word.strip() and _may_do_harm(call, word.split()[0]):
+            call.run(word, "hook", apart=True)
     if call.stdin:
         watch_code(call, call.stdin)
 

@@ -10,6 +10,8 @@ from sayso.shell.call import Call, Inner
 from sayso.shell.values import UNKNOWN
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
+_DAEMON_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT")
+_LOCAL_DAEMON = re.compile(r"unix://.*|default|desktop-linux|colima|orbstack|rootless")
 _SSH_COMMANDS = re.compile(r"(?i)\s*(proxy|local|knownhosts|remote)command[= ]\s*(.*)", re.DOTALL)
 
 
@@ -32,8 +34,7 @@ def env(call: Call, args: Arguments) -> None:
     elif command:
         call.run(command, kind)
     else:
-        call.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
-        call.proposed = 0
+        call.shows_environment()
 
 
 def script(call: Call, args: Arguments) -> None:
@@ -63,6 +64,19 @@ def each_script(call: Call, args: Arguments) -> None:
     call.proposed = 0
     for each in args.operands:
         call.run(each, "plain", apart=True)
+
+
+def docker(call: Call, args: Arguments) -> None:
+    """Applied to every subcommand: the daemon that it talks to may be on another machine."""
+    before = " ".join(args.words[: args.positions[0]] if args.positions else [])
+    named = re.findall(r"(?:^| )(?:-H|--host|-c|--context)[ =]?(\S+)", before)
+    named += [value for name, value in call.context.variables if name in _DAEMON_VARIABLES]
+    if "compose" in args.key:  # `docker compose` and `docker-compose` are one thing to a denial
+        engine, rest = call.name.removesuffix("-compose"), [w for w in args.words if w != "compose"]
+        call.tails += [[engine, "compose", *rest], [f"{engine}-compose", *rest]]
+    changes = call.administers or call.risk is Risk.DESTRUCTIVE
+    if changes and not all(map(_LOCAL_DAEMON.fullmatch, named)):
+        call.changes_elsewhere()
 
 
 def container(call: Call, args: Arguments) -> None:
