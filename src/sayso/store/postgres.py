@@ -89,14 +89,15 @@ class _Connection:
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
         # No stored text holds a NUL, so asking for one finds nothing, as it does in SQLite.
-        asked = [None if isinstance(value, str) and "\0" in value else value for value in values]
-        return self._execute(sql, asked).fetchall()
+        return self._execute(sql, [None if _has_nul(each) else each for each in values]).fetchall()
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> int:
         return self._execute(sql, values).rowcount
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         for row in rows:
+            if any(map(_has_nul, row)):  # now, or the commit would fail for a whole group
+                raise psycopg.DataError("a name cannot hold a NUL character")
             self._unsent.append((sql, row))
             if len(self._unsent) >= _BATCH:
                 self._send()
@@ -137,6 +138,10 @@ class _Connection:
                 self._cursor.executemany(_numbered(sql), [first, *others])
             else:
                 self._cursor.execute(_numbered(sql), first or None)
+
+
+def _has_nul(value: object) -> bool:
+    return isinstance(value, str) and "\0" in value
 
 
 def _dial(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
