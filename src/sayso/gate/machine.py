@@ -12,7 +12,7 @@ _MOST_SHOWN_BYTES = 2_000_000
 _HOSTS = (
     (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json")),
     (".codex", "CODEX_HOME", ("hooks.json", "config.toml")),
-    (".gemini", "GEMINI_CLI_HOME", ("settings.json",)),
+    ("", "GEMINI_CLI_HOME", (".gemini/settings.json",)),  # its variable stands for a whole home
 )
 
 

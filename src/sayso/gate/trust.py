@@ -1,17 +1,21 @@
 """The policy as a person last accepted it, which is the only one that hooks use."""
 
+import json
 import os
+from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
 
 from sayso.approval.requests import Person
-from sayso.base.errors import PolicyError
+from sayso.base.documents import Document, read_text
+from sayso.base.errors import PolicyError, StoreError
 from sayso.base.places import POLICY_NAME, project_of, upward, worktree_of
 from sayso.base.watched import Watch
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
-from sayso.policy.loading import PolicyText, read_policy
+from sayso.policy.compiler import compile_policy
+from sayso.policy.loading import MAX_POLICY_BYTES, PRESETS, PolicyText, read_policy
 from sayso.policy.starters import starter_text
 from sayso.store.store import Store
 
@@ -85,7 +89,7 @@ class TrustedPolicy:
         self.place = place
         self.is_accepted = accepted is not None
         self.text = accepted or PolicyText(place.file, starter_text("coding"))
-        self.policy = self.text.compile()
+        self.policy = _compiled(store, place, self.text)
         self._seen: tuple[Watch, str] | None = None
 
     def current(self) -> Policy:
@@ -135,6 +139,20 @@ def notice(places: Places, source: TrustedPolicy) -> str:
     if standing == "untrusted" or nearest != file:
         return f"Nobody has accepted {nearest}. Hooks use {instead} until you run `sayso trust`."
     return ""
+
+
+def _compiled(store: Store, place: Place, text: PolicyText) -> Policy:
+    """The parsed text is kept, because YAML would be a fifth of a hook's time on its own."""
+    key = place.owner, f"parsed-{place.key[1]}"
+    sources = [text.text, read_text(os.path.join(PRESETS, "coding.yaml"), MAX_POLICY_BYTES)]
+    kept_for, data = json.loads(store.documents.get(*key) or "[null, null]")
+    if kept_for == sources:
+        return compile_policy(Document(data, text.path), text.model_file)
+    document = text.document()
+    policy = compile_policy(document, text.model_file)
+    with suppress(StoreError), store.write():
+        store.documents.put(*key, json.dumps([sources, document.data]))
+    return policy
 
 
 def accepted_at(store: Store, place: Place) -> PolicyText | None:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from sayso.base.documents import read_text
 from sayso.base.errors import InputError
+from sayso.base.terms import Risk
 from sayso.gate.project import Project
 from sayso.gate.rule_review import rule_objection
 from sayso.hosts.hooks.host import Host
@@ -46,9 +47,18 @@ def host_rules(host: Host, project: Project) -> list[HostRule]:
             cause = error.cause if isinstance(error, InputError) else f"cannot be read: {error}"
             rules = [HostRule("the whole file", problem=cause)]
         for rule in rules:
-            problem = rule.problem or rule_objection(project, rule.operation, rule.match) or ""
+            problem = rule.problem or _objection(project, rule) or ""
             found.append(replace(rule, problem=problem, file=file))
     return found
+
+
+def _objection(project: Project, rule: HostRule) -> str | None:
+    objection = rule_objection(project, rule.operation, rule.match)
+    if objection or rule.operation != "shell.execute" or not rule.match.endswith("*"):
+        return objection
+    # `rm` alone deletes nothing, yet `rm *` would cover no call. `npm *` would cover many.
+    in_use = rule_objection(project, rule.operation, f"{rule.match[:-1]} example")
+    return in_use if in_use and Risk.DESTRUCTIVE in in_use else None
 
 
 def _sources(host: Host, root: str) -> list[tuple[str, Callable[[str], Iterator[HostRule]]]]:

@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 _START = (
-    "import sys; sys.path.append(sys.argv[1]); "
+    "import site, sys; sys.path.append(sys.argv[1]); site.main(); "
     "from sayso.hosts.hooks.resident import serve; serve(*sys.argv[2:])"
 )
 
@@ -31,7 +31,7 @@ def _start_resident(socket_name: str) -> None:
     packages = __file__.rsplit("/", 4)[0]
     os.posix_spawn(
         sys.executable,
-        [sys.executable, "-I", "-c", _START, packages, socket_name],
+        [sys.executable, "-I", "-S", "-c", _START, packages, socket_name],
         {name: value for name, value in os.environ.items() if name != "SAYSO_RUN"},
         # A host waits until everybody has closed the hook's pipes.
         file_actions=[(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in (0, 1, 2)],

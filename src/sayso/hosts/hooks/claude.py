@@ -25,7 +25,23 @@ _shell = renamed("shell.execute", "command")
 
 
 def _monitor(given: Arguments) -> Meaning:
-    return _shell(given) if given.keys() & {"command", "ws"} == {"command"} else ("Monitor", given)
+    return ("Monitor", given) if given.get("ws") else _shell(given)
+
+
+def _wake_up(given: Arguments) -> Meaning:
+    return (BOOKKEEPING if given == {"stop": True} else "agent.schedule"), given
+
+
+def _enter_worktree(given: Arguments) -> Meaning:
+    """A new one is made under .claude/worktrees."""
+    if given.get("path"):
+        return "filesystem.list", {"path": given["path"]}
+    return "filesystem.write", {"path": f".claude/worktrees/{given.get('name') or 'new'}"}
+
+
+def _exit_worktree(given: Arguments) -> Meaning:
+    """Removing it is for Claude to refuse, unless it is told to discard changes."""
+    return ("ExitWorktree" if given.get("discard_changes") else BOOKKEEPING), given
 
 
 def _notebook_edit(given: Arguments) -> Meaning:
@@ -51,12 +67,17 @@ _TOOLS: dict[str, Translation] = {
     "WebFetch": renamed("web.fetch", "url"),
     "WebSearch": whole("web.search"),
     **dict.fromkeys(("Agent", "Task", "SendMessage", "TeamCreate"), whole("agent.spawn")),
-    **dict.fromkeys(("CronCreate", "ScheduleWakeup", "RemoteTrigger"), whole("agent.schedule")),
+    **dict.fromkeys(("CronCreate", "RemoteTrigger", "Workflow"), whole("agent.schedule")),
+    "ScheduleWakeup": _wake_up,
+    "EnterWorktree": _enter_worktree,
+    "ExitWorktree": _exit_worktree,
     **bookkeeping(
         *("TodoWrite", "TodoRead", "TaskCreate", "TaskGet", "TaskList", "TaskUpdate"),
         *("TaskOutput", "TaskStop", "BashOutput", "KillShell", "KillBash", "CronList"),
         *("CronDelete", "AskUserQuestion", "EnterPlanMode", "ExitPlanMode", "Skill"),
         *("ToolSearch", "ListMcpResourcesTool", "StructuredOutput", "TeamDelete", "Sleep"),
+        *("ListAgents", "ReportFindings", "RefreshMcpTools", "ReadNotifications"),
+        *("PushNotification", "ProposeGoal", "ProposeSkills"),
     ),
 }
 

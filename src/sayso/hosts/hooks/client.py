@@ -71,8 +71,8 @@ def main() -> None:
     if not reply.endswith(b"\0"):
         import site
 
+        sys.path.append(__file__.rsplit("/", 4)[0])  # this very Sayso, wherever it is installed
         site.main()
-        sys.path.append(__file__.rsplit("/", 4)[0])  # -I leaves out a user's own packages
         from sayso.hosts.hooks.alone import answer_alone
 
         reply = answer_alone(state, name, request)

@@ -38,7 +38,7 @@ _TOOLS: dict[str, Translation] = {
     **bookkeeping(
         *("update_plan", "request_user_input", "tool_search", "wait_agent", "list_agents"),
         *("close_agent", "interrupt_agent", "list_mcp_resources", "list_mcp_resource_templates"),
-        *("get_goal", "create_goal", "update_goal"),
+        *("list_agent_models", "get_goal", "create_goal", "update_goal"),
     ),
 }
 

@@ -1,7 +1,9 @@
 """Finds what would keep the hooks from guarding a host."""
 
+import hashlib
 import json
 import os
+import re
 import shlex
 import stat
 import subprocess
@@ -112,9 +114,8 @@ def obstacles(host: Host, folder: str) -> Iterator[str]:
             "hooksConfig.enabled": within(data, "hooksConfig", "enabled") is False,
             "hooksConfig.disabled": isinstance(disabled, list) and "sayso" in disabled,
         }
-        yield from (
-            f"`{key}` in {file} switches the hooks off" for key in switches if switches[key]
-        )
+        for key in filter(switches.get, switches):
+            yield f"`{key}` in {file} switches the hooks off"
 
 
 def _codex_obstacles(host: Host, files: list[str]) -> Iterator[str]:
@@ -124,13 +125,25 @@ def _codex_obstacles(host: Host, files: list[str]) -> Iterator[str]:
             if within(config, "features", key) is False:
                 yield f"`features.{key}` in {file} switches the hooks off"
     file = settings.settings_file(host)
-    for group, at, _ in settings.installed(settings.read_settings(host, file), "PreToolUse"):
-        spellings = (f"{each}:pre_tool_use:{group}:{at}" for each in (file, os.path.realpath(file)))
-        states = [within(configs[files[0]], "hooks", "state", each) for each in spellings]
-        if any(within(state, "enabled") is False for state in states):
-            yield "its hook is disabled; enable it under `/hooks` in Codex"
-        elif not any(within(state, "trusted_hash") for state in states):
-            yield "Codex skips hooks until you trust them: start it, and do so under `/hooks`"
+    saved, untrusted = settings.read_settings(host, file), False
+    for event in host.events:
+        name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
+        for group, at, handler in settings.installed(saved, event):
+            keys = (f"{each}:{name}:{group}:{at}" for each in (file, os.path.realpath(file)))
+            states = [within(configs[files[0]], "hooks", "state", key) for key in keys]
+            if any(within(state, "enabled") is False for state in states):
+                yield f"its {event} hook is disabled; enable it under `/hooks` in Codex"
+            trusted = [within(state, "trusted_hash") for state in states]
+            untrusted |= codex_hash(name, handler) not in trusted
+    if untrusted:
+        yield "Codex skips new or changed hooks until you trust them: start it and open `/hooks`"
+
+
+def codex_hash(event: str, handler: dict[str, Any]) -> str:
+    """What Codex saves when a person trusts a hook."""
+    identity = {"event_name": event, "hooks": [{"async": False, **handler}]}
+    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
 
 
 def _toml(file: str) -> dict[str, Any]:

@@ -41,7 +41,6 @@ class OpenGate:
 class Gates:
     def __init__(self) -> None:
         self._server = os.environ.get("SAYSO_SERVER")
-        self._store = None if self._server else Store.open()
         self._open: dict[tuple[Place, str | None], OpenGate] = {}
 
     def places(self, start: str, named: str | None) -> Places | None:
@@ -60,6 +59,10 @@ class Gates:
                 self._open.clear()
             self._open[binding] = gate
         return gate
+
+    @cached_property
+    def _store(self) -> Store | None:
+        return None if self._server else Store.open()
 
     @cached_property
     def _remote(self) -> OpenGate:

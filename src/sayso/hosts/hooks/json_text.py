@@ -55,16 +55,20 @@ class JsonText:
         text = self.text
         opening, items, closing = self._container(path[:-1])
         at = next(at for at, item in enumerate(items) if item.key == path[-1])
-        start, end = len(text[: items[at].start].rstrip()), items[at].end
-        if len(items) == 1:
-            bare = start == opening + 1 and not text[end:closing].strip()
-            self._set(text[:start] + text[closing if bare else end :])
-            return
-        if self._bare[start - 1] != text[start - 1] and not re.match(r",?\r?\n", text[end:]):
-            start = items[at].start  # or what follows would join the comment before it
-        comma = self._bare.index(",", items[at - 1].end if at else end)
-        text = f"{text[:comma]}\0{text[comma + 1 :]}"
-        self._set((text[:start] + text[end:]).replace("\0", ""))
+        item, is_last = items[at], at == len(items) - 1
+        before, after = text[: item.start], text[item.end :]
+        if not is_last:
+            comma = self._bare.index(",", item.end)
+            after = text[item.end : comma] + text[comma + 1 :]
+        elif at:
+            comma = self._bare.index(",", items[at - 1].end)
+            before = text[:comma] + text[comma + 1 : item.start]
+        elif not (text[opening + 1 : item.start] + text[item.end : closing]).strip():
+            after = text[closing:]
+        # The line break before it stays wherever what follows would otherwise join a comment.
+        in_comment = self._bare[len(text[: item.start].rstrip()) - 1] == " "
+        joins = in_comment and not after.startswith(("\n", "\r"))
+        self._set((before if joins else before.rstrip()) + after)
 
     def _set(self, text: str) -> None:
         self.text, self._bare = text, without_comments(text)

@@ -1,6 +1,5 @@
 """The per-user process that keeps Sayso loaded between hooks. It holds nothing that matters."""
 
-import fcntl
 import os
 import select
 import signal
@@ -13,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from sayso.base.places import state_folder
-from sayso.hosts.hooks.residents import resident_folder
+from sayso.hosts.hooks import residents
 from sayso.hosts.hooks.wire import LENGTH_DIGITS, MAX_REQUEST_BYTES, TOO_LARGE
 
 IDLE_SECONDS = 1800.0
@@ -25,19 +24,13 @@ _LOOK_EVERY = 1.0
 def serve(name: str) -> None:
     os.closerange(3, 4096)  # whatever the host left open in the hook
     state = os.environ["SAYSO_HOME"] = state_folder()
-    folder = resident_folder(state)
+    folder = residents.resident_folder(state)
     with suppress(FileExistsError):
         os.mkdir(folder, 0o700)
     os.chdir(folder)
     os.chmod(".", 0o700)
-    # The kernel drops this lock when the process dies, so a stale file misleads nobody.
-    claim = os.open(f"{name}.pid", os.O_RDWR | os.O_CREAT, 0o600)
-    try:
-        fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
+    if (claim := residents.claim(f"{name}.pid")) is None:
         return
-    os.ftruncate(claim, 0)
-    os.write(claim, b"%d" % os.getpid())
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     try:
         resident = _Resident(os.path.join(folder, name))

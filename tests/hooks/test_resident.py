@@ -1,0 +1,176 @@
+"""The client and the resident process: whatever goes wrong, nothing gets through."""
+
+import json
+import os
+import shutil
+import signal
+import stat
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+import sayso
+from sayso.hosts.hooks import residents, settings
+from tests.hooks.support import Installed, decisions, eventually, inbox_open, open_request
+
+
+@pytest.fixture
+def hook(trusted):
+    return Installed("codex", trusted)
+
+
+@pytest.fixture
+def own_copy(hook, tmp_path):
+    """The hook runs from a copy of the package, which the test may change."""
+    copy = tmp_path / "site/sayso"
+    shutil.copytree(Path(sayso.__file__).parent, copy, ignore=shutil.ignore_patterns("server"))
+    client = str(copy / "hosts/hooks/client.py")
+    hook.file.write_text(hook.file.read_text().replace(settings.CLIENT, client))
+    return copy
+
+
+def running(hook):
+    return residents.running(str(hook.workspace.home))
+
+
+def test_it_starts_on_demand_in_private_and_stops_when_told(hook):
+    assert hook.shell("ls").runs
+    pid = hook.resident()
+    (socket,) = hook.workspace.home.glob("resident/*.sock")
+    assert [stat.S_IMODE(each.stat().st_mode) for each in (socket, socket.parent)] == [0o600, 0o700]
+    assert hook.workspace.json("daemon", "stop") == {"stopped": [pid]}
+    assert not running(hook) and not socket.exists()
+
+
+def test_with_a_resident_the_client_imports_nothing_from_disk(hook):
+    hook.start()
+    hook.resident()
+    hook.file.write_text(hook.file.read_text().replace(" -I -S ", " -I -S -X importtime "))
+    reply = hook.shell("touch a")
+    assert reply.verdict == "deny"
+    assert "_socket" in reply.stderr and "sayso" not in reply.stderr and " os\n" not in reply.stderr
+
+
+def test_it_goes_when_idle(hook):
+    hook.env["SAYSO_RESIDENT_IDLE"] = "0.5"
+    hook.start()
+    eventually((hook.workspace.home / "resident").exists)
+    eventually(lambda: not list(hook.workspace.home.glob("resident/*")))
+
+
+def test_calls_at_once_share_one_run_and_do_not_wait_for_a_person(hook):
+    with ThreadPoolExecutor(8) as pool:
+        assert all(reply.runs for reply in pool.map(hook.shell, ["ls"] * 3))
+        hook.resident()
+        with inbox_open(hook.workspace):
+            waiting = pool.submit(hook.shell, "touch a")
+            request = open_request(hook.workspace)
+            replies = pool.map(lambda _: hook.shell("ls", agent_id="sub"), range(12))
+            assert all(reply.runs for reply in replies)
+            hook.workspace.approve(request)
+            assert waiting.result().runs
+    assert len(hook.workspace.records("run_started")) == 2
+    assert len(decisions(hook.workspace)) == 17
+    eventually(lambda: len(running(hook)) == 1)
+
+
+def test_killing_it_during_a_question_lets_nothing_through(hook):
+    hook.start()
+    first = hook.resident()
+    with ThreadPoolExecutor() as pool:
+        with inbox_open(hook.workspace):
+            waiting = pool.submit(hook.shell, "touch a")
+            open_request(hook.workspace)
+            os.kill(first, signal.SIGKILL)
+        assert waiting.result().verdict == "deny"
+    eventually(lambda: running(hook) not in ([], [first]))
+
+
+def test_a_stuck_resident_is_passed_over(hook):
+    hook.start()
+    pid = hook.resident()
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        assert hook.shell("touch a").verdict == "deny"
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    assert len(decisions(hook.workspace)) == 1
+
+
+def test_a_hook_that_the_host_gave_up_on_spends_no_approval(hook):
+    hook.start()
+    pid = hook.resident()
+    call = hook.payload("PreToolUse", tool_name="Bash", tool_input={"command": "touch a"})
+    with inbox_open(hook.workspace):
+        with hook.spawn("PreToolUse", prefix="exec ") as process:
+            process.stdin.write(json.dumps(call).encode())
+            process.stdin.close()
+            request = open_request(hook.workspace)
+            process.kill()
+        hook.workspace.approve(request)
+        assert hook.shell("touch a").runs
+    assert running(hook) == [pid]
+
+
+def test_an_upgrade_gets_a_new_resident(hook, own_copy):
+    hook.start()
+    old = hook.resident()
+    client = own_copy / "hosts/hooks/client.py"
+    client.write_text(client.read_text())
+    assert hook.shell("ls").runs
+    eventually(lambda: set(running(hook)) - {old})
+
+
+def test_a_stray_line_never_reaches_the_host_and_a_crash_blocks(hook, own_copy):
+    hook.env["SAYSO_RESIDENT"] = "off"
+    with (own_copy / "base/terms.py").open("a") as module:
+        module.write("print('a stray line', flush=True)\n")
+    stray = hook.shell("touch a")
+    assert stray.verdict == "deny" and "a stray line" in stray.stderr
+    for fault in ("raise SystemExit(0)", "import os; os.kill(os.getpid(), 9)"):
+        (own_copy / "base/terms.py").write_text(fault)
+        assert not hook.shell("ls").runs
+    shutil.rmtree(own_copy)
+    assert not hook.shell("ls").runs
+
+
+def test_its_own_deadline_blocks(hook):
+    hook.seconds = 1
+    with hook.spawn("PreToolUse") as process:  # its input never ends
+        assert process.wait(60) == 2
+        assert b"ran out of time" in process.stderr.read()
+
+
+def test_input_that_is_no_event_blocks(hook):
+    hook.start()
+    hook.resident()
+    call = hook.payload("PreToolUse", tool_name="Bash", tool_input={"command": "ls"})
+    text = json.dumps(call)
+    for data in (
+        *(b"", b"[]", b"\xff\0\0", b"[" * 100_000, text[:-1].encode()),
+        text.replace('"command"', '"command": "rm a", "command"').encode(),
+        json.dumps(call | {"cwd": "relative"}).encode(),
+        json.dumps(call | {"hook_event_name": "BeforeTool"}).encode(),
+        json.dumps(call | {"tool_input": {"command": "ls \0"}}).encode(),
+        json.dumps(call | {"tool_input": {"command": 7}}).encode(),
+        text.encode() + b" " * 2**26,
+    ):
+        reply = hook.send_bytes(data, "PreToolUse")
+        assert not reply.runs and "Traceback" not in reply.stderr, data[:200]
+
+
+def test_a_store_that_cannot_be_written_refuses(hook, tmp_path):
+    (tmp_path / "a file").touch()
+    hook.env["SAYSO_HOME"] = str(tmp_path / "a file/state")
+    assert hook.shell("ls").verdict == "deny"
+
+
+def test_an_odd_state_folder_works(trusted, tmp_path, monkeypatch):
+    trusted.home = tmp_path / ("it's $long é " * 10)
+    monkeypatch.setenv("SAYSO_HOME", str(trusted.home))
+    hook = Installed("claude", trusted)
+    monkeypatch.delenv("SAYSO_HOME")  # as for a host that was started from a desktop
+    assert hook.shell("ls").verdict == "allow"
+    pid = hook.resident()
+    assert residents.stop(str(trusted.home)) == [pid]

@@ -1,0 +1,142 @@
+"""Hooks use a policy only as a person last accepted it."""
+
+import pytest
+
+from tests.hooks.support import InProcess, decisions, trust
+from tests.workspace import CODING_POLICY, finish
+
+NO_LS = 'deny: [{commands: ["ls*"]}]\n'
+LOOSE = "version: 1\nextends: coding\npaths: {read: [/etc]}\n"
+OUTSIDE = "cat /etc/hostname"
+
+
+@pytest.fixture
+def strict(coding):
+    coding.extend_policy(NO_LS)
+    trust(coding)
+    return InProcess("claude", coding)
+
+
+def answer_trust(workspace, answer):
+    terminal = workspace.terminal("trust")
+    terminal.expect_exact("[y/N]")
+    shown = terminal.before
+    terminal.sendline(answer)
+    return finish(terminal)[0], shown
+
+
+def test_with_no_policy_the_starting_one_applies_at_the_git_root(coding):
+    coding.policy.unlink()
+    host, below = InProcess("claude", coding), {"cwd": str(coding.folder / "src")}
+    assert host.start(**below).output == {}
+    assert host.shell("cat ../README.md", **below).verdict == "allow"
+    assert host.shell("cat ../../other", **below).verdict == "ask"
+
+
+def test_a_cloned_policy_loosens_nothing_until_it_is_accepted(coding):
+    coding.write("sayso.yaml", LOOSE)
+    host = InProcess("claude", coding)
+    assert "Nobody has accepted" in host.start().notice
+    assert not host.shell(OUTSIDE).runs
+    status, shown = answer_trust(coding, "")
+    assert status == 1 and "+paths: {read: [/etc]}" in shown
+    assert not host.shell(OUTSIDE).runs
+    assert answer_trust(coding, "y")[0] == 0
+    assert host.shell(OUTSIDE).runs
+
+
+def test_a_changed_policy_loosens_nothing_and_the_person_is_told_once(strict):
+    strict.start()
+    strict.workspace.write("sayso.yaml", CODING_POLICY + "# \u202e\n")
+    first, second = strict.shell("ls"), strict.shell("ls")
+    assert first.verdict == second.verdict == "deny"
+    assert "has changed" in first.notice and not second.notice
+    _, shown = answer_trust(strict.workspace, "y")
+    assert f"-{NO_LS.strip()}" in shown and "\u202e" not in shown
+    assert strict.shell("ls").runs
+
+
+def test_a_vanished_policy_still_binds(strict):
+    strict.workspace.policy.unlink()
+    assert "is gone" in strict.start().notice
+    assert not strict.shell("ls").runs
+    assert answer_trust(strict.workspace, "y")[0] == 0
+    reply = strict.shell("ls")
+    assert reply.runs and not reply.notice
+
+
+def test_a_policy_lower_down_does_not_replace_the_accepted_one(strict):
+    below = strict.workspace.write("src/sayso.yaml", LOOSE).parent
+    assert "src/sayso.yaml" in strict.start(cwd=str(below)).notice
+    assert not strict.shell("ls", cwd=str(below)).runs
+
+
+def test_a_clone_cannot_borrow_a_project_s_trust_by_its_name(coding, tmp_path):
+    coding.write("sayso.yaml", LOOSE + "project: mine\n")
+    trust(coding)
+    clone = tmp_path / "clone"
+    clone.mkdir()
+    (clone / "sayso.yaml").write_text(coding.policy.read_text())
+    host = InProcess("claude", coding)
+    assert host.shell(OUTSIDE).runs
+    host.session = "in the clone"
+    assert not host.shell(OUTSIDE, cwd=str(clone)).runs
+    assert len(decisions(coding)) == 1
+
+
+def test_a_named_policy_needs_trust_too(claude):
+    named = claude.workspace.write("loose.yaml", LOOSE)
+    claude.env["SAYSO_POLICY"] = "loose.yaml"
+    assert not claude.shell(OUTSIDE).runs
+    trust(claude.workspace, named)
+    assert claude.shell(OUTSIDE).runs
+
+
+def test_worktrees_share_trust_and_each_is_its_own_inside(strict, tmp_path):
+    main, other = strict.workspace, tmp_path / "other"
+    main.git("add", ".")
+    main.git("commit", "-m", "Start")
+    main.git("worktree", "add", str(other))
+    assert strict.start(cwd=str(other)).output == {}
+    verdicts = [
+        strict.shell(command, cwd=str(other)).verdict
+        for command in ("ls", "cat README.md", f"cat {main.folder}/README.md")
+    ]
+    assert verdicts == ["deny", "allow", "ask"]
+    assert len(decisions(main)) == 3
+
+
+def test_a_changed_model_file_needs_trust(claude):
+    workspace = claude.workspace
+    workspace.write("app.fga", "model\n  schema 1.1\ntype user\n")
+    workspace.extend_policy("model_file: app.fga\n")
+    trust(workspace)
+    assert claude.start().output == {}
+    workspace.write("app.fga", "model\n  schema 1.1\ntype user\ntype org\n")
+    assert "has changed" in claude.start().notice
+
+
+def test_other_line_ends_are_no_change(claude):
+    claude.workspace.policy.write_bytes(CODING_POLICY.replace("\n", "\r\n").encode("utf-8-sig"))
+    assert claude.start().output == {}
+
+
+def test_a_broken_policy_refuses_everything_until_it_is_mended(host):
+    assert host.shell("ls").runs
+    host.workspace.extend_policy("deny: [\n")
+    for host.session in ("session-1", "a new one"):
+        refused = host.shell("ls")
+        assert refused.verdict == "deny" and "does not load" in refused.reason
+    host.workspace.write("sayso.yaml", CODING_POLICY)
+    assert host.shell("ls").runs
+
+
+def test_codex_gets_no_key_beside_a_denial(codex):
+    codex.workspace.extend_policy("# changed\n")
+    assert list(codex.shell("touch a").output) == ["hookSpecificOutput"]
+    assert "has changed" in codex.event("UserPromptSubmit", prompt="go").notice
+
+
+def test_only_a_person_trusts(coding):
+    refused = coding.sayso("trust", input="y\n")
+    assert refused.returncode == 1 and "needs a person" in refused.stderr
