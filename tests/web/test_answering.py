@@ -115,6 +115,20 @@ def test_live_updates_move_no_button_and_wipe_no_typing(dana, team):
     expect(dana.page.locator(".card")).to_have_count(4)
 
 
+def test_the_next_request_replaces_answered_ones_and_is_announced(dana, team):
+    dana.answer(team.shell(dana.name, "npm run a"), "Allow once")
+    dana.page.evaluate("""() => {
+        document.hasFocus = () => false;
+        window.Notification = class {
+            static permission = "granted";
+            constructor(_, {body}) { window.announced = body; }
+        };
+    }""")
+    expect(dana.card(team.shell(dana.name, "npm run b"))).to_be_focused()
+    expect(dana.page.locator(".card")).to_have_count(1)
+    assert dana.page.evaluate("window.announced") == "claude asks: $ npm run b"
+
+
 def test_a_new_card_ignores_a_click_that_was_on_its_way(dana, team):
     dana.page.evaluate("""() => new MutationObserver(([{addedNodes: [card]}]) => {
         card?.querySelector("[value=always]").click();

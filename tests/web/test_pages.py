@@ -57,8 +57,9 @@ def test_the_audit_filters_charts_and_draws_the_relation_path(dana, team):
         team.shell(dana.name, "npm test")
 
     page.get_by_role("link", name="Audit").click()
-    bars = "The mode: 1. A rule: 3. A person: 0. A grant: 0. Host's dialog: 0. Refused: 1."
-    expect(page.locator(".chart svg")).to_have_accessible_name(bars)
+    expect(page.locator(".chart li", has=page.locator("rect"))).to_have_text(
+        ["The mode 1 20%", "A rule 3 60%", "Refused 1 20%"]
+    )
     page.get_by_label("Show").select_option("Allowed")
     page.get_by_label("Agent").fill("assistant")
     dana.press("Filter")

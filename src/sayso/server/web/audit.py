@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from typing import Any
 from urllib.parse import urlencode
 
 import msgspec
@@ -28,6 +29,8 @@ APPROVALS = {
     Approval.GRANT: "A grant",
     Approval.HOST: "Host's dialog",
 }
+_ABOUT_A_CALL = ("agent", "user", "project", "cwd", "run", "request")
+_ENVELOPE = ("v", "seq", "id", "ts", "event", "prev")
 _KINDS = {
     "": Filter(events=["decision"]),
     "everything": Filter(),
@@ -73,11 +76,19 @@ def record_page(visit: Visit) -> Response:
     return visit.page(
         "record.html",
         record=record,
-        line=event_line(record).partition(": ")[2],
+        facts=_facts(record),
         steps=steps_of(record) if record["event"] == "decision" else [],
         approvals=APPROVALS,
         whole=json.dumps(record, indent=2, ensure_ascii=False).split("\n"),
     )
+
+
+def _facts(record: dict[str, Any]) -> dict[str, Any]:
+    """A decision's other fields are told by its steps."""
+    if record["event"] == "decision":
+        return {name: record[name] for name in _ABOUT_A_CALL if record.get(name)}
+    plain = {name: value for name, value in record.items() if isinstance(value, str | int)}
+    return {name: value for name, value in plain.items() if name not in _ENVELOPE}
 
 
 def _chosen(visit: Visit, projects: dict[str, str]) -> str:

@@ -1,12 +1,14 @@
-// Keeps the cards live. Nothing moves by itself: a new card goes at the end, and a settled one
-// keeps its place and size until the person clears it or looks away.
+// Keeps the cards live. No button moves by itself: a new card goes at the end, and a settled one
+// keeps its place and size until the person clears it, looks away, or has nothing left to answer.
+import { announce } from "./notices.js";
 import { ask, showLocalTimes } from "./shared.js";
 
 const ARMING_TIME = 700; // a click that was already on its way must not answer a new card
 const cards = document.getElementById("cards");
 const isInbox = cards?.hasAttribute("data-inbox");
 const unsettled = () => [...cards.querySelectorAll(".card:not(.settled)")];
-const typedIn = (card) => card.querySelector("[name=reason]")?.value;
+const forMe = () => unsettled().filter((card) => !card.matches(".theirs"));
+const holdsNoDraft = (card) => card.matches(".answered") || !card.querySelector("[name=reason]")?.value;
 
 export function watch() {
   unsettled().forEach(arm);
@@ -31,7 +33,8 @@ export function watch() {
   connect();
   document.addEventListener("visibilitychange", () => {
     if (!isInbox) connect();
-    else if (document.hidden) clear((card) => card.matches(".answered") || !typedIn(card));
+    else if (document.hidden) clear(holdsNoDraft);
+    if (!document.hidden) unsettled().forEach(arm);
   });
   document.getElementById("clear")?.addEventListener("click", () => {
     clear(() => true);
@@ -58,8 +61,12 @@ async function update(waiting) {
   }
   for (const id of isInbox ? waiting.filter((id) => !document.getElementById(id)) : []) {
     const card = await fetchCard(`/requests/${id}`);
+    const hadFocus = cards.contains(document.activeElement);
+    if (!forMe().length) clear(holdsNoDraft);
     arm(card);
     cards.append(card);
+    if (hadFocus && !cards.contains(document.activeElement)) card.focus();
+    if (forMe().includes(card)) announce(card);
   }
   showCount();
 }
@@ -108,7 +115,7 @@ function clear(mayGo) {
 
 function showCount() {
   if (!isInbox) return;
-  const { length } = unsettled().filter((card) => !card.matches(".theirs"));
+  const { length } = forMe();
   document.title = `${length ? `(${length}) ` : ""}Inbox · Sayso`;
   const count = document.getElementById("count");
   if (count.textContent !== `${length} waiting`) count.textContent = `${length} waiting`;

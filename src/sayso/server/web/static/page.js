@@ -1,10 +1,12 @@
 // What every page loads: local times, passkey forms, and the live inbox where there is one.
 import { answer, watch } from "./inbox.js";
+import { offerNotices } from "./notices.js";
 import { signWithPasskey } from "./passkeys.js";
 import { showLocalTimes } from "./shared.js";
 
 showLocalTimes(document);
 if (document.getElementById("cards")) watch();
+document.querySelectorAll("#notices").forEach(offerNotices);
 
 let busy = false;
 document.addEventListener("submit", async (event) => {
