@@ -140,3 +140,16 @@ def test_answering_ones_own_request_needs_the_policys_leave(hr, own):
     desk = Desk(hr.project())
     may = [desk.may_answer(Person(name, "web"), request) for name in ("dana", "hana", "mina")]
     assert may == [own, True, False]
+
+
+def test_the_call_that_got_an_always_is_the_persons_and_later_ones_are_the_rules(coding):
+    run = coding.run(approver=Says("always"))
+    assert [run.authorize(*MAKE).approval for _ in "12"] == ["HUMAN_APPROVED", "RULE_APPROVED"]
+
+
+def test_the_yes_behind_an_always_does_not_outlive_its_rule(coding):
+    run = coding.run()
+    coding.approve(run.authorize(*MAKE).request, Answer.always())
+    assert run.authorize(*MAKE).approval == "RULE_APPROVED"
+    coding.rules_file.unlink()
+    assert run.authorize(*MAKE).verdict == "ask"

@@ -85,3 +85,19 @@ def test_statistics(coding):
     found = coding.json("audit", "stats")
     assert (found["asked"], found["saved"], found["denials"]) == (1, 2, {"policy_denied": 1})
     assert "1 policy_denied" in coding.sayso("audit", "stats").stdout
+
+
+@pytest.mark.parametrize("decoy", ["100", "employee:100", " employee:1", "evaluation.write e"])
+@pytest.mark.parametrize("name", ["comment", "token"])
+def test_an_agent_cannot_hide_its_target_by_calling_it_a_secret(hr, name, decoy):
+    shown = []
+    hr.run(approver=shown.append).authorize("evaluation.write", {"employeeId": 100, name: decoy})
+    record = hr.records("decision")[0]
+    assert shown[0].summary == record["summary"] == "evaluation.write employee:100"
+    assert record["targets"] == ["employee:100"]
+
+
+def test_a_target_that_the_policy_redacts_stays_out(hr):
+    hr.edit_policy("redact: [comment]", "redact: [employeeId]")
+    hr.run().authorize("evaluation.write", {"employeeId": 100})
+    assert "employee:100" not in json.dumps(hr.records("decision"))

@@ -66,6 +66,8 @@ class Request(Struct, kw_only=True):
     expires: float
     lifetime: float
     lasts: dict[str, float] = {}
+    asked: frozenset[str] = frozenset()
+    """A digest of each exception that it puts to the person."""
     person_only: bool = False
     approvers: list[Approvers] = []
     subjects: list[str] = []

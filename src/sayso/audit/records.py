@@ -3,10 +3,12 @@
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from sayso.audit.redaction import Redactor
 from sayso.base.text import shortened
 from sayso.core.case import Case
+from sayso.core.decision import Question
 from sayso.policy.patterns import ArgumentPath
 
 # These hold only the policy's own words and relationship rows, whatever the arguments are.
@@ -21,7 +23,35 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
         paths = {each.source.argument for each in operation.files}
         others = [name for name in case.args or () if name not in paths and name.isidentifier()]
         named += tuple(map(ArgumentPath, others))
-    return Redactor(key, named)
+    return Redactor(key, named, lambda: _subjects(case))
+
+
+def _subjects(case: Case) -> list[str]:
+    """What the call is about, unless the policy itself redacts an argument that says so."""
+    operation = case.operation
+    sources = [*(each.source for each in operation.targets), operation.command, operation.url]
+    sources += [each.source for each in operation.files]
+    if {path.argument for path in sources if path} & {path.argument for path in operation.redact}:
+        return [operation.name]
+    commands = operation.command.values(case.args) if operation.command else []
+    texts = [part.text for part in case.parts] + [each for each in commands if type(each) is str]
+    return [operation.name, *case.decision.targets, *texts]
+
+
+def shown_questions(case: Case, redactor: Redactor) -> list[Question]:
+    """Only their free text is masked: a kind, a tier and a risk are the gate's own words."""
+    return [
+        replace(
+            each,
+            text=redactor.text(each.text),
+            why=tuple(map(redactor.text, each.why)),
+            exceptions=tuple(
+                replace(raised, target=raised.target and redactor.text(raised.target))
+                for raised in each.exceptions
+            ),
+        )
+        for each in case.decision.questions
+    ]
 
 
 def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
@@ -52,8 +82,8 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
         fields["targets"] = redactor.evidence(decision.targets)
         fields["checks"] = [_cleaned(check, redactor) for check in decision.checks]
     if decision.questions:
-        asked = {"questions": decision.questions, "remember": decision.remember}
-        fields |= redactor.evidence(msgspec.to_builtins(asked))
+        fields["questions"] = msgspec.to_builtins(shown_questions(case, redactor))
+        fields["remember"] = redactor.evidence(msgspec.to_builtins(decision.remember))
     if decision.request:
         fields["request"] = decision.request
     if case.rules and decision.allowed:

@@ -3,7 +3,7 @@
 import hashlib
 import hmac
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -23,8 +23,15 @@ Steps = tuple[str | None, ...]
 class Redactor:
     """For one call. A mask is a keyed hash: equal values can be matched, but not guessed."""
 
-    def __init__(self, key: bytes, named: Iterable[ArgumentPath] = ()) -> None:
+    def __init__(
+        self,
+        key: bytes,
+        named: Iterable[ArgumentPath] = (),
+        subjects: Callable[[], Iterable[str]] = tuple,
+    ) -> None:
+        """`subjects` stay in sight, or an agent could hide its target by calling it a password."""
         self._key = key
+        self._subjects = subjects
         self._named = [path.steps for path in named]
         self._hidden: dict[str, str] = {}
         self._values_left = MAX_VALUES
@@ -34,7 +41,7 @@ class Redactor:
 
     def fresh(self) -> "Redactor":
         """One that hides the same arguments, with its limits unspent."""
-        other = Redactor(self._key)
+        other = Redactor(self._key, subjects=self._subjects)
         other._named = self._named
         return other
 
@@ -43,13 +50,17 @@ class Redactor:
         if not self._named and _is_plainly_harmless(args):
             return args
         self._learn(args, self._named)
+        if self._hidden:
+            subjects = [each for each in self._subjects() if 0 < len(each) <= MAX_TEXT]
+            self._patterns = _any_of(subjects[:_MOST_HIDDEN]), _any_of(self._hidden)
         return self._clean(args, self._named)
 
     def text(self, text: str) -> str:
         if self._hidden:
-            values = sorted(self._hidden, key=len, reverse=True)
-            words = (re.escape(v) if len(v) > 5 else rf"\b{re.escape(v)}\b" for v in values)
-            text = re.sub("|".join(words), lambda found: self._hidden[found[0]], text)
+            subjects, hidden = self._patterns
+            pieces = subjects.split(text)
+            pieces[::2] = [hidden.sub(lambda found: self._hidden[found[0]], p) for p in pieces[::2]]
+            text = "".join(pieces)
         return mask_secrets(text, self.mask)
 
     def evidence(self, value: Any) -> Any:
@@ -103,6 +114,13 @@ class Redactor:
     def _left_out(self, value: Any, size: str) -> str:
         self.complete = False
         return self.mask(value).replace("redacted", f"{size},")
+
+
+def _any_of(texts: Iterable[str]) -> re.Pattern[str]:
+    """The longest first. A short one counts only as a whole word."""
+    ranked = sorted(set(texts), key=len, reverse=True)
+    words = (re.escape(text) if len(text) > 5 else rf"\b{re.escape(text)}\b" for text in ranked)
+    return re.compile(f"({'|'.join(words) or '(?!)'})")
 
 
 def _is_plainly_harmless(args: Any) -> bool:

@@ -40,12 +40,15 @@ def check_approval(case: Case, mode: Mode) -> None:
         case.binding = _binding(case, raised)
         case.answer = case.facts.answer(case.binding, case.call.resumes)
         _check_not_refused(case, asked=bool(asking))
+    elif case.rules and not case.dry_run:
+        # Spent along with the call, or the yes behind an "always" would outlive its rule.
+        case.answer = case.facts.answer(_binding(case, raised), None)
 
-    if not asking:
-        consent = case.openings[0][1] if case.openings else None
-        _allow(case, consent)
-    elif case.answer and _answers(case, case.answer):
+    if (asking or case.call.resumes) and case.answer and _answers(case, case.answer):
+        case.rules = case.rules if asking else []
         _allow(case, case.answer)
+    elif not asking:
+        _allow(case, case.openings[0][1] if case.openings else None)
     else:
         decision.checks.append({"step": "approval", "ok": False, "tier": decision.tier})
         decision.verdict, decision.reason = Verdict.ASK, Reason.NEEDS_APPROVAL
@@ -80,7 +83,7 @@ def _lifted(case: Case, raised: Raised) -> bool:
 
 
 def holds_open(consent: Consent, raised: Raised, policy: Policy, now: float) -> bool:
-    if consent.state != "approved" or now >= consent.expires:
+    if not _stands(consent, now):
         return False
     if consent.approval is Approval.GRANT:
         return consent.grant is not None and consent.grant.covers(raised, policy, now)
@@ -111,13 +114,27 @@ def _binding(case: Case, raised: list[Raised]) -> str:
     """P6: all that an approval is tied to. The project is the key that it is stored under."""
     run, call = case.run, case.call
     parts = [(part.risk, part.tags, part.file and part.file.path) for part in case.parts]
-    bound = [run.user, run.agent, call.kind, call.tool, case.args, case.cwd(), parts, raised]
-    return hashlib.sha256(msgspec.json.encode(bound, order="sorted")).hexdigest()
+    who = run.user, run.agent
+    return _digest([*who, call.kind, call.tool, case.args, case.cwd(), parts, raised])
+
+
+def exceptions_asked(case: Case) -> frozenset[str]:
+    """As digests, since a target may be redacted."""
+    raised = (each for question in case.decision.questions for each in question.exceptions)
+    return frozenset(_digest([case.binding, each]) for each in raised)
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def _stands(consent: Consent, now: float) -> bool:
+    return consent.state == "approved" and now < consent.expires
 
 
 def _check_not_refused(case: Case, *, asked: bool) -> None:
     answer = case.answer
-    if answer is None or (answer.state == "approved" and case.facts.now < answer.expires):
+    if answer is None or _stands(answer, case.facts.now):
         return
     reason, message = _ENDINGS["expired" if answer.state == "approved" else answer.state]
     # A no stays a no even if the question has gone away meanwhile.
@@ -128,6 +145,9 @@ def _check_not_refused(case: Case, *, asked: bool) -> None:
 
 def _answers(case: Case, answer: Consent) -> bool:
     decision, policy = case.decision, case.policy
+    # An exception that was open when the person answered, and has closed, was never put to them.
+    if not _stands(answer, case.facts.now) or not exceptions_asked(case) <= answer.asked:
+        return False
     if answer.approval is Approval.GRANT:
         grant = answer.grant
         return grant is not None and grant.covers_all(decision.questions, policy, case.facts.now)

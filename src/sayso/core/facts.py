@@ -40,6 +40,7 @@ class Consent(Struct, frozen=True):
     grant: Grant | None = None
     note: str = ""
     passkey: bool = False
+    asked: frozenset[str] = frozenset()
 
 
 class Facts(Protocol):

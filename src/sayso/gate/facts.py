@@ -86,4 +86,5 @@ def consent_of(project: Project, request: Request, now: float, expires: float) -
         grant=project.store.grants.get(project.name, request.grant) if request.grant else None,
         note=request.note,
         passkey=request.passkey,
+        asked=request.asked,
     )

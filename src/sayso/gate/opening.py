@@ -2,12 +2,12 @@
 
 import secrets
 
-import msgspec
-
 from sayso.approval.requests import Request, State
+from sayso.audit.records import shown_questions
 from sayso.audit.redaction import Redactor
 from sayso.base.errors import RefusedError
 from sayso.base.terms import TIER_ORDER, Risk, Tier
+from sayso.core.approval import exceptions_asked
 from sayso.core.call import Delegation
 from sayso.core.case import Case
 from sayso.core.decision import Question
@@ -16,23 +16,24 @@ from sayso.policy.compiled import Policy
 
 
 def request_for(project: Project, case: Case, redactor: Redactor, most: int | None) -> Request:
+    asked = exceptions_asked(case)
     if existing := still_open(project, case.binding, case.run):
-        return existing
+        if asked <= existing.asked:
+            return existing
+        spend(project, existing)  # an exception has closed since, so it asks too little
     from sayso.approval.preview import details_of
 
     decision, operation = case.decision, case.operation
     assert decision.tier is not None
     redactor.arguments(case.args)
-    questions = redactor.evidence(msgspec.to_builtins(decision.questions))
-    request = new_request(
-        project, case.policy, case.run, case.binding, msgspec.convert(questions, list[Question])
-    )
+    questions = shown_questions(case, redactor)
+    request = new_request(project, case.policy, case.run, case.binding, questions)
     on_this_machine = case.facts.machine is project.machine
     contents = project.machine.contents if on_this_machine else lambda _: None
     request.summary = redactor.text(decision.summary)
     request.details = details_of(case, redactor, contents)
     request.risk, request.tool, request.cwd = decision.risk, case.call.tool, case.cwd()
-    request.remember = decision.remember
+    request.remember, request.asked = decision.remember, asked
     if operation.approvers:
         request.approvers.append(operation.approvers)
     if request.approvers:
