@@ -121,7 +121,7 @@ def synced_insert(project: Project) -> Callable[[], object]:
     connection.execute("PRAGMA synchronous = FULL")
     numbers = itertools.count(time.time_ns() // 1000)
     fields = ("2026-01-01T00:00:00.000Z", "decision", "h1", "assistant", "allow", "\nemployee:1\n")
-    row = (*fields, "0" * 64, "x" * 1100)
+    row = (*fields, "", "0" * 64, "x" * 1100)
     return lambda: connection.execute(INSERT, ("baseline", next(numbers), *row))
 
 

@@ -1,9 +1,10 @@
 """Reads the text, YAML and JSON that people and agents hand to Sayso."""
 
 import json
+import math
 import os
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 from sayso.base.errors import InputError
 
@@ -36,7 +37,9 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 def parse_json(text: str | bytes, file: str = "") -> Any:
     """Strict JSON: two readers could take a repeated key differently, so it is refused."""
     try:
-        return json.loads(text, object_pairs_hook=_unique_keys, parse_constant=_no_constant)
+        return json.loads(
+            text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite
+        )
     except json.JSONDecodeError as error:
         line = error.lineno if file else 0
         raise InputError(f"not valid JSON: {error.msg}", file=file, line=line) from None
@@ -55,8 +58,10 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-def _no_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not a JSON number")
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:40]} is not a finite number")
+    return number
 
 
 class Document:

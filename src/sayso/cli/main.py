@@ -34,7 +34,7 @@ COMMANDS = {
     "handoff": "handoff:handoff",
     "install": "hosts:install",
     "uninstall": "hosts:uninstall",
-    "trust": "hosts:trust",
+    "trust": "trust:trust",
     "doctor": "hosts:doctor",
     "daemon": "hosts:daemon",
     "serve": "serve:serve",
@@ -90,4 +90,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
-    sayso(prog_name="sayso")
+    sayso(prog_name="sayso", color=False if os.environ.get("NO_COLOR") else None)

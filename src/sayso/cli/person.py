@@ -1,10 +1,10 @@
 """Tells a person at their own terminal from an agent."""
 
 import os
-import pwd
 import sys
 from typing import TYPE_CHECKING
 
+from sayso.base.account import account_name as account_name
 from sayso.base.errors import RefusedError
 
 if TYPE_CHECKING:
@@ -25,14 +25,6 @@ AGENT_VARIABLES = (
     "OPENCODE",
     "AI_AGENT",
 )
-
-
-def account_name() -> str:
-    """From the account database, since the environment can say anything."""
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid-{os.getuid()}"
 
 
 def why_no_person() -> str | None:

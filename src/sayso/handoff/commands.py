@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from sayso.base.errors import InputError
 from sayso.handoff.sections import Item
 
+_MOST_PROGRAMS = 100
 _CODE = re.compile(r"(`{1,3})(.+?)\1", re.S)
 _PROMPT = re.compile(r"^ *[$%] +", re.M)
 _SQL = re.compile(r"\b(?:DROP +(?:TABLE|DATABASE|SCHEMA)|TRUNCATE|DELETE +FROM)\b[^.]*")
@@ -43,7 +45,8 @@ def commands_in(item: Item, is_program: Callable[[str], bool]) -> Iterator[Found
         # Beside prompts, the other lines are output, or what a command continues with.
         plain = _PROMPT.sub("", item.text)
         if prompted and len(prompted) < len(item.text.strip().split("\n")):
-            yield Found(_PROMPT.sub("", "\n".join(prompted)), True)
+            if typed := _PROMPT.sub("", "\n".join(prompted)).strip():
+                yield Found(typed, True)
             yield Found(plain, False)
         elif plain.strip():
             yield Found(plain.strip(), True)
@@ -72,12 +75,14 @@ def _is_command(code: str, is_program: Callable[[str], bool]) -> bool:
 def _bare(text: str, is_program: Callable[[str], bool]) -> Iterator[Found]:
     if sql := _SQL.search(text):
         yield Found(sql[0].strip(), True)
-    taken = 0
+    taken, programs = 0, 0
     for word in re.finditer(r"""(?<![^\s("'])[\w./~-]+""", text):
         name, start = word[0], word.start()
         opens_sentence = name.istitle() and is_program(name.lower())
         if not (name.startswith("./") or is_program(name.rpartition("/")[2]) or opens_sentence):
             continue
+        if (programs := programs + 1) > _MOST_PROGRAMS:
+            raise InputError(f"a line names programs more than {_MOST_PROGRAMS} times")
         rest = text[start:]
         if text[start - 1 : start] in ('"', "'"):
             rest = rest.partition(text[start - 1])[0]
@@ -95,7 +100,7 @@ def _clause(text: str) -> str:
     masked = re.sub(r"""'[^']*'|"[^"]*\"""", lambda quoted: "x" * len(quoted[0]), text)
     end = _CLAUSE_END.search(masked)
     clause = text[: end.start() if end else None].strip()
-    return clause.removesuffix(")") if "(" not in clause else clause
+    return clause if "(" in clause else clause.removesuffix(")").strip()
 
 
 def _reads_as_command(clause: str, before: str) -> bool:

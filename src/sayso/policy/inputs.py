@@ -1,9 +1,8 @@
 """An operation's `input`: a JSON Schema that refuses arguments it does not list."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, NoReturn
-
-import jsonschema_rs
 
 from sayso.base.errors import InputError
 from sayso.base.shapes import choices
@@ -21,6 +20,36 @@ def compile_input(schema: dict[str, Any]) -> Callable[[Any], str | None]:
         schema = schema | {_OPENING[composed]: False}
         if composed:
             schema.pop("$schema", None)  # older drafts would ignore `unevaluatedProperties`
+    if (plainly_fits := _plain_check(schema)) is None:
+        return _validator(schema)
+    # The validator is slow to import, and a hook's process may decide only one call.
+    validator = cache(lambda: _validator(schema))
+    return lambda arguments: None if plainly_fits(arguments) else validator()(arguments)
+
+
+def _plain_check(schema: dict[str, Any]) -> Callable[[dict[str, Any]], bool] | None:
+    """For a schema that only lists names, some required and some text, as the preset's do."""
+    listed, required = schema.get("properties"), schema.get("required", [])
+    if not (
+        schema.keys() <= {"properties", "required", "additionalProperties"}
+        and schema.get("additionalProperties") is False
+        and isinstance(listed, dict)
+        and all(each in ({}, {"type": "string"}) for each in listed.values())
+        and required in ([], *([name] for name in listed))
+    ):
+        return None
+    return lambda given: (
+        all(name in given for name in required)
+        and all(
+            name in listed and (type(value) is str or not listed[name])
+            for name, value in given.items()
+        )
+    )
+
+
+def _validator(schema: dict[str, Any]) -> Callable[[Any], str | None]:
+    import jsonschema_rs
+
     try:
         # The mask keeps values, which may be secret or huge, out of messages.
         validator = jsonschema_rs.validator_for(
