@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from sayso.hosts.mcp import messages
+from sayso.hosts.mcp import messages, reading
 from tests.mcp.wire import JOON, MINA, Wire, call, refusal, request
 
 READ = "read_evaluation"
@@ -34,6 +34,7 @@ STOPPED = {
     "NaN": (changed("100", "NaN"), "not a JSON number", 7),
     "deep": (changed("100", "[" * 200 + "]" * 200), "nested", 7),
     "very deep": (changed("100", "[" * 200_000 + "]" * 200_000), "nested", 7),
+    "millions of values": (changed("100", f"[{'[],' * 1_100_000}0]"), "1,000,000 values", 7),
     "not UTF-8": (changed("2026-H1", "\xff"), "not UTF-8", 7),
     "cut short": (GOOD[:-9].encode(), "not valid JSON", 7),
     "null id": (changed('"id": 7', '"id": null'), "`id` must be", None),
@@ -64,6 +65,11 @@ def test_a_doubtful_message_goes_no_further(wire, name):
 def test_a_byte_order_mark_and_a_carriage_return_change_nothing(wire):
     wire.send_line(b"\xef\xbb\xbf" + GOOD.encode() + b"\r\n")
     assert wire.server.next()["params"] == {"name": READ, "arguments": MINA}
+
+
+def test_punctuation_in_text_does_not_count_as_values(wire):
+    arguments = {"a": "\\", "content": '"[,{\\' * 2_100_000}
+    assert wire.forwarded(call("test_echo", arguments))["params"]["arguments"] == arguments
 
 
 def test_a_call_cannot_pass_as_a_notification(hr, wire):
@@ -106,6 +112,6 @@ def test_a_message_is_sent_unchanged_and_on_one_line(value):
     ids=["id first", "id last", "only an argument's id"],
 )
 def test_a_line_past_the_limit_is_skipped_but_for_its_id(monkeypatch, shape, id):
-    monkeypatch.setattr(messages, "MAX_MESSAGE_SIZE", 1000)
+    monkeypatch.setattr(reading, "MAX_MESSAGE_SIZE", 1000)
     stream = io.BytesIO(f"{shape % ('x' * 3_000_000)}\n\n{GOOD}\n".encode())
-    assert list(messages.lines(stream)) == [messages.Oversized(id), f"{GOOD}\n".encode()]
+    assert list(reading.lines(stream)) == [reading.Oversized(id), f"{GOOD}\n".encode()]

@@ -9,10 +9,10 @@ from subprocess import PIPE
 import pytest
 
 from sayso.core.arguments import MAX_CALL_SIZE
-from sayso.hosts.mcp.messages import MAX_MESSAGE_SIZE
+from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE
 from tests.mcp.processes import DANA, ECHO_SERVER, running
-from tests.mcp.wire import JOON, MINA, PATIENCE, call, eventually, outcomes, refusal
-from tests.workspace import SAYSO
+from tests.mcp.wire import JOON, MINA, PATIENCE, call, eventually, open_request, outcomes, refusal
+from tests.workspace import SAYSO, finish
 
 
 @contextmanager
@@ -50,6 +50,17 @@ def test_a_token_stands_for_the_run_and_the_server_never_gets_it(hr, monkeypatch
     assert "PATH" in names and not [name for name in names if name.startswith("SAYSO_")]
     assert hr.records("decision")[0]["run"] == run.id
     assert run.check("read_evaluation", MINA).allowed
+
+
+def test_a_waiting_call_goes_on_when_a_person_approves_in_a_terminal(hr):
+    with proxy(*DANA, "--wait", "2m") as process:
+        send(process, call("write_evaluation", MINA))
+        terminal = hr.terminal("approve", open_request(hr))
+        terminal.expect(r"\[y")
+        assert "employee:100" in terminal.before
+        terminal.sendline("y")
+        assert json.loads(process.stdout.readline())["result"]["got"]["arguments"] == MINA
+    assert finish(terminal)[0] == 0
 
 
 def test_ten_megabytes_are_ordinary_and_past_the_limits_is_refused(hr):

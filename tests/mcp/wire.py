@@ -4,7 +4,8 @@ import json
 import queue
 import time
 
-from sayso.hosts.mcp.messages import META, ProtocolError, encode, read_client
+from sayso.hosts.mcp.messages import META, ProtocolError, encode
+from sayso.hosts.mcp.reading import read_client
 from sayso.hosts.mcp.relay import Relay
 
 PATIENCE = 60

@@ -10,15 +10,8 @@ from starlette.requests import Request
 from sayso.base.errors import RefusedError
 from sayso.gate.remote_link import is_loopback
 from sayso.hosts.mcp.bearers import Bearers, Caller
-from sayso.hosts.mcp.messages import (
-    MAX_MESSAGE_SIZE,
-    TOO_LARGE,
-    Message,
-    ProtocolError,
-    part,
-    read_client,
-    stateless_version,
-)
+from sayso.hosts.mcp.messages import Message, ProtocolError, part, stateless_version
+from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_client
 
 PATH = "/mcp"
 METADATA_PATH = f"/.well-known/oauth-protected-resource{PATH}"

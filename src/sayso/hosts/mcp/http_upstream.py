@@ -16,18 +16,16 @@ from sayso.base.errors import InputError, SaysoError
 from sayso.base.warn import warn
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
-    MAX_MESSAGE_SIZE,
     METHOD_NOT_FOUND,
-    TOO_LARGE,
     Message,
     Send,
     encode,
     error,
     part,
-    read_leniently,
     reply_to,
     stateless_version,
 )
+from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_leniently
 
 _SESSION = "mcp-session-id"
 _PATIENCE = 10.0

@@ -9,15 +9,8 @@ from contextlib import suppress
 
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
-from sayso.hosts.mcp.messages import (
-    MAX_MESSAGE_SIZE,
-    Message,
-    Oversized,
-    Send,
-    encode,
-    lines,
-    read_leniently,
-)
+from sayso.hosts.mcp.messages import Message, Send, encode
+from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, Oversized, lines, read_leniently
 
 _GRACE = 1.5
 

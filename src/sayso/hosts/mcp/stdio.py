@@ -5,16 +5,8 @@ from contextlib import suppress
 
 from sayso.base.errors import SaysoError
 from sayso.gate.run import Run
-from sayso.hosts.mcp.messages import (
-    INVALID_REQUEST,
-    TOO_LARGE,
-    Message,
-    Oversized,
-    ProtocolError,
-    encode,
-    lines,
-    read_client,
-)
+from sayso.hosts.mcp.messages import INVALID_REQUEST, Message, ProtocolError, encode
+from sayso.hosts.mcp.reading import TOO_LARGE, Oversized, lines, read_client
 from sayso.hosts.mcp.relay import Connect, Relay
 
 # A script that pipes its requests in has closed its end before the server has even started.
