@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from sayso.audit.redaction import Redactor
@@ -15,14 +15,13 @@ _MOST_LINES_COMPARED = 5_000
 _EDIT_KEYS = (("old_string", "new_string"), ("oldText", "newText"))
 
 
-def details_of(case: Case, redactor: Redactor, contents: Callable[[str], str | None]) -> str:
-    """`contents` gives a file's present text, or None if there is none to show."""
+def details_of(case: Case, redactor: Redactor) -> str:
     operation, args = case.operation, case.args or {}
     if operation.command:
         text = "\n".join(f"$ {command}" for command in operation.command.values(args))
     elif operation.files:
         written = [part.file for part in case.parts if part.file and part.file.changes]
-        text = "\n".join(_changes(case, redactor, written, contents))
+        text = "\n".join(_changes(case, redactor, written))
     else:
         text = _arguments(args, redactor)
     # Masked a little past the cut, so that a secret on the edge is still recognised.
@@ -30,9 +29,7 @@ def details_of(case: Case, redactor: Redactor, contents: Callable[[str], str | N
     return shortened(shown, MAX_DETAILS)
 
 
-def _changes(
-    case: Case, redactor: Redactor, written: list[File], contents: Callable[[str], str | None]
-) -> Iterator[str]:
+def _changes(case: Case, redactor: Redactor, written: list[File]) -> Iterator[str]:
     paths = {each.source.argument for each in case.operation.files}
     rest = {key: value for key, value in (case.args or {}).items() if key not in paths}
     if len(case.parts) > 1:
@@ -41,7 +38,9 @@ def _changes(
         if type(rest.get("patch")) is str:
             yield rest.pop("patch")
         if type(rest.get("content")) is str and len(written) == 1:
-            before = "" if rest.get("append") else contents(written[0].path) or ""
+            before = (
+                "" if rest.get("append") else case.facts.machine.contents(written[0].path) or ""
+            )
             yield from _diff(before, rest.pop("content"))
         if type(edits := rest.get("edits")) is list:
             left = [dict(edit) if type(edit) is dict else edit for edit in edits]

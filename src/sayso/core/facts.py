@@ -24,6 +24,9 @@ class Machine(Surroundings, Protocol):
 
     def state_folder(self) -> str: ...
 
+    def contents(self, path: str) -> str | None:
+        """For showing a diff."""
+
     def guarded_paths(self, root: str) -> list[str]:
         """Where the hosts' hook settings and Sayso's own code really lie."""
 

@@ -28,10 +28,8 @@ def request_for(project: Project, case: Case, redactor: Redactor, most: int | No
     redactor.arguments(case.args)
     questions = shown_questions(case, redactor)
     request = new_request(project, case.policy, case.run, case.binding, questions)
-    on_this_machine = case.facts.machine is project.machine
-    contents = project.machine.contents if on_this_machine else lambda _: None
     request.summary = redactor.text(decision.summary)
-    request.details = details_of(case, redactor, contents)
+    request.details = details_of(case, redactor)
     request.risk, request.tool, request.cwd = decision.risk, case.call.tool, case.cwd()
     request.remember, request.asked = decision.remember, asked
     if operation.approvers:
