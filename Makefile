@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-hosts lint bench
+.PHONY: run test test-hosts lint bench mutants
 
 run: .venv/.installed
 	$(BIN)/python examples/hr/demo.py
@@ -12,6 +12,16 @@ test: .venv/.installed
 test-hosts: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[hosts-test]'
 	$(BIN)/python -m tests.real_hosts -q -n auto
+
+bench: .venv/.installed
+	for name in decisions shell mcp_proxy hook server records; do \
+	  $(BIN)/python -m benchmarks.$$name || exit; \
+	done
+
+mutants: .venv/.installed
+	$(BIN)/pip install --quiet --editable '.[prove]'
+	$(BIN)/mutmut run
+	$(BIN)/mutmut results
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -6,7 +6,6 @@ terminal and must print the lines shown (`…` is any text), and a `python` bloc
 
 import os
 import re
-import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -59,17 +58,12 @@ def test_whole_policies_load(page):
 @each_page
 def test_commands_and_their_options_exist(page):
     for line in re.findall(r"(?:`|^|\$ |\()sayso ([a-z][^`|;)\n#]*)", page.read_text(), re.M):
-        command, words = (
-            sayso,
-            shlex.split(re.sub("['\"]", "", line).partition(" -- ")[0].strip("\\")),
-        )
+        command, words = sayso, re.split(" -- |['\"]", line)[0].split()
         while words and isinstance(command, click.Group) and command.get_command(None, words[0]):
             command = command.get_command(None, words.pop(0))
         known = {name for option in command.params for name in option.opts} | {"--help", "--"}
         assert command is not sayso, line
-        assert {w.partition("=")[0] for w in words if w.startswith("--")} <= known or (
-            "--args" in words
-        ), line
+        assert {w.partition("=")[0] for w in words if w.startswith("--")} <= known, line
 
 
 def test_every_command_and_page_is_listed():
