@@ -1,7 +1,6 @@
 """Reads messages from bytes: a client's strictly, and a server's leniently."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
@@ -134,6 +133,4 @@ def _value_flaw(holder: dict[str, Any] | list[Any], depth: int) -> str | None:
         # JavaScript would round it, perhaps to somebody else's id.
         elif kind is int and abs(value) > _LARGEST_EXACT:
             return "a whole number is beyond 2^53; send it as a string"
-        elif kind is float and not math.isfinite(value):
-            return "a number is not finite"
     return None
