@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from tests.node_tools import npm_package
 from tests.real_hosts.model import SUBTASK
 
@@ -38,9 +40,14 @@ class Client:
         )
         # A session that broke off also leaves no file, and must not pass for a refusal.
         script = self.model.agent
+        if script.error:
+            raise script.error
         assert script.finished.is_set(), ended.stdout + ended.stderr
         assert len(script.told) == sum(not callable(step) for step in steps)
         return script.told
+
+    def wait_for_subagent(self):
+        assert self.model.subagent.finished.wait(90)
 
 
 def claude_variables(model):
@@ -51,6 +58,8 @@ def claude_variables(model):
 
 class Claude(Client):
     name, package, version = "claude", "@anthropic-ai/claude-code", "2.1.358"
+    hooks_file, names_subagents = ".claude/settings.json", True
+    dialog = "Do you want to proceed?"
 
     def set_up(self):
         self.env |= claude_variables(self.model)
@@ -86,6 +95,7 @@ class Claude(Client):
 CODEX_CONFIG = """\
 model = "gpt-5.5"
 model_provider = "mock"
+notice.model_migrations = {{"gpt-5.5" = "gpt-6-sol"}}
 check_for_update_on_startup = false
 [analytics]
 enabled = false
@@ -102,15 +112,22 @@ env_key = "MOCK_KEY"
 
 class Codex(Client):
     name, package, version = "codex", "@openai/codex", "0.177.3"
+    hooks_file, names_subagents = ".codex/hooks.json", True
 
     def set_up(self):
         self.env["MOCK_KEY"] = "dummy"
         self.configure(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+        # The flag stands in for the person who trusts the hook in `/hooks`.
+        self.flags = ["--dangerously-bypass-hook-trust", "-s", "danger-full-access"]
 
     def command(self):
-        # The first flag stands in for the person who trusts the hook in `/hooks`.
-        flags = ["--dangerously-bypass-hook-trust", "-s", "danger-full-access"]
-        return [self.modules / ".bin/codex", "exec", "--skip-git-repo-check", *flags, "go"]
+        return [self.modules / ".bin/codex", "exec", *self.flags, "go"]
+
+    def interactive(self):
+        """Past the question whether the folder is trusted."""
+        trusted = f'[projects."{self.workspace.folder}"]\ntrust_level = "trusted"\n'
+        self.configure(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url) + trusted)
+        return [self.modules / ".bin/codex", *self.flags, "go"]
 
     def shell(self, command):
         return "exec_command", {"cmd": command, "login": False}
@@ -119,7 +136,10 @@ class Codex(Client):
         return self.shell(f"cat {name}")
 
     def write(self, name):
-        return "apply_patch", f"*** Begin Patch\n*** Add File: {name}\n+new\n*** End Patch\n"
+        return self.patch(f"*** Add File: {name}\n+new\n")
+
+    def patch(self, *changes):
+        return "apply_patch", f"*** Begin Patch\n{''.join(changes)}*** End Patch\n"
 
     def delegate(self):
         return "multi_agent_v1.spawn_agent", {"message": SUBTASK}
@@ -127,6 +147,8 @@ class Codex(Client):
 
 class Gemini(Client):
     name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
+    hooks_file, names_subagents = ".gemini/settings.json", False
+    dialog = "Allow once"
 
     def set_up(self):
         self.env |= {
@@ -141,10 +163,13 @@ class Gemini(Client):
             "general": {"enableAutoUpdate": False},
         }
         self.configure(".gemini/settings.json", json.dumps(settings))
+        self.program = [self.modules / ".bin/gemini", "-m", "gemini-2.5-flash"]
 
     def command(self):
-        program = self.modules / ".bin/gemini"
-        return [program, "-m", "gemini-2.5-flash", "--approval-mode", "yolo", "-p", "go"]
+        return [*self.program, "--approval-mode", "yolo", "-p", "go"]
+
+    def interactive(self):
+        return [*self.program, "--approval-mode", "yolo", "-i", "go"]
 
     def shell(self, command):
         return "run_shell_command", {"command": command}
@@ -160,3 +185,7 @@ class Gemini(Client):
 
 
 CLIENTS = [Claude, Codex, Gemini]
+
+
+def only(*clients):
+    return pytest.mark.parametrize("client", clients, ids=lambda each: each.name, indirect=True)

@@ -1,5 +1,8 @@
 import os
+import signal
 import socket
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +17,12 @@ def isolated(tmp_path, monkeypatch):
         pytest.fail("run these tests with `make test-hosts`, which isolates them", pytrace=False)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    yield
+    # Sayso's resident and Codex's server outlive a session. Only this test's have its HOME.
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if f"HOME={tmp_path}/home".encode() in (process / "environ").read_bytes().split(b"\0"):
+                os.kill(int(process.name), signal.SIGKILL)
 
 
 @pytest.fixture
@@ -27,3 +36,23 @@ def model():
 def client(request, coding, model):
     """Without Sayso."""
     return request.param(coding, model)
+
+
+@pytest.fixture
+def host(client, coding):
+    """Guarded by the two commands that a person types."""
+    coding.policy.unlink()
+    for command in (["init", "--preset", "coding"], ["install", client.name]):
+        status, printed = coding.as_person(*command)
+        assert status == 0, printed
+    coding.write("count.sh", "echo ran >> runs.txt\n")
+    return client
+
+
+@pytest.fixture
+def inbox(coding, host):
+    """A person's open `sayso inbox`."""
+    terminal = coding.terminal("inbox")
+    terminal.expect_exact("Waiting for requests")
+    yield terminal
+    terminal.close(force=True)

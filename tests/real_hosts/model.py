@@ -20,11 +20,15 @@ class Script:
         self.told = []
         """The result of each call, as the client last sent them."""
         self.finished = threading.Event()
+        self.error = None
 
     def next_call(self, told):
         self.told = [each if isinstance(each, str) else json.dumps(each) for each in told]
-        while self.steps and callable(self.steps[0]):
-            self.steps.pop(0)()
+        try:
+            while self.steps and callable(self.steps[0]):
+                self.steps.pop(0)()
+        except Exception as error:  # the client would only retry, and the test would not hear
+            self.error, self.steps = error, []
         if self.steps:
             return (f"{self.name}_{len(told)}", *self.steps.pop(0))
         self.finished.set()
@@ -44,7 +48,7 @@ class Model(ThreadingHTTPServer):
         self.agent, self.subagent = Script("call", steps), Script("subcall", subagent)
 
     def next_call_for(self, body):
-        if not body.get("tools"):  # an aside, such as naming the session
+        if not body.get("tools") or "format" in body.get("text", ()):  # such as naming the session
             return lambda _: None
         turns = body.get("messages") or body.get("input") or body["contents"]
         opening = takewhile(lambda turn: turn.get("role") in ("user", "system", "developer"), turns)

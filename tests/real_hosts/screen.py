@@ -24,12 +24,12 @@ class Screen:
     def wait_for(self, condition):
         return eventually(condition, self.text)
 
-    def answer(self, question, key):
-        """A dialog ignores keys for its first moments, so the key is pressed until it goes."""
+    def answer(self, question, *keys):
+        """A dialog ignores keys for its first moments, so they are pressed until it goes."""
         self.wait_for(lambda: question in self.text())
 
         def pressed():
-            self.tmux("send-keys", key)
+            self.tmux("send-keys", *keys)
             time.sleep(0.3)
             return question not in self.text()
 
@@ -44,9 +44,9 @@ class Screen:
 
 
 @contextmanager
-def screen_of(client):
+def screen_of(client, *launcher):
     screen = Screen(client)
-    screen.tmux("new-session", "-d", "-x", "200", "-y", "60", *client.interactive())
+    screen.tmux("new-session", "-d", "-x", "200", "-y", "60", *launcher, *client.interactive())
     try:
         yield screen
     finally:
