@@ -46,9 +46,8 @@ def test_an_approval_covers_one_call_once(hr):
 
 def test_always_holds_until_the_rule_is_removed(hr, engine):
     run = hr.run()
-    request = run.authorize(*WRITE).request
-    hr.approve(request, Answer.always())
-    assert run.authorize(*WRITE, resumes=request).allowed
+    hr.approve(run.authorize(*WRITE).request, Answer.always())
+    assert run.authorize(*WRITE).allowed
     assert run.authorize(*WRITE).approval == "RULE_APPROVED"
     assert hr.rules_file.exists() == (engine == "sqlite")
     remembering.remove_rule(hr.project().store, "1", "pat", time.time())

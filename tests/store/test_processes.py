@@ -114,13 +114,14 @@ def test_a_forked_child_keeps_recording_after_its_parent_has_gone(hr):
 
 
 FORKED_IN_A_WRITE = f"""
-import os
+import os, sys
 from sayso import Gate
 run = Gate.open().start("dana", "assistant")
 with run._backend.project.store.write():
     if os.fork() == 0:
         print(run.authorize(*{READ}).verdict, run.check(*{READ}).verdict)
-        os._exit(0)
+        sys.stderr = None  # leaving the write raises
+        sys.exit()
     os.wait()
     print(run.authorize(*{READ}).verdict)
 """

@@ -37,7 +37,7 @@ class Blocks:
         sql = f"SELECT {COLUMNS} FROM records WHERE project = ? AND seq > ? AND seq <= ?"
         rows = self._database.rows(sql, (project, *span(number)))
         times = [str(row[0]) for row in rows]
-        terms = listed(sorted({term for row in rows for term in _terms(row)}))
+        terms = listed(sorted(set().union(*map(_terms, rows))))
         self._database.run(
             "INSERT INTO record_blocks VALUES (?, ?, ?, ?, ?) ON CONFLICT (project, number) DO"
             " UPDATE SET earliest = excluded.earliest, latest = excluded.latest,"
@@ -108,11 +108,6 @@ def joined(tests: list[Test]) -> tuple[str, list[Any]]:
 def _terms(columns: Row) -> list[str]:
     """Each comes with its record's verdict, since "what was this user denied" is a usual query."""
     _, event, user, agent, verdict, targets, actors = columns
-    named = (("e", event), ("p", user), ("p", actors), ("a", agent), ("t", targets))
-    return [
-        f"{kind}{name}\t{verdict}"
-        for kind, names in named
-        if names
-        for name in str(names).split("\n")
-        if name
-    ]
+    lines = f"e{event}\np{user or ''}\na{agent or ''}" + str(targets).replace("\n", "\nt")
+    lines += str(actors).replace("\n", "\np") + "\n"
+    return lines.replace("\n", f"\t{verdict or ''}\n").split("\n")[:-1]

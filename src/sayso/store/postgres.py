@@ -1,6 +1,7 @@
 """PostgreSQL, shared by any number of replicas."""
 
 import itertools
+import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
@@ -75,7 +76,7 @@ class _Connection:
     """Writes whose outcome nobody reads wait here, and travel with the next statement."""
 
     def __init__(self, connection: psycopg.Connection[Row]) -> None:
-        self._connection = connection
+        self._connection, self._pid = connection, os.getpid()
         self._cursor = psycopg.RawCursor(connection)
         self._unsent: list[tuple[str, Sequence[Any]]] = []
         try:
@@ -118,7 +119,8 @@ class _Connection:
         self._connection.close()
 
     def __del__(self) -> None:
-        self.close()
+        if self._pid == os.getpid():  # a forked child's goodbye would end its parent's session
+            self.close()
 
     def _execute(self, sql: str, values: Sequence[Any]) -> psycopg.RawCursor[Row]:
         try:

@@ -174,11 +174,16 @@ def _indexed(record: dict[str, Any]) -> Row:
     targets = get("targets") or ([record["target"]] if get("target") else ())
     verdict = get("verdict")
     # Under a grant, a check's `by` is an agent, which might share a person's name.
-    actors = [c["by"] for c in get("checks") or () if c.get("by") and not c.get("grant")]
+    actors = [c["by"] for c in get("checks") or () if "by" in c and c["by"] and "grant" not in c]
     if actor := get("by") or get("granted_by"):
         actors.append(actor)
     return (
-        *(get("project"), get("seq"), get("ts"), get("event"), get("user"), get("agent")),
+        get("project"),
+        get("seq"),
+        get("ts"),
+        get("event"),
+        get("user"),
+        get("agent"),
         verdict and str(verdict),
         listed(targets),
         listed(actors) if actors else "",
