@@ -153,7 +153,8 @@ class Remote:
         except InputError as error:
             args, unfit = None, error.cause  # sent all the same, so that the refusal is recorded
         try:
-            decision = self._converse(route, handle, wire.ToolCall(**asdict(call) | {"args": args}))
+            sent = wire.ToolCall(**asdict(replace(call, args=args)))
+            decision = self._converse(route, handle, sent)
         except Exception as error:
             decision = failure(str(call.tool), error)
             decision.message = f"Sayso refused this call: {error}. Tell the user."

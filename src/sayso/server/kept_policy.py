@@ -14,7 +14,7 @@ class KeptPolicy:
         self._policy = text.compile()
         self._named = _project_named(text)
         self._seen: PolicyText | str = text
-        self._judged = self._seen
+        self._judged: PolicyText | str = text
         self.problem: str | None = None
         """Why the files on disk are not the policy in force."""
 

@@ -1,0 +1,83 @@
+"""Paths and commands are judged on the caller's machine, never the server's."""
+
+import pytest
+
+from sayso import Gate
+from tests.server.conftest import TEAM_POLICY
+from tests.workspace import shell, write_file
+
+CALLS = [
+    shell("cat README.md | wc -l"),
+    shell("cat out/passwd"),
+    shell("cat *.md src/*.py .e*"),
+    shell("cat ~/.ssh/id_rsa"),
+    shell("cd src && rm -rf ../out/ app.py"),
+    shell("git push"),
+    shell("git push --force origin main"),
+    shell("cat loop"),
+    shell("echo x > sayso.yaml"),
+    shell("cat ../state/sayso.db"),
+    write_file("src/new.py"),
+    write_file("out/new.py"),
+    write_file(".claude/settings.json"),
+    ("filesystem.read", {"path": "../project/README.md"}),
+]
+
+
+def test_the_server_decides_as_a_gate_on_the_callers_machine_does(server, coding, tmp_path):
+    coding.write("sayso.yaml", TEAM_POLICY)
+    coding.write(".env", "A=1\n")
+    (coding.folder / "out").symlink_to(tmp_path)
+    (coding.folder / "loop").symlink_to("loop")
+    local, remote = coding.run("mina", "claude"), server.gate().start("mina", "claude")
+    reasons = set()
+    for call in CALLS:
+        expected, got = local.check(*call), remote.check(*call)
+        assert got.checks.pop()["step"] == "machine"
+        assert got == expected
+        reasons.add(got.reason)
+    assert reasons >= {"allowed", "needs_approval", "policy_denied"}
+
+
+def read_with(server, token, path, **said):
+    """As a client in another language would, on a machine that exists only in its answers."""
+    said = {"cwd": "/app", "user_home": "/home/mina", "state_folder": "/var/sayso"} | said
+    call = {"tool": "filesystem.read", "args": {"path": path}, "cwd": "/app", "machine": []}
+    while True:
+        reply = server.call("POST /v1/authorize", token, call).json()
+        if "machine_questions" not in reply:
+            return reply
+        assert (reply["verdict"], "id" in reply) == ("deny", False)
+        for question in reply["machine_questions"]:
+            ask, of = question["ask"], question.get("of", [""])[0]
+            answer = said.get(of, of) if ask == "resolve" else said.get(ask, False)
+            call["machine"].append(question | {"answer": answer})
+
+
+def test_the_callers_answers_decide_and_go_into_the_record(server, user):
+    wanted = {"user": user, "agent": "claude", "root": "/app"}
+    token = server.call("POST /v1/runs", server.key(), wanted).json()["token"]
+    assert read_with(server, token, "notes")["verdict"] == "allow"
+    linked = read_with(server, token, "notes", **{"/app/notes": "/etc/shadow"})
+    assert linked["verdict"] == "ask"
+    records = [each for each in server.workspace.records("decision") if each["user"] == user]
+    assert len(records) == 2
+    assert 'resolve /app/notes: "/etc/shadow"' in records[1]["checks"][-1]["answers"]
+    assert "does not fit" in read_with(server, token, "notes", state_folder=7)["error"]
+
+
+@pytest.mark.parametrize("path", ["/app/notes", "{server}/notes"])
+def test_without_a_root_every_path_is_outside(server, user, path):
+    wanted = {"user": user, "agent": "claude"}
+    token = server.call("POST /v1/runs", server.key(), wanted).json()["token"]
+    assert read_with(server, token, path.format(server=server.workspace.folder))["verdict"] == "ask"
+
+
+def test_the_person_is_shown_a_diff_against_the_callers_file(server, coding, user):
+    token = server.gate().start(user, "claude").token
+    asked = (
+        Gate.connect(server.address).attach(token).authorize(*write_file("README.md", "# New\n"))
+    )
+    details = server.workspace.project().store.requests.get(asked.request).details
+    assert "-# App\n+# New" in details
+    assert "# App" not in str(server.workspace.records("decision")[-1])
