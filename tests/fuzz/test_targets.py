@@ -11,6 +11,7 @@ FINDS = {
     "model: quotes that never close": CONDITION + '\\"' * 400_000,
     "handoff: a program and a closing bracket": "next:\n- x make )",
     "handoff: a prompt with no command": "```\noutput\n$ ",
+    "patch: a tab before the path": "*** Add File: \t../x",
     "rules: a number that is saved as Infinity": '{"version": 1, "rules": [1e999]}',
 }
 

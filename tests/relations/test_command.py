@@ -6,6 +6,7 @@ import pytest
 
 from sayso.gate.relating import store_rows
 from tests.relations.support import row
+from tests.server.serving import serving
 from tests.workspace import HR_RELATIONSHIPS
 
 READ_200 = ("evaluation.read", {"employeeId": 200, "period": "2026-H1"})
@@ -126,3 +127,23 @@ def test_a_source_needs_a_name(hr):
 def test_listing(hr, user):
     lines = hr.sayso("relations", "list", "--user", user).stdout.splitlines()
     assert [line.split() for line in lines[1:]] == [["user:dana", "head", "org:eng", "manual"]]
+
+
+def test_changing_a_servers_relationships(hr, tmp_path):
+    with serving(hr) as server:
+        env = {"SAYSO_SERVER": server.address, "SAYSO_KEY": server.key()}
+        env["SAYSO_HOME"] = str(tmp_path / "another machine")
+
+        def relations(*arguments):
+            return hr.sayso("relations", *arguments, env=env)
+
+        relations("add", "user:a", "head", "org:b")
+        relations("remove", *HR_RELATIONSHIPS[0].split())
+        assert "3 added" in relations("import", sheet(hr, accounts(range(3)))).stdout
+        sheet(hr, ["", "user:x haed org:a"])
+        assert "org.csv:3: the type `org` has no" in relations("import", "org.csv").stderr
+        sync = ("import", sheet(hr, accounts([7])), "--replace")
+        assert "1 added, 3 removed" in relations(*sync, "--dry-run").stdout
+        assert relations(*sync).returncode == 1
+        assert relations("import", "org.csv", "--dry-run").returncode == 2
+    assert stored(hr) == {*HR_RELATIONSHIPS[1:], "user:a head org:b", *accounts(range(3))}

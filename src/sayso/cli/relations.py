@@ -9,11 +9,11 @@ import msgspec
 
 from sayso.base.documents import parse_json
 from sayso.base.errors import InputError, RefusedError
-from sayso.cli.context import open_project
+from sayso.cli.context import open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import print_json, print_table, report, say
 from sayso.cli.person import account_name
-from sayso.gate.relating import MANUAL, checked, remove_rows, store_rows
+from sayso.gate.relating import MANUAL, Change, checked, remove_rows, store_rows
 from sayso.relations.entries import tidy
 from sayso.relations.relationship import Relationship
 
@@ -44,22 +44,18 @@ def import_file(file: str, source: str, **how: bool) -> None:
     """Load a CSV, YAML, JSON or JSON Lines file: all of it, or nothing."""
     from sayso.relations.files import read_relationships
 
-    project = open_project()
-    rows = checked(project, _with_progress(read_relationships(file), "Checking"), file)
-    change = store_rows(project, rows, source, account_name(), progress=_with_progress, **how)
-    counts = {
-        "added": len(change.added),
-        "removed": len(change.removed),
-        "unchanged": change.unchanged,
-    }
+    counts, change = _store(read_relationships(file), file, source, **how)
+    facts: dict[str, object] = {**counts, "source": source}
     line = ", ".join(f"{count:,} {what}" for what, count in counts.items())
     if not how["dry_run"]:
-        report(counts | {"source": source}, f"Imported {file}: {line}.")
+        report(facts, f"Imported {file}: {line}.")
         return
-    listed = [*(f"+ {row}" for row in change.added), *(f"- {row}" for row in change.removed)]
-    warning = " That removal is suspiciously large, and needs --force." * change.suspicious
-    facts = {"source": source, "dry_run": True, "suspicious": change.suspicious, "changes": listed}
-    report(counts | facts, *listed, f"A dry run, so nothing changed: {line}.{warning}")
+    listed, ending = [], f"A dry run, so nothing changed: {line}."
+    if change:
+        listed = [*(f"+ {row}" for row in change.added), *(f"- {row}" for row in change.removed)]
+        facts |= {"suspicious": change.suspicious, "changes": listed}
+        ending += " That removal is suspiciously large, and needs --force." * change.suspicious
+    report(facts | {"dry_run": True}, *listed, ending)
 
 
 @relations.command()
@@ -78,9 +74,8 @@ def add(
     row = msgspec.structs.replace(
         _row(user, relation, target), condition=condition, context=values or None
     )
-    project = open_project()
-    change = store_rows(project, checked(project, [(0, row)]), source, account_name())
-    report({"added": len(change.added)}, f"{'Added' if change.added else 'Already there'}: {row}")
+    added = _store([(0, row)], "", source)[0]["added"]
+    report({"added": added}, f"{'Added' if added else 'Already there'}: {row}")
 
 
 @relations.command()
@@ -89,7 +84,15 @@ def add(
 def remove(user: str, relation: str, target: str) -> None:
     """Remove one, whichever source it came from. It binds the very next call."""
     row = _row(user, relation, target)
-    if not (sources := remove_rows(open_project(), [row], account_name())):
+    sources: list[str] = []
+    if remote := open_remote():
+        from sayso.cli.relations_remote import send_removal
+
+        found = send_removal(remote, row)
+    else:
+        sources = remove_rows(open_project(), [row], account_name())
+        found = len(sources)
+    if not found:
         raise RefusedError(f"there is no relationship `{row}`")
     synced = [
         f"The next import from `{each}` may bring it back." for each in sources if each != MANUAL
@@ -115,6 +118,21 @@ def list_rows(**equal: str | None) -> None:
         return
     rows = ((row.user, row.relation, row.object, source, row.condition) for row, source in found)
     print_table(("user", "relation", "object", "source", "condition"), rows, "There are none.")
+
+
+def _store(
+    numbered: Sequence[tuple[int, Relationship]], file: str, source: str, **how: bool
+) -> tuple[dict[str, int], Change | None]:
+    """The counts, and the rows themselves unless a server holds them."""
+    if remote := open_remote():
+        from sayso.cli.relations_remote import send_rows
+
+        return msgspec.structs.asdict(send_rows(remote, numbered, file, source, **how)), None
+    project = open_project()
+    rows = checked(project, _with_progress(numbered, "Checking"), file)
+    change = store_rows(project, rows, source, account_name(), progress=_with_progress, **how)
+    added, removed = len(change.added), len(change.removed)
+    return {"added": added, "removed": removed, "unchanged": change.unchanged}, change
 
 
 def _row(user: str, relation: str, target: str) -> Relationship:
