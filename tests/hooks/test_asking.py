@@ -111,16 +111,22 @@ def test_codex_s_own_prompt_is_skipped_only_for_a_call_that_was_allowed(codex):
 
 
 def test_one_approval_covers_both_events_of_a_patch_sent_through_the_shell(codex):
-    def both(command):
-        first = codex.shell(command, tool_use_id="call")
-        return first.runs and codex.tool("apply_patch", {"command": PATCH}, tool_use_id="call").runs
+    def second_runs():
+        return codex.tool("apply_patch", {"command": PATCH.strip()}).runs
+
+    def approve_first():
+        assert not codex.shell(command).runs
+        codex.workspace.approve(open_request(codex.workspace))
+        assert codex.shell(command).runs
 
     command = f"apply_patch <<'EOF'\n{PATCH}EOF\n"
-    assert not both(command)
-    request = open_request(codex.workspace)
-    codex.workspace.approve(request)
-    assert both(command)
-    assert not both(f"echo {shlex.quote(PATCH)}")
+    approve_first()
+    assert [second_runs(), second_runs()] == [True, False]
+    approve_first()
+    codex.then()
+    assert not second_runs()
+    assert codex.shell(f"cat a; echo {shlex.quote(command)}").runs
+    assert not second_runs()
 
 
 MODES = {

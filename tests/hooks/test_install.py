@@ -35,7 +35,7 @@ def save(name, text):
 
 
 def problems(workspace):
-    return [each.text for each in examine(str(workspace.folder), None) if not each.ok]
+    return [each.text for each in examine(str(workspace.folder), None, None) if not each.ok]
 
 
 @pytest.mark.parametrize("style", SAVED)
@@ -125,13 +125,8 @@ def test_a_person_may_import_the_host_s_allow_rules(trusted):
 
 
 CLAUDE = ["Bash(make)", "Edit(/notes.md)", "WebSearch", "Edit(/docs/**)", "Bash(git * main)"]
-CLAUDE += [
-    "Bash(make && make test)",
-    "Bash(git push --force:*)",
-    "mcp__a__b",
-    "Bash(sayso mode:*)",
-    7,
-]
+CLAUDE += ["Bash(make && make test)", "Bash(git push --force:*)", "Bash(sayso mode:*)"]
+CLAUDE += ["mcp__a__b", 7]
 CODEX = """
 prefix_rule(pattern=["npm", ["test", "ci"]])
 prefix_rule(["cargo"], decision="allow")
@@ -199,9 +194,8 @@ def test_doctor_knows_whether_codex_trusts_the_hooks(trusted):
     file = Installed("codex", trusted).file
     assert "until you trust them" in problems(trusted)[0]
     names = ("session_start", "user_prompt_submit", "pre_tool_use", "permission_request")
-    hooks = zip(
-        (*names, "post_tool_use"), json.loads(file.read_text())["hooks"].values(), strict=True
-    )
+    saved = json.loads(file.read_text())["hooks"]
+    hooks = zip((*names, "post_tool_use"), saved.values(), strict=True)
     file.with_name("config.toml").write_text(
         "".join(
             f'[hooks.state."{file}:{name}:0:0"]\n'
@@ -212,3 +206,10 @@ def test_doctor_knows_whether_codex_trusts_the_hooks(trusted):
     assert problems(trusted) == []
     file.write_text(file.read_text().replace("600", "601"))
     assert "until you trust them" in problems(trusted)[0]
+
+
+def test_the_hash_is_the_one_that_codex_reported_for_this_hook():
+    command = "python -I -S client.py codex 570 || exit 2"
+    handler = {"type": "command", "command": command, "timeout": 600, "onFailure": "block"}
+    reported = "sha256:cd5dee30fc5f61d8339c142e250768af428ac4a02c085851ac84751d0f71e3ce"
+    assert codex_hash("pre_tool_use", handler) == reported

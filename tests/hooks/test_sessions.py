@@ -2,7 +2,7 @@
 
 import time
 
-from sayso.cli.person import account_name
+from sayso.base.account import account_name
 from sayso.gate.runs import end_run
 from tests.hooks.support import InProcess, decisions, trust
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hooks.support import InProcess, decisions
+from tests.hooks.support import InProcess, decisions, trust
 
 
 def patch(*lines):
@@ -122,3 +122,10 @@ def test_claude_may_write_its_plan_in_plan_mode_and_nothing_else(claude, user_ho
         for name in ("plan.md", "link.md", "../CLAUDE.md", "run.sh")
     ]
     assert verdicts == [None, "deny", "deny", "deny"]
+
+
+def test_a_tool_whose_result_must_be_filtered_does_not_run(hr):
+    hr.edit_policy("  assistant:", "  claude:")
+    trust(hr)
+    assert "sayso mcp" in InProcess("claude", hr).tool("evaluation.search", {}).reason
+    assert hr.records("result")[-1]["outcome"] == "failure"

@@ -10,11 +10,11 @@ import click
 
 from sayso.base.errors import InputError
 from sayso.base.places import state_folder
+from sayso.cli.context import server_url
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, report, say
 from sayso.cli.person import require_person, why_no_person
 from sayso.cli.trust import named_policy
-from sayso.cli.trust import trust as trust
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.hosts import HOSTS
 
@@ -31,7 +31,7 @@ def install(name: str) -> None:
     """Add Sayso's hooks to a host's user settings."""
     from sayso.hosts.hooks.doctor import obstacles
 
-    host, server = HOSTS[name], os.environ.get("SAYSO_SERVER")
+    host, server = HOSTS[name], server_url()
     changed, file = settings.install(host, server), settings.settings_file(host)
     try:
         warnings = list(obstacles(host, os.getcwd()))
@@ -102,7 +102,7 @@ def doctor() -> None:
     """Run the installed hooks on a harmless probe, and report what would weaken them."""
     from sayso.hosts.hooks.doctor import examine
 
-    findings = examine(os.getcwd(), named_policy())
+    findings = examine(os.getcwd(), named_policy(), server_url())
     healthy = all(finding.ok for finding in findings)
     if wants_json():
         print_json({"ok": healthy, "findings": findings})

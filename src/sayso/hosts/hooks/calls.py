@@ -13,7 +13,7 @@ from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.gate.backend import Handle
 from sayso.gate.host_dialog import may_go_to_host, record_host_approval
-from sayso.hosts.hooks.codex import PATCH
+from sayso.hosts.hooks.codex import PATCH, patch_within
 from sayso.hosts.hooks.host import Event, Host, Output
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.sessions import Session
@@ -22,6 +22,10 @@ from sayso.hosts.hooks.wire import Invocation
 Watcher = Callable[[threading.Event], None]
 """Sets the event once the hook's client has gone."""
 
+_CANNOT_FILTER = (
+    "Sayso refused this call: the policy filters its result, and a hook cannot. "
+    "The user can put its server behind `sayso mcp`."
+)
 _MOST_QUESTIONS_SHOWN = 8
 # Of the client's time, so that the agent hears how to get approval rather than of a time-out.
 _SHARE_FOR_WAITING = 0.8
@@ -50,6 +54,10 @@ class ToolCall:
         if self._is_allowed_already(run, call):
             return {}
         decision = self._backend.authorize(run, call)
+        if decision.filters_result and decision.verdict is not Verdict.DENY:
+            if decision.allowed:
+                self._backend.finish(run, decision.id or "", "not run: a hook cannot filter")
+            return host.answer(event, "deny", _CANNOT_FILTER)
         if decision.verdict is Verdict.ASK and self._backend.attended(run):
             left = invocation.seconds * _SHARE_FOR_WAITING - (time.monotonic() - began)
             decision = self._answered(run, call, decision, left, watch)
@@ -76,6 +84,8 @@ class ToolCall:
     def after(self) -> None:
         if (pending := self._notes.take(self._key, _Pending)) is None:
             return
+        if patch := patch_within(self._host.call(self._event)):
+            self._notes.drop(self._patch_key(patch))  # the shell ran it, so no second event follows
         run, decision, project = self._session.run(), pending.decision, self._project
         with project.store.write() if project else nullcontext():
             if pending.in_dialog and project:
@@ -99,14 +109,16 @@ class ToolCall:
 
     def _note_allowed(self, call: Call, decision: Decision) -> None:
         self._notes.put(self._key, _Pending(decision.id or ""))
-        if self._event.tool_name == "Bash" and "*** Begin Patch" in call.args["command"]:
-            self._notes.put(self._patch_key(), _Pending(decision.id or "", False, decision.targets))
+        if patch := patch_within(call):
+            pending = _Pending(decision.id or "", targets=decision.targets)
+            self._notes.put(self._patch_key(patch), pending)
 
     def _is_allowed_already(self, run: Handle, call: Call) -> bool:
         """Codex shows a patch sent through the shell twice, and one approval must do for both."""
-        if call.tool != PATCH or not self._event.tool_use_id:
+        patch = call.args.get("patch") if call.tool == PATCH else None
+        if not isinstance(patch, str):
             return False
-        if (first := self._notes.take(self._patch_key(), _Pending)) is None:
+        if (first := self._notes.take(self._patch_key(patch), _Pending)) is None:
             return False
         second = self._backend.check(run, call)
         if second.verdict is Verdict.DENY or not set(second.targets) <= set(first.targets):
@@ -114,9 +126,10 @@ class ToolCall:
         self._notes.put(self._key, first)
         return True
 
-    def _patch_key(self) -> object:
+    def _patch_key(self, patch: str) -> object:
+        """The two events have different call ids."""
         event = self._event
-        return "patch", event.session_id, event.turn_id, event.tool_use_id
+        return PATCH, event.session_id, event.agent_id, event.turn_id, patch.strip()
 
     def _refusal(self, decision: Decision) -> str:
         trusted = self._session.gate.trusted

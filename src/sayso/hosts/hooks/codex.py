@@ -16,7 +16,17 @@ from sayso.hosts.hooks.tools import (
 
 PATCH = "filesystem.patch"
 
-_HEADER = re.compile(r"(?m)^[^\S\n]*\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)")
+_HEADER = re.compile(r"(?m)^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)")
+_THROUGH_THE_SHELL = re.compile(
+    r"""(?:cd [^\n;&|<>#]++&& *+)?apply_?patch *+<<(['"]?)(\w++)\1\n(.*)\n\2""", re.DOTALL
+)
+
+
+def patch_within(call: Call) -> str | None:
+    """The patch of a shell command that does nothing else, which Codex applies by itself."""
+    command = call.args.get("command") if call.tool == "shell.execute" else None
+    found = _THROUGH_THE_SHELL.fullmatch(command.strip()) if isinstance(command, str) else None
+    return found[3].strip() if found else None
 
 
 def _patch(given: Arguments) -> Meaning:

@@ -34,17 +34,17 @@ class Finding(Struct, frozen=True):
     text: str
 
 
-def examine(folder: str, named: str | None) -> list[Finding]:
-    findings = [each for host in HOSTS.values() for each in _host(host, folder)]
+def examine(folder: str, named: str | None, server: str | None) -> list[Finding]:
+    findings = [each for host in HOSTS.values() for each in _host(host, folder, server)]
     if not findings:
         findings.append(Finding("hooks", False, "none is installed; run `sayso install HOST`"))
-    if not os.environ.get("SAYSO_SERVER"):
+    if not server:
         findings.append(_policy(folder, named))
     unsafe = [Finding("files", False, problem) for problem in _unsafe_files()]
     return findings + (unsafe or [Finding("files", True, "nobody else can change them")])
 
 
-def _host(host: Host, folder: str) -> list[Finding]:
+def _host(host: Host, folder: str, server: str | None) -> list[Finding]:
     try:
         saved = settings.read_settings(host, settings.settings_file(host))
         if not any(list(settings.installed(saved, event)) for event in host.events):
@@ -53,7 +53,6 @@ def _host(host: Host, folder: str) -> list[Finding]:
     except InputError as error:
         return [Finding(host.name, False, str(error))]
     guards = list(settings.installed(saved, _guarding_event(host)))
-    server = os.environ.get("SAYSO_SERVER")
     if stale := [e for e in host.events if not settings.is_current(saved, host, e, server)]:
         problems.append(
             f"its {stale[0]} hook is missing, was edited, or is for another Sayso, state folder "
@@ -136,7 +135,7 @@ def _codex_obstacles(host: Host, files: list[str]) -> Iterator[str]:
             trusted = [within(state, "trusted_hash") for state in states]
             untrusted |= codex_hash(name, handler) not in trusted
     if untrusted:
-        yield "Codex skips new or changed hooks until you trust them: start it and open `/hooks`"
+        yield "Codex skips new or changed hooks until you trust them: it asks when it next starts"
 
 
 def codex_hash(event: str, handler: dict[str, Any]) -> str:

@@ -69,4 +69,5 @@ class Gates:
         from sayso.gate.library import Gate
 
         assert self._server
-        return OpenGate(self._server, Gate.connect(self._server)._backend)
+        gate = Gate.connect(self._server, key=os.environ.get("SAYSO_KEY") or None)
+        return OpenGate(self._server, gate._backend)

@@ -1,7 +1,6 @@
 """A host's session: the project that it started in, and the runs that stand for it."""
 
 import os
-import pwd
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -9,6 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso.base.account import account_name
 from sayso.base.errors import RefusedError
 from sayso.base.places import find_policy
 from sayso.gate.backend import Handle, Start
@@ -107,11 +107,3 @@ class Session:
                 handle = self.gate.keep(self.gate.backend.start(start, parent))
                 self._notes.put(key, handle.token)
             return handle
-
-
-def account_name() -> str:
-    """From the account database, since the environment can say anything."""
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return f"uid-{os.getuid()}"
