@@ -14,8 +14,9 @@ from pydantic import AfterValidator
 from sayso import Answer
 from sayso.gate.relating import remove_rows
 from sayso.relations.relationship import Relationship
-from tests.frameworks.drivers import LangChain, LangChainAsync, OpenAIAgents, PydanticAI
+from tests.frameworks.drivers import DRIVERS, LangChain, LangChainAsync, OpenAIAgents, PydanticAI
 from tests.frameworks.records import allowed, answers, outcomes
+from tests.server.serving import serving
 
 WRITE = ("write_evaluation", {"employeeId": 100, "comment": "good"})
 WRITTEN = [("write", 100, "good")]
@@ -182,6 +183,18 @@ def test_a_failure_is_recorded(app, hr):
     with suppress(RuntimeError):  # whether it reaches the application is the framework's choice
         app.start(("write_evaluation", {"employeeId": 100, "comment": "crash"}))
     assert [each["error"] for each in hr.records("result")] == ["RuntimeError"]
+
+
+def test_with_a_server_only_its_inbox_can_say_yes(hr):
+    with serving(hr) as server, server.gate() as gate, gate.start("dana", "assistant") as run:
+        for framework in DRIVERS:
+            app = framework(gate)
+            paused = app.start(WRITE)
+            assert "holding this call" in app.resume(paused.saved, "approve").told[0]
+            assert (app.ran, run.wait(paused.requests[0])) == ([], False)
+            hr.approve(paused.requests[0])
+            assert run.wait(paused.requests[0])
+            assert (app.resume(paused.saved, "approve").told, app.ran) == (["saved"], WRITTEN)
 
 
 RESUME = """

@@ -1,11 +1,12 @@
 import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "frameworks"
+from tests.test_manual import ROOT, blocks
+
+EXAMPLES = ROOT / "examples" / "frameworks"
 
 
 @pytest.mark.parametrize("typed", ["y", "n"])
@@ -15,6 +16,17 @@ def test_the_refund_needs_a_yes(name, typed, monkeypatch, capsys):
     runpy.run_path(str(EXAMPLES / f"with_{name}.py"))
     refunded = "Refunded 40 on A-17.\n" if typed == "y" else ""
     assert capsys.readouterr().out == f"{refunded}Done.\n"
+
+
+def test_the_manual_quotes_the_examples():
+    def unindented(text):
+        return "\n".join(line.strip() for line in text.strip().splitlines())
+
+    examples = unindented("".join(path.read_text() for path in EXAMPLES.glob("*.*")))
+    quoted = [text for _, _, text in blocks(ROOT / "docs/frameworks.md")]
+    paragraphs = [each for text in quoted for each in text.split("\n\n")]
+    assert len(quoted) == 5
+    assert [each for each in paragraphs if unindented(each) not in examples] == []
 
 
 def test_a_missing_extra_is_named():
