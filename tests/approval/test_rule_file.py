@@ -153,7 +153,7 @@ def test_a_rule_from_a_past_call(coding):
 
 
 def test_importing_goes_by_p5_and_names_what_it_left_out(coding):
-    coding.remember("npm test*", "rm -rf build")
+    coding.remember("npm test*", "rm *")
     coding.write("shared.json", coding.sayso("rules", "export").stdout)
     coding.rules_file.unlink()
     status, shown = coding.as_person("rules", "import", "shared.json")

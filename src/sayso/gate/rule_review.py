@@ -7,7 +7,7 @@ from typing import Any
 from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
 from sayso.base.secrets import holds_secret
-from sayso.base.terms import Access, Effect, Reason, Verdict
+from sayso.base.terms import Access, Effect, Reason, Risk, Verdict
 from sayso.core.call import Call, Delegation
 from sayso.core.case import Case, Refusal
 from sayso.core.decision import Decision, Raised
@@ -29,6 +29,15 @@ def rule_objection(project: Project, operation_name: str, match: str) -> str | N
     """Why the gate would ignore this rule for the very call that it spells out."""
     if holds_secret(match):
         return "it holds a secret"
+    objection = _objection_to_call(project, operation_name, match)
+    if objection or operation_name != "shell.execute" or not match.endswith("*"):
+        return objection
+    # `rm` alone deletes nothing, yet `rm *` would cover no call. `npm *` would cover many.
+    in_use = _objection_to_call(project, operation_name, f"{match[:-1]} example")
+    return in_use if in_use and Risk.DESTRUCTIVE in in_use else None
+
+
+def _objection_to_call(project: Project, operation_name: str, match: str) -> str | None:
     policy = project.policy()
     run = Delegation("", "", "", project.folder, 0)
     facts = StoredFacts(project, policy, run)
