@@ -21,6 +21,8 @@ TOO_BIG = {
     "here-documents": "cat <<E\nx\nE\n" * 300,
     "a growing word": "a=aaaaaaaa;" + "a=$a$a;" * 40,
     "paths": "cat " + " ".join(f"a{number}" for number in range(11_000)),
+    "broken syntax": "<<" * 90_000,
+    "variables": "export " + " ".join(f"a{number}=1" for number in range(20_000)),
     "inside a word": "echo $(" + "ls;" * 4000 + "sayso trust)",
 }
 PIECES = [*"'\"`$(){}[]<>|&;\\#*~!=- \n", "$(", "${", "<<", "--", "$X", "\ue000", "\1", "é", "''"]
@@ -35,12 +37,18 @@ def project(tmp_path_factory):
 def test_a_command_past_a_limit_is_refused(project, name):
     decision = project.check(TOO_BIG[name], mode="auto")
     assert (decision.verdict, decision.reason) == ("deny", "invalid_arguments")
-    assert re.search("more than|grows past|too deeply|too many", decision.message)
+    assert re.search("more than|grows past|too (deeply|many|tangled)", decision.message)
 
 
 def test_a_large_here_document_is_only_a_write(project):
     command = "cat <<'EOF' > big.txt\n" + "rm -rf $(x) `y`\n" * 100_000 + "EOF"
     assert project.check(command, mode="accept-edits").allowed
+
+
+def test_a_long_command_is_read_whole(project):
+    command = "echo '" + "한글 é " * 9000 + "'\n" + "ls src # 주석\n" * 900
+    assert project.check(command).allowed
+    assert project.check(command + "rm README.md").risk == "destructive"
 
 
 def test_a_word_that_expands_too_far_is_asked_about(project):

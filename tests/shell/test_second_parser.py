@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -14,26 +15,7 @@ from tests.shell.test_cases import SECTIONS, WITH_RULES
 needs_shfmt = pytest.mark.skipif(not shutil.which("shfmt"), reason="needs shfmt")
 
 # Places where a parser can overlook a command. `@` stands for one.
-HIDING_PLACES = [
-    *("echo $(@)", "echo `@`", 'echo "a `@` b"', "echo `echo \\`@\\``", "echo `ls``@`"),
-    *("echo `ls` `@`", "echo ${a:-$(@)}", 'echo "${a:-`@`}"', "echo ${a/b/$(@)}", "echo ${a#$(@)}"),
-    *("echo $((1 + $(@)))", "echo ${a[$(@)]}", "a=$(@)", "a=(b $(@))", "a[$(@)]=1", "a+=$(@)"),
-    *("cat <<E\n`@`\nE", "cat <<E\n  $(@)\nE", "cat <<-E\n\t$(@)\n\tE", "cat <<E; @\nx\nE"),
-    *("cat <<E | @\nx\nE", "cat <<E && @\nx\nE", "cat <<'E'\nx\nE\n@", "cat <<E\n'$(@)'\nE"),
-    *("cat <<< $(@)", "cat < <(@)", "ls > $(@)", "ls 2> >(@)", "ls\n\\\n@", "ls # c \\\n@"),
-    *("time @", "! @", "ls >/dev/null; @", "> /dev/null @", "ls && ls >/dev/null | @", "ls &@"),
-    *("[ -n $(@) ]", "[[ a == $(@) ]]", "[[ a =~ $(@) ]]", "(( $(@) ))", "export a=$(@)"),
-    *("case $(@) in a) ;; esac", "case a in $(@)) ;; esac", "case a in a) ls;& b) @;; esac"),
-    *("for a in $(@); do :; done", "for ((;$(@);)); do :; done", "while @; do :; done"),
-    *("if ls; then :; elif @; then :; fi", "{ ls; } > $(@)", 'echo $"$(@)"', "echo {a,$(@)}"),
-    *(
-        "echo a#$(@)",
-        "echo '\\' $(@) '\\'",
-        "echo $'\\'' $(@) # '",
-    ),
-    "echo $(case a in a) @;; esac)",
-    *('echo "$(echo ")"; @)"', "echo $(# )\n@)", "echo \\\\$(@)", "echo '<<E'\n@\nE"),
-]
+HIDING_PLACES = Path(__file__).with_name("hiding_places.txt").read_text("utf-8").splitlines()
 
 
 def nodes(tree):
@@ -99,7 +81,7 @@ def test_no_command_is_missed_in_our_own_cases():
 @needs_shfmt
 @pytest.mark.parametrize("place", HIDING_PLACES)
 def test_a_command_is_found_wherever_it_hides(place):
-    command = place.replace("@", "unlink a")
+    command = place.replace("@", "unlink a").replace("⏎", "\n")
     assert "unlink" in seen_by_shfmt([command])[command]
     assert any("unlink" in part.programs for part in parts(command))
 

@@ -124,7 +124,7 @@ class Arguments:
             else:
                 written = self.entry.written
                 key = f"{self.key} {self.entry.canonical(word)}"
-                descends = on_path and catalogue.leads_on(key)
+                descends = on_path and " " not in word and catalogue.leads_on(key)
                 if written.wraps and not descends and len(operands) - self.start >= written.skip:
                     self.command = words[index:]
                     return

@@ -25,6 +25,7 @@ class Catalogue:
     def known_name(self, program: str) -> str:
         """The name that it is listed by: `python3.12` is `python`, `vite@5` is `vite`."""
         index = _index()
+        program = program.replace(" ", "\\ ")  # a program named `git log` is not git
         if program in index:
             return program
         if program.startswith("create-"):  # what `npm create` starts

@@ -6,7 +6,7 @@ from fnmatch import filter as matching
 
 from sayso.shell.limits import MAX_FOLDERS, MAX_WORDS, TooManyWordsError
 
-WILD = re.compile(r"[*?]|\[.+\]", re.DOTALL)
+WILD = re.compile(r"[*?]|\A[^\[]*+\[.+\]", re.DOTALL)
 
 _INNERMOST = re.compile(r"\{([^{}]*)\}")
 _RANGE = re.compile(r"(-?\d{1,9}|[A-Za-z])\.\.(-?\d{1,9}|[A-Za-z])(?:\.\.-?(\d{1,9}))?")

@@ -13,6 +13,7 @@ MAX_WORDS = 5_000
 """What one word may expand to, by braces or a glob."""
 MAX_FOLDERS = 500
 """Folders listed for one glob."""
+MAX_VARIABLES = 500
 MAX_LINKS = 1_000
 MAX_STATES = 8
 """Ways that the shell may stand at one point, before they are merged."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.shell.limits import MAX_STATES
+from sayso.shell.limits import MAX_STATES, MAX_VARIABLES, LimitError
 from sayso.shell.values import NUMBER, UNKNOWN
 
 
@@ -20,6 +20,8 @@ class State(Struct, frozen=True):
     """What this command has checked out so far, by repository. Empty text is a detached HEAD."""
 
     def assign(self, name: str, value: str) -> "State":
+        if len(self.variables) > MAX_VARIABLES:
+            raise LimitError(f"it sets more than {MAX_VARIABLES} variables")
         return replace(self, variables={**self.variables, name: value})
 
     def export(self, name: str) -> "State":

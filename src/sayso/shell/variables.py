@@ -2,7 +2,8 @@
 
 import re
 
-_HARMLESS = re.compile(
+# Few commands set a variable, so these are left for `re` to compile when they are first used.
+_HARMLESS = (
     r"CI|NO_COLOR|FORCE_COLOR|CLICOLOR(_FORCE)?|COLORTERM|TERM|COLUMNS|LINES|LANG|LANGUAGE|LC_\w+"
     r"|TZ|DEBUG|VERBOSE|QUIET|LOG_?LEVEL|RUST_(LOG|BACKTRACE)|CARGO_TERM_COLOR|NODE_NO_WARNINGS"
     r"|PYTHON(UNBUFFERED|DONTWRITEBYTECODE|HASHSEED|IOENCODING|UTF8|FAULTHANDLER)|DEBIAN_FRONTEND"
@@ -12,12 +13,12 @@ _HARMLESS = re.compile(
     r"|PIP_(DISABLE_PIP_VERSION_CHECK|NO_INPUT|QUIET)|DO_NOT_TRACK|\w+_TELEMETRY_(DISABLED|OPTOUT)"
     r"|TF_(LOG|IN_AUTOMATION)|DOCKER_BUILDKIT|GH_(NO_UPDATE_NOTIFIER|PROMPT_DISABLED)|GREP_COLORS?"
 )
-_LOCAL_STAGE = re.compile(r"(NODE|RAILS|RACK|MIX|APP|FLASK)_ENV=(test|testing|development|dev)")
-_COMMAND = re.compile(
+_LOCAL_STAGE = r"(NODE|RAILS|RACK|MIX|APP|FLASK)_ENV=(test|testing|development|dev)"
+_COMMAND = (
     r"(\w+_)?(PAGER|EDITOR|ASKPASS|BROWSER)|MANPAGER|VISUAL|PROMPT_COMMAND|RSYNC_RSH"
     r"|GIT_(SSH|SSH_COMMAND|EXTERNAL_DIFF|PROXY_COMMAND)|LESSOPEN|LESSCLOSE"
 )
-_LOADS = re.compile(
+_LOADS = (
     r"PATH|CDPATH|IFS|ENV|HOME|SHELL|ZDOTDIR|PS[0-4]|GLOBIGNORE|EXECIGNORE|SHELLOPTS|BASH\w*"
     r"|POSIXLY_CORRECT|(LD|DYLD|GIT|XDG|GCONV|RIPGREP|GREP|TAR|BAT|SSH|OPENSSL|GLIBC)_\w+|LESS\w*"
     r"|PYTHON(STARTUP|HOME|INSPECT|BREAKPOINT|USERBASE|WARNINGS)|PYTEST_(ADDOPTS|PLUGINS)"
@@ -31,9 +32,7 @@ _LOADS = re.compile(
     r"|DOCKER_CONFIG|AWS_CONFIG_FILE|CLOUDSDK_PYTHON\w*|XML_CATALOG_FILES|FPATH"
 )
 _INERT_COMMANDS = ("", "cat", "true", ":", "less")
-_SECRET = re.compile(
-    r"SECRET|TOKEN|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|SAYSO_RUN|DATABASE_URL"
-)
+_SECRET = r"SECRET|TOKEN|PASSW|CREDENTIAL|(API|ACCESS|PRIVATE)_?KEY|SAYSO_RUN|DATABASE_URL"
 
 
 def is_harmless(name: str, value: str) -> bool:
@@ -42,17 +41,17 @@ def is_harmless(name: str, value: str) -> bool:
         return True
     if name == "NODE_OPTIONS":
         return re.fullmatch(r"--max[-_]old[-_]space[-_]size=\d+", value) is not None
-    return bool(_HARMLESS.fullmatch(name) or _LOCAL_STAGE.fullmatch(f"{name}={value}"))
+    return bool(re.fullmatch(_HARMLESS, name) or re.fullmatch(_LOCAL_STAGE, f"{name}={value}"))
 
 
 def holds_command(name: str) -> bool:
-    return _COMMAND.fullmatch(name) is not None
+    return re.fullmatch(_COMMAND, name) is not None
 
 
 def loads_code(name: str, value: str) -> bool:
     """It changes which code runs, or how the shell reads later commands."""
-    return bool(_LOADS.fullmatch(name) or holds_command(name)) and not is_harmless(name, value)
+    return bool(re.fullmatch(_LOADS, name) or holds_command(name)) and not is_harmless(name, value)
 
 
 def holds_secret(name: str) -> bool:
-    return _SECRET.search(name) is not None
+    return re.search(_SECRET, name) is not None

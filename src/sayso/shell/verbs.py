@@ -45,9 +45,8 @@ def by_verb(operands: list[str], loose: set[int], nouns: int) -> tuple[Traits, i
         compound = not named and not _DESTROYS.isdisjoint(parts) and verbs.isdisjoint(_READS)
         if word in _DESTROYS or compound:
             return _destroying(operands[: index + 1]), index + 1
-        if word in _CHANGES or (
-            not named and (verbs & _CHANGES or word.startswith(("run-", "release-")))
-        ):
+        changes = verbs & _CHANGES or word.startswith(("run-", "release-"))
+        if word in _CHANGES or (changes and not named):
             verdicts.insert(0, (Traits(Risk.EXECUTE, (Effect.EXTERNAL_CHANGE,)), index + 1))
         elif not named and verbs & _READS:
             verdicts.append((Traits(Risk.EXECUTE), index + 1))

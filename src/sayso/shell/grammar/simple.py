@@ -17,6 +17,7 @@ from sayso.shell.grammar.nodes import (
     Word,
 )
 from sayso.shell.grammar.words import Scripts, UnreadableError, WordReader
+from sayso.shell.limits import MAX_CODE, LimitError
 
 SYNTAX = "its syntax could not be worked out"
 
@@ -135,9 +136,11 @@ class CommandReader(WordReader):
         return Redirect(descriptor, operator, target)
 
     def _expanding(self, body: str) -> Word:
-        if "`" not in body and not re.search(r"\$[({\[\\]", body) and len(body) > 100_000:
-            return body + "\0"  # nothing in it runs, and so much text is slow to take apart
-        return WordReader(body, self.scripts).heredoc()
+        if len(body) <= MAX_CODE:
+            return WordReader(body, self.scripts).heredoc()
+        if re.search(r"`|\$[({\[\\]", body):
+            raise LimitError(f"a here-document that expands has more than {MAX_CODE:,} characters")
+        return body + "\0"  # nothing in it runs, and so much text is slow to take apart
 
     def _restored(self, text: str) -> str:
         if MARK not in text or not self.heredocs:

@@ -15,7 +15,7 @@ _ADMIN_WORDS = (
 )
 PERSONAL_COMMANDS = re.compile(_PERSONAL)
 """Subcommands that give Sayso away even when the program's name is hidden."""
-_USES_SAYSO = re.compile(
+_USES_SAYSO = (
     r"\b(import|from)\s+([\w.]+(\s+as\s+\w+)?\s*,\s*)*sayso\b"
     r"""|(__import__|import_module|run_module|which)\(\s*['"]sayso\b"""
     rf"""|(?<![\w.-])sayso['"]?[\s,\[]+['"]?({_ADMIN_WORDS}|--policy)\b"""
@@ -73,7 +73,7 @@ def _moves_home(call: Call) -> bool:
 
 
 def watch_code(call: Call, code: str) -> None:
-    if "sayso" in code and _USES_SAYSO.search(code):
+    if "sayso" in code and re.search(_USES_SAYSO, code):
         call.doubt("its code uses Sayso itself")
         call.tag(Effect.SAYSO_ADMIN)
 

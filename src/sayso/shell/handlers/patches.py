@@ -5,20 +5,20 @@ import re
 from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
+from sayso.shell.envelope import changed_files
 from sayso.shell.values import is_known
 
-_ENVELOPE = re.compile(r"(?m)^\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.*\S)")
-_HEADERS = re.compile(r"(?m)^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)")
+_HEADERS = re.compile(r"(?m)^--- ([^\t\n]++).*+\n\+\+\+ ([^\t\n]++)")
 _RENAME = re.compile(r"(?m)^(?:rename|copy) (?:from|to) (.+)")
 
 
 def apply_patch(call: Call, args: Arguments) -> None:
     text = args.words[0] if args.words else call.stdin or ""
-    changes = _ENVELOPE.findall(text)
+    changes = changed_files(text)
     if not changes or not is_known(text):
         call.doubt("its patch cannot be seen")
-    for action, path in changes:
-        call.use(path, Access.DELETE if action == "Delete File" else Access.WRITE)
+    for path, access in changes:
+        call.use(path, access)
 
 
 def patch(call: Call, args: Arguments) -> None:

@@ -113,11 +113,10 @@ def _find_expression(
 def _find_names(tests: list[tuple[str, str]]) -> tuple[str, ...]:
     names = []
     words = [word for word, _ in tests]
+    negations = 0
     for index, (word, value) in enumerate(tests):
-        negations = 0
-        while negations < index and words[index - 1 - negations] in ("!", "-not"):
-            negations += 1
-        if negations % 2 or words[index + 1 : index + 3] == ["-prune", "-o"]:
+        negated, negations = negations % 2, negations + 1 if word in ("!", "-not") else 0
+        if negated or words[index + 1 : index + 3] == ["-prune", "-o"]:
             continue
         if word in _BY_NAME:
             names.append(value)

@@ -7,16 +7,17 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.values import UNKNOWN, FileText
 
-_TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?\*/"""
+_TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"""
 _DESTROYS = (
-    r"(?is)\b(drop\s+(?!not\s+null|default\b)[\w\"`]|truncate\s+(?!\()|delete\s+(\w+\s+)*from\b"
+    r"(?is)\b(drop\s+(?!not\s+null|default\b)[\w\"`]|truncate\s+(?!\()|delete\s+(\w+\s+){0,8}from\b"
     r"|create\s+or\s+replace\s+(table|database|schema)|detach\s+delete|insert\s+overwrite)"
-    r"|\bupdate\s+\S+\s+set\b(?![^;]*\bwhere\b)|(^|;)\s*delete\b|^\s*\.restore\b"
+    r"|\bupdate\s+\S+\s+set\b(?![^;]{0,4000}?\bwhere\b)|(^|;)\s*delete\b|(^|\n)[ \t]*\.restore\b"
     r"|\b(drop\w*|delete(Many|One)|remove|findOneAndDelete)['\"\]]*\s*\("
 )
 _RUNS_CODE = (
-    r"(?im)\\!|^\s*(\.(sh|sy)\w*|system)\s|\bprogram\s+'|\\(o|g|w|out|copy|gexec|set\b.*`)(\s|$)"
-    r"|^\s*\.(load|out\w*|once|save|backup|import|read|ar\w*)\b|\binto\s+(out|dump)file\b"
+    r"(?im)\\!|^[ \t]*(\.(sh|sy)\w*|system)\s|\bprogram\s+'"
+    r"|\\(o|g|w|out|copy|gexec|set\b.{0,200}`)(\s|$)"
+    r"|^[ \t]*\.(load|out\w*|once|save|backup|import|read|ar\w*)\b|\binto\s+(out|dump)file\b"
     r"|\b(writefile|readfile|load_extension|edit|lo_export|require)\s*\(|\bvacuum\s+into\b"
 )
 _REDIS_DESTROYS = (
@@ -29,14 +30,14 @@ def judge_sql(call: Call, text: str) -> None:
     code = re.sub(_TEXT_OR_COMMENT, " '' ", text)
     # Where dialects differ on what is quoted, or quoted text is run, all of it counts.
     if re.search(r"(?i)[\\\"`#]|\$\w*\$|--\S|\b(exec|execute|prepare|eval)\b|/\*", text):
-        code = f"{code};\n{text};\n" + re.sub(r"(?s)/\*.*?\*/", " ", text)
+        code = f"{code};\n{text};\n" + re.sub(r"(?s)/\*.*?(?:\*/|\Z)", " ", text)
     code = code.replace(" '' ", " ") + ";" + code
     if re.search(_DESTROYS, code):
         call.destroys("its statement drops or empties data")
         call.tag(Effect.DATABASE_DESTROY)
     if re.search(_RUNS_CODE, text):
         call.doubt("its statement runs a command or reaches a file")
-        for script in re.findall(r"(?im)(?:\\!|^\s*\.(?:sh|sy)\w*\s|^\s*system\s)(.*)", text):
+        for script in re.findall(r"(?im)(?:\\!|^[ \t]*\.(?:sh|sy)\w*\s|^[ \t]*system\s)(.*)", text):
             call.hook(script, "its statement runs a command")
     if UNKNOWN in text:
         call.doubt("part of its statement is not known until it runs")
