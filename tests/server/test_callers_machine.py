@@ -81,3 +81,11 @@ def test_the_person_is_shown_a_diff_against_the_callers_file(server, coding, use
     details = server.workspace.project().store.requests.get(asked.request).details
     assert "-# App\n+# New" in details
     assert "# App" not in str(server.workspace.records("decision")[-1])
+
+
+def test_a_home_folder_or_one_above_it_is_no_project(server, workspace, monkeypatch):
+    monkeypatch.setenv("HOME", str(workspace.folder))
+    notes = workspace.write("app/notes", "")
+    for cwd, verdict in ((notes.parent, "allow"), (workspace.folder, "ask"), ("/", "ask")):
+        run = server.gate().start("mina", "claude", cwd=cwd)
+        assert run.check("filesystem.read", {"path": str(notes)}).verdict == verdict

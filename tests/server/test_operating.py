@@ -1,15 +1,17 @@
-"""A server over time: its policy changes, its store fails, and its webhook is retried."""
+"""A server over time: policy changes, failures within a group, the webhook, and TLS."""
 
 import asyncio
 import base64
 import hmac
 import json
 import queue
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from sayso import Gate
 from sayso.base.errors import StoreError
 from sayso.server import webhook
 from sayso.server.groups import Groups
@@ -138,3 +140,16 @@ def test_a_failed_webhook_is_tried_again_by_any_replica_and_then_no_more(coding,
         for replica in replicas:
             replica.announce_due()
         assert receiver.received.qsize() == posts
+
+
+def test_https_is_served_and_its_certificate_is_checked(hr, monkeypatch):
+    certify = "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem"
+    names = "-subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run(f"{certify} {names}".split(), check=True, capture_output=True)
+    with serving(hr, "--tls-cert", "cert.pem", "--tls-key", "key.pem") as server:
+        gate = Gate.connect(server.url, key=server.key())
+        with pytest.raises(StoreError, match="CERTIFICATE_VERIFY_FAILED"):
+            gate.start("dana", "assistant")
+        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        assert gate.start("dana", "assistant").authorize(*READ).allowed
+        gate.close()

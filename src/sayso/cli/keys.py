@@ -5,11 +5,12 @@ from typing import Any
 
 import click
 
+from sayso.base.account import account_name
 from sayso.base.clock import seconds, timestamp
 from sayso.cli.context import open_project
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report, say
-from sayso.cli.person import account_name, require_person
+from sayso.cli.person import require_person
 from sayso.gate.keys import make_key, revoke_key
 from sayso.store.keys import Key, Keys
 

@@ -7,6 +7,7 @@ import sys
 
 import click
 
+from sayso.base.account import account_name
 from sayso.base.clock import local_time, timestamp
 from sayso.base.errors import InputError, RefusedError
 from sayso.cli.context import (
@@ -22,7 +23,7 @@ from sayso.cli.context import (
 )
 from sayso.cli.options import Decorated, common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, report, say
-from sayso.cli.person import account_name, require_person
+from sayso.cli.person import require_person
 from sayso.gate.remote_wire import Done, RunId, RunView, view_of
 from sayso.gate.run import Run
 from sayso.gate.runs import end_run
@@ -106,7 +107,7 @@ def launch(scope: tuple[str, ...], lifetime: str | None, command: tuple[str, ...
             environment["SAYSO_SERVER"] = url
         elif given("policy"):
             environment["SAYSO_POLICY"] = os.path.abspath(given("policy"))
-        status = _run_to_its_end(command, environment)
+        status = _run_to_its_end(_in_own_process(command), environment)
     sys.exit(status if status >= 0 else 128 - status)
 
 
@@ -133,6 +134,13 @@ def _start(user: str | None, scope: tuple[str, ...], lifetime: str | None) -> Ru
     if gate._backend.is_leader(agent):
         require_person("starting a leader")
     return gate.start(user, agent, scope=permissions, lifetime=lifetime, context=given_context())
+
+
+def _in_own_process(command: tuple[str, ...]) -> tuple[str, ...]:
+    """Codex would run its hooks in a shared background server, which has another environment."""
+    if os.path.basename(command[0]) == "codex" and "--no-daemon" not in command:
+        return command[0], "--no-daemon", *command[1:]
+    return command
 
 
 def _run_to_its_end(command: tuple[str, ...], environment: dict[str, str]) -> int:

@@ -195,11 +195,14 @@ def _limits(start: Start) -> dict[str, Any]:
     return {"scope": start.scope, "lifetime": start.lifetime, "label": start.label}
 
 
-def _root(cwd: str | None) -> str:
+def _root(cwd: str | None) -> str | None:
     """The server's policy lies elsewhere, so its folder cannot be the project's."""
     folder = os.path.realpath(cwd or os.getcwd())
-    policy = nearest_policy(folder)
-    return os.path.dirname(policy) if policy else worktree_of(folder) or folder
+    if policy := nearest_policy(folder):
+        return os.path.dirname(policy)
+    root, home = worktree_of(folder) or folder, os.path.realpath(os.path.expanduser("~"))
+    # Desktop clients start in `/` or at home, which would put every file inside the project.
+    return None if os.path.commonpath([root, home]) == root else root
 
 
 def _handle(view: wire.RunView, token: str = "") -> Handle:

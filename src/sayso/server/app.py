@@ -15,8 +15,8 @@ MOST_CONNECTIONS = 4096
 
 
 def application(service: Service) -> ASGIApp:
-    app = Starlette(routes=[*api.routes(service), *probes.routes(service), *web.routes(service)])
-    return Doorway(app, service.settings)
+    app = Starlette(routes=[*probes.routes(service), *web.routes(service)])
+    return Doorway(api.in_front_of(app, service), service.settings)
 
 
 class _Server(uvicorn.Server):

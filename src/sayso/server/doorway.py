@@ -32,13 +32,13 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 class Problem(Exception):
     """Ends a request with this status, and a sentence for the caller."""
 
-    def __init__(self, status: int, text: str) -> None:
+    def __init__(self, status: int, text: str, headers: dict[str, str] | None = None) -> None:
         self.status = status
         self.text = text
+        self.headers = {"WWW-Authenticate": "Bearer"} if status == 401 else headers
 
     def response(self) -> Response:
-        headers = {"WWW-Authenticate": "Bearer"} if self.status == 401 else None
-        return json_response({"error": self.text}, self.status, headers)
+        return json_response({"error": self.text}, self.status, self.headers)
 
 
 def json_response(
@@ -55,9 +55,6 @@ class Doorway:
         self._max_body = settings.max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return await self._app(scope, receive, send)
-
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]
@@ -100,4 +97,6 @@ class Doorway:
 
     def _check_size(self, size: int) -> None:
         if size > self._max_body:
-            raise Problem(413, f"the body is larger than the limit of {self._max_body:,} bytes")
+            raise Problem(
+                413, f"the body is past the limit of {self._max_body:,} bytes (--max-body)"
+            )

@@ -1,8 +1,6 @@
 """The HTTP API, for applications and runs. Nothing here answers a request or reads a cookie."""
 
-from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.types import ASGIApp
 
 from sayso.server.api import calls, exceptions, relationships, runs
 from sayso.server.api.callers import Callers
@@ -19,15 +17,12 @@ OPERATIONS = (
 )
 
 
-def routes(service: Service) -> list[Route]:
-    callers, described = Callers(service), document(OPERATIONS)
-
-    async def openapi(_: Request) -> Response:
-        return json_response(described)
-
+def in_front_of(others: ASGIApp, service: Service) -> ASGIApp:
+    """Its paths are looked up directly, since every tool call pays for each layer on the way."""
+    callers = Callers(service)
     by_path: dict[str, Endpoint] = {}
     for operation in OPERATIONS:
         endpoint = by_path.setdefault(operation.path, Endpoint(service, callers))
         endpoint.operations[operation.method] = operation
-    found = (Route(path, each, methods=each.operations) for path, each in by_path.items())
-    return [*found, Route("/openapi.json", openapi)]
+    apps: dict[str, ASGIApp] = {**by_path, "/openapi.json": json_response(document(OPERATIONS))}
+    return lambda scope, receive, send: apps.get(scope["path"], others)(scope, receive, send)

@@ -1,6 +1,7 @@
 """One route of the API: who may call it, what it takes, and how its errors are told."""
 
 import inspect
+import logging
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, get_type_hints
 
@@ -45,8 +46,6 @@ class Operation:
 
 
 class Endpoint:
-    """Plain ASGI, since every tool call comes through here."""
-
     def __init__(self, service: Service, callers: Callers) -> None:
         self._service = service
         self._callers = callers
@@ -55,14 +54,16 @@ class Endpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             response = json_response(await self._reply(scope, (await receive())["body"]))
-        except (Problem, SaysoError) as error:
+        except Exception as error:
             problem = _told(error)
             self._service.metrics.problems.labels(problem.status).inc()
             response = problem.response()
         await response(scope, receive, send)
 
     async def _reply(self, scope: Scope, content: bytes) -> object:
-        operation = self.operations.get(scope["method"]) or self.operations["GET"]  # for HEAD
+        if (operation := self.operations.get(scope["method"])) is None:
+            methods = ", ".join(self.operations)
+            raise Problem(405, f"this path takes {methods}", {"Allow": methods})
         headers = dict(scope["headers"])
         authorization = headers.get(b"authorization", b"").decode("latin-1")
         caller = await self._callers.identify(operation.kind, authorization)
@@ -85,10 +86,13 @@ def _decoded(content: bytes, shape: Any) -> Any:
         raise InputError(f"the body does not fit: {error}") from None
 
 
-def _told(error: Problem | SaysoError) -> Problem:
+def _told(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, StoreError):
         warn(str(error))  # it names paths and hosts, so it is for the operator
         return Problem(503, "the server cannot reach its store or its sign-on provider just now")
+    if not isinstance(error, SaysoError):
+        logging.getLogger("sayso").error("sayso: a request failed", exc_info=error)
+        return Problem(500, "the server failed; its log says why")
     return Problem(400 if isinstance(error, InputError) else 403, str(error))
