@@ -35,7 +35,9 @@ def server(tmp_path_factory, server_environment):
 
 
 @pytest.fixture
-def team(server, home, monkeypatch):
+def team(server, server_environment, home, monkeypatch):
+    for name, value in server_environment.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("SAYSO_HOME", str(server.workspace.home))
     monkeypatch.chdir(server.workspace.folder)
     team = Team(server)

@@ -153,7 +153,7 @@ def test_the_manager_answers_and_the_asker_only_watches(dana, visit, team):
     leave = {"employeeId": team.employ(mina.name, boss=dana.name)}
     run = team.workspace.run(mina.name)
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(run.authorize, "leave.request", leave, wait=DEADLINE)
+        waiting = pool.submit(run.authorize, "leave.request", leave)
         expect(mina.page.locator(".card")).to_contain_text("Waiting for somebody else")
         expect(mina.page.locator(".card button")).to_have_count(0)
         expect(dana.page.locator(".card")).to_contain_text("the boss of employee:")

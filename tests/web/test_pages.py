@@ -2,12 +2,16 @@
 
 import re
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from playwright.sync_api import expect
 
+from sayso.cli.person import account_name
+from tests.hooks.support import InProcess, trust
+from tests.server.serving import DEADLINE
 from tests.workspace import CODING_POLICY, Workspace
 
 HOSTILE = "<img src=x onerror=alert(1)>\u202e\x1b\u200b"
@@ -114,16 +118,21 @@ def test_a_page_on_another_port_can_neither_post_nor_frame(dana, team, other_sit
     assert (reply.value.status, team.state_of(asked)) == (403, "open")
 
 
-def test_one_inbox_serves_every_project_on_a_laptop(dana, team, tmp_path):
-    other = Workspace(tmp_path / "other", team.workspace.home)
+def test_a_laptop_s_inbox_answers_the_hooks_of_any_project(visit, team, tmp_path, monkeypatch):
+    me, other = visit().enrol(account_name()), Workspace(tmp_path / "other", team.workspace.home)
     other.write("sayso.yaml", CODING_POLICY)
-    run = other.gate(wait=0).start(dana.name, "claude", cwd=other.folder)
-    dana.answer(run.authorize("shell.execute", {"command": "npm test"}), "Always")
-    later = run.authorize("shell.execute", {"command": "npm test -- -u"})
-    assert later.approval == "RULE_APPROVED"
-    assert team.shell(dana.name, "npm test").verdict == "ask"
+    trust(other)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    codex = InProcess("codex", other)
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(codex.shell, "npm test")
+        me.press("Always")
+        assert waiting.result(DEADLINE).runs
+    assert codex.shell("npm test -- -u").runs
+    assert team.shell(me.name, "npm test").verdict == "ask"
 
-    dana.page.goto("/audit")
-    dana.page.get_by_label("Project").select_option(str(other.folder))
-    dana.press("Filter")
-    expect(dana.page.locator(".records li").first).to_contain_text("npm test -- -u")
+    me.page.goto("/audit")
+    me.page.get_by_label("Project").select_option(str(other.folder))
+    me.press("Filter")
+    latest = me.page.locator(".records li").first
+    expect(latest).to_contain_text(re.compile("npm test -- -u.*approved by a rule", re.DOTALL))

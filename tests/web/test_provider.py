@@ -1,17 +1,18 @@
-"""Signing in through a real OpenID Connect provider, in Chromium."""
+"""Signing in through a real OpenID Connect provider, in Chromium, with PostgreSQL behind."""
 
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.postgres import shared_server
 from tests.server.provider import providing
 
 
 @pytest.fixture(scope="module")
 def server_environment(tmp_path_factory):
     with providing(tmp_path_factory.mktemp("provider")) as provider:
-        yield provider.env
+        yield provider.env | {"SAYSO_DATABASE_URL": shared_server().new_database()}
 
 
 def log_in(visitor, name):

@@ -43,6 +43,7 @@ class Visitor:
 
     def card(self, decision):
         """Waits for it to arrive and take answers."""
+        assert decision.request, decision
         card = self.page.locator(f"#{decision.request}")
         expect(card).to_be_visible()
         expect(card.locator("button:disabled")).to_have_count(0)
