@@ -25,7 +25,8 @@ def start(top: Path, rules: int) -> Run:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text("x\n")
     (folder / "sayso.yaml").write_text("version: 1\nextends: coding\n")
-    subprocess.run(["git", "init", "-q", "-b", "feature"], cwd=folder, check=True)
+    if not (folder / ".git").exists():
+        subprocess.run(["git", "init", "-q", "-b", "feature"], cwd=folder, check=True)
     # They share leading words with the commands but cover none, so both runs do the same work.
     leads = itertools.cycle(["npm run task", "python scripts/job", "make target", "git push fork"])
     where = {"operation": "shell.execute", "project": str(folder)}

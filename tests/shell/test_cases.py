@@ -63,3 +63,12 @@ def test_commands_under_their_own_rules(project, case):
     assert decision.verdict == ("allow" if case["expect"] == "allow" else "ask"), case["why"]
     if case["expect"] == "destructive":
         assert (decision.risk, decision.rememberable) == ("destructive", False)
+
+
+def test_the_evidence_shows_a_command_with_the_risk_of_its_files(project):
+    (shown,) = [each["parts"] for each in project.check("ls; rm a").checks if "parts" in each]
+    assert [(each["part"], each["risk"]) for each in shown[-2:]] == [
+        ("rm a", "destructive"),
+        ("delete a", "destructive"),
+    ]
+    assert shown[0]["risk"] == "read"

@@ -146,6 +146,13 @@ def test_the_question_says_how_to_teach_a_program_and_that_works(coding, command
     assert (after.risk, after.rememberable) == ("execute", True)
 
 
+def test_a_whole_command_line_is_not_a_program_to_teach(coding):
+    before = coding.policy.read_text()
+    code, said = coding.as_person("map", "frob | sort", "--program", "--risk", "read")
+    assert (code, coding.policy.read_text()) == (2, before)
+    assert "is not the name of a program" in said
+
+
 def test_only_a_person_teaches_a_program(coding):
     before = coding.policy.read_text()
     assert coding.sayso("map", "frob", "--program", "--risk", "read").returncode == 1

@@ -75,7 +75,7 @@ def parts_of(case: Case) -> list[Part]:
         parts.insert(0, own)
     paths = dict.fromkeys(part.file.path for part in parts if part.file)
     decision.targets = [*decision.targets, *paths]
-    decision.checks.append({"step": "target", "ok": True, "parts": list(map(_evidence, parts))})
+    decision.checks.append({"step": "target", "ok": True, "parts": _evidence(parts)})
     return parts
 
 
@@ -185,10 +185,19 @@ def _origins(case: Case, source: ArgumentPath) -> list[str]:
     return list(origins)
 
 
-def _evidence(part: Part) -> dict[str, Any]:
-    evidence: dict[str, Any] = {"part": part.text, "risk": part.risk}
-    if part.file:
-        evidence["path"] = part.file.path
-    if part.tags:
-        evidence["effects"] = [" ".join(filter(None, (t.effect, t.target))) for t in part.tags]
-    return evidence
+def _evidence(parts: list[Part]) -> list[dict[str, Any]]:
+    """A command is shown with the risk of its files too, or `rm` would appear as a read."""
+    shown: list[dict[str, Any]] = []
+    command: dict[str, Any] = {}
+    for part in parts:
+        evidence: dict[str, Any] = {"part": part.text, "risk": part.risk}
+        if part.file:
+            evidence["path"] = part.file.path
+        if part.tags:
+            evidence["effects"] = [" ".join(filter(None, (t.effect, t.target))) for t in part.tags]
+        if part.owner:
+            command["risk"] = max(command["risk"], part.risk, key=RISK_ORDER)
+        else:
+            command = evidence
+        shown.append(evidence)
+    return shown

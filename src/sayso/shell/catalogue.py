@@ -81,7 +81,7 @@ def _entry(key: str) -> Entry:
 
 
 def _key(name: object) -> tuple[str, ...]:
-    if not isinstance(name, str) or not name.split():
+    if not isinstance(name, str) or not name.split() or re.search(r"[|;&<>*]", name):
         raise InputError(f"{name!r} is not the name of a program", "write it as `mytool: execute`")
     program, *words = name.split()
     return (program.removeprefix("./"), *words)

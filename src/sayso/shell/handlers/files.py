@@ -17,7 +17,7 @@ def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple
     into = bool(folders) or len(sources) > 1 or target.endswith("/") or call.is_folder(target)
     if not into or args.has("-T --no-target-directory") or isinstance(target, Found):
         return [(source, target) for source in sources]
-    pairs = []
+    pairs: list[tuple[str, str]] = []
     for source in sources:
         if isinstance(source, Found):
             pairs.append((source, call.found_under([target], source.names)))
