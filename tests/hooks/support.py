@@ -52,7 +52,7 @@ class InProcess:
         variables = [f"{name}={value}" for name, value in self.env.items()]
         head = "\0".join([self.name, str(self.seconds), "0", *variables])
         reply = self._hooks.answer(f"{head}\0\0{json.dumps(payload)}".encode()).decode()
-        return Reply(0, reply[1:-1]) if reply[0] == "0" else Reply(2, "", reply[1:-1])
+        return Reply(int(reply[0]), *reply[1:-1].split("\n", 1))
 
     def payload(self, event, **fields):
         names = NAMES.get(self.name, {})

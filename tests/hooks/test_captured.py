@@ -52,7 +52,7 @@ def test_each_call_gets_its_answer_with_or_without_the_resident(trusted, name):
     trusted.write("marker", "a\n")
     for tool, payload in captured(trusted, name, "[PB][re][ef]*Tool*.json"):
         reply, record = host.send(payload), decisions(trusted)[-1]
-        assert (reply.status, reply.stderr) == (0, "")
+        assert reply.stderr == (reply.reason if reply.status else "")
         seen[tool] = record["operation"], record["verdict"], reply.verdict
         if len(seen) == 1:
             host.resident()
@@ -68,7 +68,7 @@ def test_whole_sessions_pass_without_a_fault(trusted, name):
     for _, payload in captured(trusted, name, "sequence-*.jsonl"):
         if host.command(event := payload["hook_event_name"]):
             reply = host.send(payload)
-            assert (reply.status, reply.stderr) == (0, "")
+            assert reply.stderr == (reply.reason if reply.status else "")
             assert not reply.notice
             told = "opens nothing" in reply.specific.get("additionalContext", "")
             prompted = event in ("UserPromptSubmit", "BeforeAgent")

@@ -49,7 +49,8 @@ def test_with_a_resident_the_client_imports_nothing_from_disk(hook):
     hook.file.write_text(hook.file.read_text().replace(" -I -S ", " -I -S -X importtime "))
     reply = hook.shell("touch a")
     assert reply.verdict == "deny"
-    assert "_socket" in reply.stderr and "sayso" not in reply.stderr and " os\n" not in reply.stderr
+    imported = {line.rpartition(" ")[2] for line in reply.stderr.splitlines()}
+    assert "_socket" in imported and not imported & {"sayso", "site", "os"}
 
 
 def test_it_goes_when_idle(hook):
@@ -174,3 +175,14 @@ def test_an_odd_state_folder_works(trusted, tmp_path, monkeypatch):
     assert hook.shell("ls").verdict == "allow"
     pid = hook.resident()
     assert residents.stop(str(trusted.home)) == [pid]
+
+
+def test_a_refusal_survives_a_shell_start_up_file_that_prints(codex, gemini, user_home):
+    (user_home / ".bashrc").write_text("echo welcome\n")
+    gemini.env["SHLVL"] = "2"
+    assert gemini.shell("touch a").status == 0
+    gemini.env["SHLVL"] = "1"
+    for host in (codex, gemini):
+        refused = host.shell("touch a")
+        assert (refused.status, refused.stderr) == (2, refused.reason)
+        assert host.shell("ls").status == 0

@@ -67,7 +67,7 @@ class Hooks:
                 output = host.answer(event, "deny", f"{reason}. Tell the user.")
             elif moment is not Moment.PERMISSION:
                 output["systemMessage"] = f"Sayso: {cause}"
-        return wire.printed(output)
+        return wire.printed(output, host.blocking(output, invocation.environ))
 
     def _output(
         self, invocation: wire.Invocation, host: Host, event: Event, watch: Watcher | None

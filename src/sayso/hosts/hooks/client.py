@@ -12,11 +12,11 @@ import sys
 # Each setting of these has a resident process of its own, which reads them once.
 SETTINGS = b"""HOME CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME SAYSO_DATABASE_URL SAYSO_SERVER
     SAYSO_KEY""".split()
-FORWARDED = (b"SAYSO_", b"CLAUDE_", b"GEMINI_")
+FORWARDED = (b"SAYSO_", b"CLAUDE_", b"GEMINI_", b"SHLVL", b"BASH_ENV")
 
 
 def ask_resident(folder: bytes, name: str, request: bytes) -> bytes:
-    """A status digit, the text and a NUL; anything else means that nobody answered."""
+    """The status, a line for stdout, text for stderr and a NUL. All else is no answer."""
     posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
     status = posix.stat(".")
     if status.st_uid != posix.getuid() or status.st_mode & 0o077:
@@ -35,15 +35,15 @@ def ask_resident(folder: bytes, name: str, request: bytes) -> bytes:
 
 
 def finish(reply: bytes, output: int) -> None:
-    status, text = int(reply[:1]), reply[1:-1]
-    while text:
-        text = text[posix.write(2 if status else output, text) :]
-    posix._exit(status)
+    for stream, text in zip((output, 2), reply[1:-1].split(b"\n", 1), strict=True):
+        while text:
+            text = text[posix.write(stream, text) :]
+    posix._exit(int(reply[:1]))
 
 
 def fail(cause: object) -> None:
     """Every host blocks the call on status 2 with a message."""
-    finish(f"2Sayso's hook failed: {cause!a}. The user can run `sayso doctor`.\n\0".encode(), 2)
+    finish(f"2\nSayso's hook failed: {cause!a}. Try `sayso doctor`.\n\0".encode(), 2)
 
 
 def main() -> None:

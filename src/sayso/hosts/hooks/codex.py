@@ -1,9 +1,10 @@
 """Codex CLI. It runs a call on `ask`, and takes `allow` for an error, so it gets neither."""
 
 import re
+from collections.abc import Mapping
 
 from sayso.core.call import Call
-from sayso.hosts.hooks.host import Event, Host, Moment
+from sayso.hosts.hooks.host import Event, Host, Moment, Output
 from sayso.hosts.hooks.tools import (
     Arguments,
     Meaning,
@@ -70,6 +71,9 @@ class Codex(Host):
         if event.tool_target_is_remote:  # what is known of this machine's files says nothing there
             tool, args = f"{event.tool_name}.remote", event.tool_input
         return Call(tool, args, event.cwd, host_mode=self.modes.get(event.permission_mode))
+
+    def blocking(self, output: Output, environ: Mapping[str, str]) -> str:
+        return str(output.get("hookSpecificOutput", {}).get("permissionDecisionReason", ""))
 
     def call_key(self, event: Event) -> object:
         """Not the call's id, which PermissionRequest lacks."""

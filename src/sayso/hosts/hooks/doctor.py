@@ -89,7 +89,7 @@ def probe(host: Host, command: str, folder: str) -> str | None:
         return f"its hook prints more than its answer: {shortened(done.stdout.strip(), 200)}"
     said = within(answer, "hookSpecificOutput", "permissionDecisionReason")
     said = str(said or within(answer, "reason") or done.stderr.strip() or "nothing")
-    if done.returncode == 0 and said.startswith("Sayso refused"):
+    if answer and said.startswith("Sayso refused"):
         return None
     return f"its hook failed the probe, saying: {shortened(said, 400)}"
 

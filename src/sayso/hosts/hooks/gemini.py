@@ -106,6 +106,12 @@ class Gemini(Host):
             pass
         return False
 
+    def blocking(self, output: Output, environ: Mapping[str, str]) -> str:
+        """Only where bash reads such a file, since Gemini shows a warning for the status."""
+        # It takes Gemini's socket for a remote login, unless another shell is above it.
+        reads_rc = environ.get("SHLVL") == "1" and os.path.exists(os.path.expanduser("~/.bashrc"))
+        return str(output.get("reason", "")) if reads_rc or environ.get("BASH_ENV") else ""
+
     def failure(self, event: Event) -> str | None:
         response = event.tool_response
         return "failed" if isinstance(response, dict) and response.get("error") else None

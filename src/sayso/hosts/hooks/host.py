@@ -83,6 +83,13 @@ class Host:
         """Whether an `ask` will be put to whoever is there, and never just run."""
         return False
 
+    def blocking(self, output: Output, environ: Mapping[str, str]) -> str:
+        """The reason to give with status 2 as well, if the output alone might not stop the call.
+
+        A line printed by a start-up file of the shell that runs the hook makes it unreadable.
+        """
+        return ""
+
     def failure(self, event: Event) -> str | None:
         """Why the call that has run failed, if the host says so."""
         return "failed" if self.events[event.hook_event_name] is Moment.FAILED else None

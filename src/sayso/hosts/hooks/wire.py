@@ -30,13 +30,15 @@ def read_invocation(request: bytes) -> Invocation:
     return Invocation(host, float(seconds), int(parent), environ, payload)
 
 
-def printed(output: dict[str, Any]) -> bytes:
-    return b"0%b\0" % (json.dumps(output).encode() if output else b"")
+def printed(output: dict[str, Any], blocking: str = "") -> bytes:
+    """With `blocking`, a host that cannot read the output stops the call for that reason."""
+    status, text = 2 if blocking else 0, json.dumps(output) if output else ""
+    return f"{status}{text}\n{visible(blocking)}\0".encode()
 
 
 def blocked(cause: object) -> bytes:
     """For when there is no event to answer in its own terms."""
-    return f"2Sayso could not check this, so it is refused: {visible(str(cause))}\n\0".encode()
+    return printed({}, f"Sayso could not check this, so it is refused: {cause}")
 
 
 TOO_LARGE = blocked(f"the hook's input is over the limit of {MAX_REQUEST_BYTES // 2**20} MiB")
