@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.resources import files
 from pathlib import Path
 
 from tests.node_tools import npm_package
@@ -31,6 +32,10 @@ exit $?
 def main() -> int:
     if missing := [name for name in ("unshare", "ip", "tmux", "node") if not shutil.which(name)]:
         sys.exit(f"These tests need Linux with {', '.join(missing)} on PATH.")
+    if subprocess.call(["unshare", *NAMESPACES, "true"]):
+        sys.exit("These tests need user namespaces, which this machine does not allow.")
+    if not files("claude_agent_sdk").joinpath("_bundled/claude").is_file():
+        sys.exit("The Claude Agent SDK came without its client, and would use this machine's.")
     for client in CLIENTS:
         npm_package(client.package, client.version)
     with tempfile.TemporaryDirectory(prefix="sayso-") as scratch:
@@ -43,7 +48,8 @@ def main() -> int:
             (tools / name).symlink_to(shutil.which(name))
         path = os.pathsep.join([str(tools), "/usr/bin", "/bin", "/usr/sbin", "/sbin"])
         env = {"HOME": str(home), "PATH": path, "LANG": "C.UTF-8", "CI": "true"}
-        pytest = [sys.executable, "-m", "pytest", f"--basetemp={temporary}"]
+        plugins = ["--disable-plugin-autoload", "-p", "xdist"]
+        pytest = [sys.executable, "-m", "pytest", *plugins, f"--basetemp={temporary}"]
         tests = [*map(str, sorted(HERE.glob("test_*.py"))), *sys.argv[1:]]
         command = ["unshare", *NAMESPACES, "sh", "-c", INSIDE, "sh", *pytest, *tests]
         return subprocess.call(command, env=env, stdin=subprocess.DEVNULL, cwd=HERE.parents[1])

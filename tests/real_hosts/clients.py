@@ -9,6 +9,8 @@ import pytest
 from tests.node_tools import npm_package
 from tests.real_hosts.model import SUBTASK
 
+VARIABLES = ("HOME", "TMPDIR", "XDG_RUNTIME_DIR", "PATH", "LANG", "SAYSO_HOME")
+
 
 class Client:
     """Runs with its own permission checks off, so that only Sayso can stop a call."""
@@ -17,7 +19,7 @@ class Client:
         self.workspace = workspace
         self.model = model
         self.modules = npm_package(self.package, self.version) / "node_modules"
-        self.env = {name: os.environ[name] for name in ("HOME", "PATH", "LANG", "SAYSO_HOME")}
+        self.env = {name: os.environ[name] for name in VARIABLES}
         self.set_up()
 
     def configure(self, name, text):
@@ -107,6 +109,8 @@ name = "mock"
 base_url = "{url}/v1"
 wire_api = "responses"
 env_key = "MOCK_KEY"
+[projects."{folder}"]
+trust_level = "trusted"
 """
 
 
@@ -116,7 +120,8 @@ class Codex(Client):
 
     def set_up(self):
         self.env["MOCK_KEY"] = "dummy"
-        self.configure(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url))
+        config = CODEX_CONFIG.format(url=self.model.url, folder=self.workspace.folder)
+        self.configure(".codex/config.toml", config)
         # The flag stands in for the person who trusts the hook in `/hooks`.
         self.flags = ["--dangerously-bypass-hook-trust", "-s", "danger-full-access"]
 
@@ -124,9 +129,6 @@ class Codex(Client):
         return [self.modules / ".bin/codex", "exec", *self.flags, "go"]
 
     def interactive(self):
-        """Past the question whether the folder is trusted."""
-        trusted = f'[projects."{self.workspace.folder}"]\ntrust_level = "trusted"\n'
-        self.configure(".codex/config.toml", CODEX_CONFIG.format(url=self.model.url) + trusted)
         return [self.modules / ".bin/codex", *self.flags, "go"]
 
     def shell(self, command):

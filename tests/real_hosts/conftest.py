@@ -15,8 +15,9 @@ def isolated(tmp_path, monkeypatch):
     """No client starts where it could reach a network, or anybody's settings."""
     if os.getuid() != 4242 or [name for _, name in socket.if_nameindex()] != ["lo"]:
         pytest.fail("run these tests with `make test-hosts`, which isolates them", pytrace=False)
-    (tmp_path / "home").mkdir()
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for variable, name in (("HOME", "home"), ("TMPDIR", "tmp"), ("XDG_RUNTIME_DIR", "run")):
+        (tmp_path / name).mkdir(0o700)
+        monkeypatch.setenv(variable, str(tmp_path / name))
     yield
     # Sayso's resident and Codex's server outlive a session. Only this test's have its HOME.
     for process in Path("/proc").glob("[0-9]*"):
@@ -53,6 +54,7 @@ def host(client, coding):
 def inbox(coding, host):
     """A person's open `sayso inbox`."""
     terminal = coding.terminal("inbox")
+    terminal.timeout = 180  # a client starts before its first question
     terminal.expect_exact("Waiting for requests")
     yield terminal
     terminal.close(force=True)

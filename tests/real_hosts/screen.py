@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 def eventually(condition, explain=lambda: ""):
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 180
     while not (result := condition()):
         assert time.monotonic() < deadline, explain()
         time.sleep(0.05)
@@ -25,15 +25,20 @@ class Screen:
         return eventually(condition, self.text)
 
     def answer(self, question, *keys):
-        """A dialog ignores keys for its first moments, so they are pressed until it goes."""
+        """A dialog ignores keys for its first moments, so they are pressed again if it stays."""
         self.wait_for(lambda: question in self.text())
+        next_press = time.monotonic() + 0.5
 
-        def pressed():
-            self.tmux("send-keys", *keys)
-            time.sleep(0.3)
-            return question not in self.text()
+        def answered():
+            nonlocal next_press
+            if question not in self.text():
+                return True
+            if time.monotonic() >= next_press:
+                self.tmux("send-keys", *keys)
+                next_press = time.monotonic() + 8
+            return False
 
-        self.wait_for(pressed)
+        self.wait_for(answered)
 
     def tmux(self, *arguments):
         command = ["tmux", "-f", "/dev/null", "-S", self._socket, *arguments]

@@ -83,7 +83,7 @@ def test_codex_once_its_hooks_are_trusted_and_a_launch_reaches_them(host, coding
         screen.answer("Trust all and continue", "2", "Enter")
         screen.wait_for(model.agent.finished.is_set)
     host.run(host.shell("rm src/app.py"))
-    assert Path("src/app.py").exists()
+    assert (Path("src/app.py").exists(), decisions(coding)[-1][1]) == (True, "needs_approval")
     doctor = coding.sayso("doctor")
     assert doctor.returncode == 0, doctor.stdout
 
@@ -91,4 +91,4 @@ def test_codex_once_its_hooks_are_trusted_and_a_launch_reaches_them(host, coding
     model.script(host.write("made.txt"))
     with screen_of(host, *LAUNCH) as screen:
         screen.wait_for(model.agent.finished.is_set)
-    assert decisions(coding) == [("codex", "needs_approval"), ("reader", "out_of_scope")]
+    assert decisions(coding)[-1] == ("reader", "out_of_scope")

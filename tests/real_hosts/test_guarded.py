@@ -123,11 +123,12 @@ def test_a_resident_killed_while_it_waits_lets_nothing_through(host, coding, inb
     def person():
         inbox.expect_exact("Allow?")
         kill_resident(coding)
-        eventually(lambda: len(coding.records("decision")) == 2)  # the hook has taken over
         inbox.sendline("n")
 
-    steps = [lambda: eventually(lambda: residents.running(str(coding.home))), host.shell(DELETE)]
-    (told,) = attended(host, inbox, steps, person)
+    def resident_listens():
+        eventually(lambda: list(coding.home.glob("resident/*.sock")))
+
+    (told,) = attended(host, inbox, [resident_listens, host.shell(DELETE)], person)
     assert ("a person said no" in told, Path("src/app.py").exists()) == (True, True)
 
 

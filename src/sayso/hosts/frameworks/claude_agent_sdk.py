@@ -72,8 +72,10 @@ class _Question(ToolPermissionContext):  # type: ignore[misc, unused-ignore]
 
 class _Admitted(NamedTuple):
     run: Run
+    call: Call
     decision: Decision
     given: dict[str, Any]
+    """The tool's input, of which `call` is the translation."""
 
 
 class _Session:
@@ -98,7 +100,7 @@ class _Session:
             return _refusal(UNFILTERABLE)
         if outcome.given != event["tool_input"]:
             return _output("PreToolUse", permissionDecision="allow", updatedInput=outcome.given)
-        return Claude().allow(msgspec.convert(event, Event), outcome.decision)
+        return Claude().allow(msgspec.convert(event, Event), outcome.call, outcome.decision)
 
     async def can_use_tool(
         self, name: str, given: dict[str, Any], context: ToolPermissionContext
@@ -107,7 +109,7 @@ class _Session:
         reply, wanted = await self._put(name, given, context)
         if admitted := self._admitted.get(context.tool_use_id):
             # The user's reply to a question or a plan comes back as an edit of its input.
-            is_dialog = admitted.decision.operation == BOOKKEEPING
+            is_dialog = admitted.call.tool == BOOKKEEPING
             if wanted not in (None, admitted.given) and not is_dialog:
                 reply = PermissionResultDeny(message=CHANGED)
             if not isinstance(reply, PermissionResultAllow):
@@ -138,7 +140,7 @@ class _Session:
         call, wait = _call(run, event, given), 0 if self._ask else None
         decision = await run.authorize_async(call.tool, call.args, cwd=call.cwd, wait=wait)
         if not self._ask or (pause := pausing.pause_on(call, decision)) is None:
-            return _Admitted(run, decision, given)
+            return _Admitted(run, call, decision, given)
         # Asked from here rather than by answering `ask`. Any PermissionRequest hook could answer
         # that in the person's place, and the call would run without a second decision.
         question = _Question(
@@ -156,7 +158,7 @@ class _Session:
             return reply
         call = _call(run, event, wanted)
         decision = await asyncio.to_thread(pausing.resume, run, pause, call, approved=True)
-        return _Admitted(run, decision, wanted)
+        return _Admitted(run, call, decision, wanted)
 
     async def _put(
         self, name: str, given: dict[str, Any], context: ToolPermissionContext
