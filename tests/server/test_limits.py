@@ -1,5 +1,7 @@
 """What the server refuses at the door, and what it tells an operator."""
 
+import socket
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -46,6 +48,12 @@ def test_a_large_body_is_refused_however_it_is_sent(server):
     run = server.gate().start(**RUN)
     assert run.authorize("evaluation.search", {"q": "x" * 2**19}).allowed
     assert "limit of 1,048,576" in run.authorize("evaluation.search", {"q": "x" * 2**23}).message
+
+
+def test_endless_headers_are_cut_off(server):
+    with socket.create_connection(("127.0.0.1", server.port), 90) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nx: ".ljust(2**16 + 1, b"a"))
+        assert connection.recv(12) == b"HTTP/1.1 400"
 
 
 BAD_BODIES = {

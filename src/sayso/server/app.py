@@ -1,22 +1,45 @@
 """Puts the routes together, and serves them."""
 
 import socket
+from contextlib import suppress
 from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
 from starlette.types import ASGIApp
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sayso.server import api, probes, web
 from sayso.server.doorway import Doorway
 from sayso.server.service import Service
 
 MOST_CONNECTIONS = 4096
+_LARGEST_HEAD = 64 * 1024
 
 
 def application(service: Service) -> ASGIApp:
     app = Starlette(routes=[*probes.routes(service), *web.routes(service)])
     return Doorway(api.in_front_of(app, service), service.settings)
+
+
+class _Http(HttpToolsProtocol):
+    """By itself, httptools holds headers of any length in memory."""
+
+    _head = 0
+
+    def data_received(self, data: bytes) -> None:
+        self._head += len(data)
+        super().data_received(data)
+        if self._head > _LARGEST_HEAD and not self.transport.is_closing():
+            self.send_400_response("The headers are too large.")
+
+    def on_body(self, body: bytes) -> None:
+        self._head = 0
+        super().on_body(body)
+
+    def on_message_complete(self) -> None:
+        self._head = 0
+        super().on_message_complete()
 
 
 class _Server(uvicorn.Server):
@@ -39,7 +62,7 @@ def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: A
     config = uvicorn.Config(
         app,
         loop="uvloop",
-        http="httptools",
+        http=_Http,
         ws="none",
         lifespan="off",
         log_level="warning",
@@ -50,4 +73,5 @@ def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: A
         limit_concurrency=MOST_CONNECTIONS,
         **options,
     )
-    _Server(config, service).run([listening])
+    with suppress(KeyboardInterrupt):  # raised again after a clean shutdown
+        _Server(config, service).run([listening])

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from sayso.server.doorway import Problem
 from sayso.server.metrics import Metrics
 from sayso.store.store import Store
 
@@ -28,6 +29,7 @@ class Groups:
         self._draining: asyncio.Task[None] | None = None
 
     def commit(self, work: Callable[[Shared], T]) -> asyncio.Future[T]:
+        """`work` may be run again. It raises a Problem only before it has written anything."""
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((work, future))
         self._draining = self._draining or asyncio.create_task(self._drain())
@@ -56,7 +58,10 @@ class Groups:
             with self._store.write():
                 begun = True
                 for work in works:
-                    results.append(work(shared))
+                    try:
+                        results.append(work(shared))
+                    except Problem as problem:  # or bad callers could have every group redone
+                        results.append(problem)
         except Exception as error:
             # A commit that failed may yet have happened, so it is never made again.
             if not begun or len(results) == len(works):

@@ -150,11 +150,12 @@ def _ruling(
             "machine_questions": list(machine.unanswered),
         }
     if decision.verdict is Verdict.ASK and decision.request:
-        how = ", with a passkey, or runs it personally" * (decision.tier is Tier.HIGH)
         decision.message = (
-            f"Sayso is holding this call until a person approves it{how}. Ask the user to answer "
+            f"Sayso is holding this call until a person approves it. Ask the user to answer "
             f"at {settings.link_to(decision.request)} and then repeat the same call."
         )
+        if decision.tier is Tier.HIGH:
+            decision.message += " It cannot be undone, so they may have to run it personally."
     if key and not key.limited:
         return decision.to_dict()
     view = decision.agent_view()
