@@ -1,4 +1,4 @@
-"""One server and one Chromium for each module. Tests keep apart by having users of their own."""
+"""One Chromium, and a server for each module. Tests keep apart by having users of their own."""
 
 import os
 import shutil
@@ -47,7 +47,7 @@ def team(server, server_environment, home, monkeypatch):
     assert "Traceback" not in server.log()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def chromium():
     """Not for the session: Playwright's event loop would get in other tests' way."""
     if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
@@ -60,22 +60,38 @@ def chromium():
         browser.close()
 
 
-@pytest.fixture
-def visit(chromium, team):
-    """Opens a browser profile of its own, with a virtual authenticator."""
-    opened = []
-
-    def open_browser(**options):
-        opened.append(Visitor(chromium, team, **options))
-        return opened[-1]
-
-    yield open_browser
-    for visitor in opened:
-        visitor.close()
-    assert [problem for visitor in opened for problem in visitor.problems] == []
+@pytest.fixture(scope="module")
+def idle_visitors():
+    """Kept between tests, since opening a browser profile takes about a second."""
+    idle = []
+    yield idle
+    for visitor in idle:
+        visitor.context.close()
 
 
 @pytest.fixture
-def dana(visit, team):
-    """Enrolled and signed in, with the inbox open."""
-    return visit().enrol(team.name("dana"))
+def visit(chromium, team, idle_visitors):
+    """Gives a browser profile with no cookies and a blank virtual authenticator."""
+    busy = []
+
+    def take():
+        busy.append(idle_visitors.pop() if idle_visitors else Visitor(chromium, team.server.url))
+        return busy[-1]
+
+    yield take
+    problems = [problem for visitor in busy for problem in visitor.problems]
+    for visitor in busy:
+        visitor.reset()
+    idle_visitors.extend(busy)
+    assert problems == []
+
+
+@pytest.fixture
+def enrolled(visit, team):
+    """Gives a person who is signed in, with the inbox open."""
+    return lambda name: visit().enrol(name, team.link(name))
+
+
+@pytest.fixture
+def dana(enrolled, team):
+    return enrolled(team.name("dana"))

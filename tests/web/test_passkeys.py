@@ -41,7 +41,7 @@ def test_signing_in_takes_a_fresh_answer_from_a_verified_user(dana):
 
 def test_a_lost_passkey_can_be_removed_but_not_the_last(dana, team):
     dana.change_device()
-    dana.enrol(dana.name)
+    dana.enrol(dana.name, team.link(dana.name))
     lost, kept = team.people.passkeys(dana.name)
     dana.page.goto("/account")
     dana.page.get_by_role("button", name="Remove").first.click()
@@ -82,7 +82,7 @@ def test_the_high_tier_takes_a_passkey_and_keeps_an_assertion_that_verifies(dana
     ).user_verified
 
 
-def test_an_assertion_approves_only_its_own_call_and_person(dana, visit, team):
+def test_an_assertion_approves_only_its_own_call_and_person(dana, enrolled, team):
     this, other = (team.shell(dana.name, f"git push --force origin {to}") for to in "ab")
 
     def challenge(asked):
@@ -99,7 +99,7 @@ def test_an_assertion_approves_only_its_own_call_and_person(dana, visit, team):
     assert "does not verify" in refusal(this, for_other)
     assert "used up" in refusal(other, for_other)
     assert "used up" in refusal(this, dana.sign(dana.post("/sign-in/challenge").json()))
-    joon = visit().enrol(team.name("joon"))
+    joon = enrolled(team.name("joon"))
     assert "somebody else" in refusal(this, joon.sign(challenge(this) | {"allowCredentials": []}))
     dana.skip_verification()
     assert "was not verified" in refusal(this, dana.sign(challenge(this)))

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.server.serving import DEADLINE
 
+WIDE = {"width": 1000, "height": 700}
 AUTHENTICATOR = {
     "protocol": "ctap2",
     "transport": "internal",
@@ -16,12 +17,12 @@ AUTHENTICATOR = {
 
 
 class Visitor:
-    def __init__(self, chromium, team, **options):
+    def __init__(self, chromium, url):
         self.name = None
         self.problems = []
         """Script errors, dialogs, and whatever the content security policy had to block."""
-        self._team = team
-        self.context = chromium.new_context(base_url=team.server.url, **options)
+        self._url = url
+        self.context = chromium.new_context(base_url=url, viewport=WIDE)
         self.context.set_default_timeout(DEADLINE * 1000)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
@@ -31,9 +32,9 @@ class Visitor:
         self._devtools.send("WebAuthn.enable")
         self._add_authenticator()
 
-    def enrol(self, name, link=None):
+    def enrol(self, name, link):
         self.name = name
-        self.page.goto(link or self._team.link(name))
+        self.page.goto(link)
         self.press("Create a passkey")
         expect(self.page.locator("#live.on")).to_be_visible()
         return self
@@ -46,7 +47,7 @@ class Visitor:
         assert decision.request, decision
         card = self.page.locator(f"#{decision.request}")
         expect(card).to_be_visible()
-        expect(card.locator("button:disabled")).to_have_count(0)
+        expect(card.locator("[aria-disabled]")).to_have_count(0)
         return card
 
     def answer(self, decision, label, outcome="Allowed by"):
@@ -62,7 +63,7 @@ class Visitor:
 
     def post(self, address, **form):
         """As a page of ours would, with whatever fields."""
-        sender = {"Origin": self._team.server.url}
+        sender = {"Origin": self._url}
         return self.context.request.post(address, form=form, headers=sender, max_redirects=0)
 
     def sign(self, options):
@@ -81,8 +82,14 @@ class Visitor:
         self._devtools.send("WebAuthn.removeVirtualAuthenticator", self._device)
         self._add_authenticator()
 
-    def close(self):
-        self.context.close()
+    def reset(self):
+        for page in self.context.pages[1:]:
+            page.close()
+        self.page.goto("about:blank")
+        self.page.set_viewport_size(WIDE)
+        self.context.clear_cookies()
+        self.change_device()
+        self.problems.clear()
 
     def _add_authenticator(self):
         options = {"options": AUTHENTICATOR}

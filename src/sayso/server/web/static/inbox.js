@@ -75,10 +75,11 @@ function unlessGone(error) {
   if (error.cause !== 404) throw error;
 }
 
+// Not `disabled`, which would take the focus away, and drop the button from a form being sent.
 function arm(card) {
   const buttons = [...card.querySelectorAll("button")];
-  for (const button of buttons) button.disabled = true;
-  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), ARMING_TIME);
+  for (const button of buttons) button.ariaDisabled = "true";
+  setTimeout(() => buttons.forEach((button) => (button.ariaDisabled = null)), ARMING_TIME);
 }
 
 // J and K move between requests. No single key answers one.

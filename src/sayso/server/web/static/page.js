@@ -14,7 +14,7 @@ document.addEventListener("submit", async (event) => {
   const card = form.closest(".card");
   if (!card && !form.dataset.passkey) return;
   event.preventDefault();
-  if (busy || card?.matches(".settled")) return;
+  if (busy || event.submitter?.ariaDisabled || card?.matches(".settled")) return;
   const problem = (card ?? form).querySelector(".problem");
   busy = true;
   try {
