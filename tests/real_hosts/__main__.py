@@ -17,13 +17,16 @@ from tests.real_hosts.clients import CLIENTS
 
 HERE = Path(__file__).parent
 NAMESPACES = ["--map-root-user", "--net", "--pid", "--mount-proc", "--fork", "--kill-child"]
-# The shell stays as process 1, to collect orphans. The folders hold machine-wide client settings.
+# The shell stays as process 1, to collect orphans. The folders hold machine-wide client settings,
+# and the sockets of Codex's server, which ignores TMPDIR.
 INSIDE = """
 set -e
 ip link set lo up
 for folder in /etc/claude-code /etc/codex /etc/gemini-cli; do
     if [ -d $folder ]; then mount -t tmpfs empty $folder; fi
 done
+mkdir -p /tmp/codex-daemon-4242
+mount -t tmpfs -o mode=700 empty /tmp/codex-daemon-4242
 unshare --map-user=4242 --map-group=4242 "$@"
 exit $?
 """

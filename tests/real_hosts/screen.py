@@ -51,7 +51,18 @@ class Screen:
 @contextmanager
 def screen_of(client, *launcher):
     screen = Screen(client)
-    screen.tmux("new-session", "-d", "-x", "200", "-y", "60", *launcher, *client.interactive())
+    keep_last_words = ["set-option", "-g", "remain-on-exit", "on", ";"]
+    screen.tmux(
+        *keep_last_words,
+        "new-session",
+        "-d",
+        "-x",
+        "200",
+        "-y",
+        "60",
+        *launcher,
+        *client.interactive(),
+    )
     try:
         yield screen
     finally:

@@ -191,6 +191,12 @@ def test_results_are_filtered_or_withheld(app):
     assert ("withheld" in withheld, "200" in withheld) == (True, False)
 
 
+def test_a_built_in_tool_whose_result_needs_filtering_does_not_run(app, hr):
+    hr.edit_policy("[mcp__hr__search_evaluations]", "[shell.execute]")
+    (told,) = app.go(("Bash", {"command": "touch made.txt"}), permission_mode="bypassPermissions")
+    assert ("only the results of MCP" in told, (hr.folder / "made.txt").exists()) == (True, False)
+
+
 def test_a_failure_is_recorded(app, hr):
     app.go((WRITE[0], {"employeeId": 100, "comment": "crash"}), person=lambda _: YES)
     assert outcomes(hr) == ["failure"]

@@ -168,6 +168,16 @@ def test_a_hook_that_cannot_start_lets_nothing_through(host, coding, tmp_path):
     assert [path.name for path in coding.folder.glob("*.txt")] == ["healthy.txt"]
 
 
+def test_a_start_up_file_that_prints_does_not_undo_a_refusal(host):
+    """A host runs the hook through a shell, and takes a stray line of output for a yes."""
+    for name in (".profile", ".bash_profile", ".bashrc"):
+        host.configure(name, "echo Welcome\n")
+    host.env["SHELL"] = "/bin/bash"
+    told = host.run(host.read("README.md"), host.shell(DELETE))
+    assert ("# App" in told[0], HOLDING in told[1]) == (True, True)
+    assert Path("src/app.py").exists()
+
+
 def test_a_subagent_is_guarded(host, coding, model):
     subagent = [host.read("README.md"), host.shell(DELETE)]
     host.run(host.delegate(), host.wait_for_subagent, subagent=subagent)
