@@ -90,7 +90,7 @@ def test_always_holds_for_the_next_start(host, coding, inbox):
     finish(inbox)
     assert coding.sayso("daemon", "stop").returncode == 0
     told = host.run(host.shell(COUNT), host.shell(f"{COUNT} && {DELETE}"))
-    assert (runs(), allowed(coding)[1:]) == (2, ["RULE_APPROVED"])
+    assert (runs(), allowed(coding)) == (2, ["HUMAN_APPROVED", "RULE_APPROVED"])
     assert (HOLDING in told[1], Path("src/app.py").exists()) == (True, True)
 
 
