@@ -101,3 +101,9 @@ def test_a_target_that_the_policy_redacts_stays_out(hr):
     hr.edit_policy("redact: [comment]", "redact: [employeeId]")
     hr.run().authorize("evaluation.write", {"employeeId": 100})
     assert "employee:100" not in json.dumps(hr.records("decision"))
+
+
+def test_the_working_folder_is_no_password(coding):
+    command = 'docker run -v "$PWD":/app -v ${PWD}:/src builder'
+    coding.run().authorize(*shell(command))
+    assert coding.records("decision")[0]["args"] == {"command": command}

@@ -23,7 +23,7 @@ _SHAPES = (
     r"""://[^\s/:@'"]{0,256}:([^\s/@'"`$;&|<>]{1,256})@""",
     rf"(?i:authorization)['\"]?: *['\"]?(?i:bearer|basic|token) +({_BARE})",
     r"\b(?i:bearer) +([\w.~+/=-]{12,})",
-    rf"(?i:{_WORDS}|_pass|_auth|_key)['\"]? ?[=:](?!=) ?{_VALUE}",
+    rf"(?<![${{])(?i:{_WORDS}|_pass|_auth|_key)['\"]? ?[=:](?!=) ?{_VALUE}",
     rf"--(?i:[a-z-]{{0,30}}(?:{_WORDS})) +(?!-){_VALUE}",
     rf"\b(?:mysql\w*|mariadb)\b[^\n;|&]{{0,300}}? -p{_VALUE}",
     rf"\b(?:sshpass|login|mongosh)\b[^\n;|&]{{0,300}}? -p ?{_VALUE}",
