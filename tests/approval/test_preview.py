@@ -1,0 +1,72 @@
+"""What the person is shown of a call."""
+
+import pytest
+
+from tests.workspace import shell, write_file
+
+DESTRUCTIVE = "its risk is destructive, and the mode is ask"
+APP = {"path": "src/app.py"}
+DETAILS = {
+    "a command": (shell("make \\\n all"), "$ make \\\n all"),
+    "a new file": (write_file("a.md", "one\n"), "@@ -0,0 +1 @@\n+one"),
+    "a replaced file": (write_file("src/app.py", "x"), "@@ -1 +1 @@\n-print('hello')\n+x"),
+    "no change": (write_file("src/app.py", "print('hello')\n"), "(no line changes)"),
+    "an append": (
+        ("filesystem.write", APP | {"content": "x", "append": True}),
+        "@@ -0,0 +1 @@\n+x\nappend: true",
+    ),
+    "an edit": (
+        ("filesystem.write", APP | {"old_string": "a", "new_string": "b"}),
+        "@@ -1 +1 @@\n-a\n+b",
+    ),
+    "edits, with whatever else they hold": (
+        ("filesystem.write", APP | {"edits": [{"oldText": "a", "newText": "b", "all": 1}, 7]}),
+        '@@ -1 +1 @@\n-a\n+b\nedits: [{"all": 1}, 7]',
+    ),
+    "a patch": (
+        ("filesystem.patch", {"write": ["a"], "delete": ["b"], "patch": "*** text"}),
+        "write a\ndelete b\n*** text",
+    ),
+    "one text for two files": (
+        ("filesystem.write", {"path": ["a", "b"], "content": "x"}),
+        'write a\nwrite b\ncontent: "x"',
+    ),
+    "any other tool": (("mcp__chat__post", {"to": ["민아"], "n": 1}), 'to: ["민아"]\nn: 1'),
+}
+
+
+def shown(workspace, call):
+    requests = []
+    workspace.run(approver=requests.append).authorize(*call)
+    return requests[0]
+
+
+@pytest.mark.parametrize("name", DETAILS)
+def test_details(coding, name):
+    call, details = DETAILS[name]
+    assert shown(coding, call).details == details
+
+
+def test_a_secret_file_shows_neither_its_old_text_nor_its_new(coding):
+    coding.write("server.key", "old lines")
+    assert "lines" not in shown(coding, write_file("server.key", "new lines")).details
+
+
+def test_a_summary_counts_what_it_leaves_out(coding):
+    args = {"long": "x" * 201, "list": [1, 2], "map": {"a": 1}} | dict.fromkeys("abcde", 0)
+    assert shown(coding, ("post", args)).summary == (
+        "post (long [201 characters], list [2 items], map [1 fields], a 0, b 0, c 0 and 2 more)"
+    )
+
+
+@pytest.mark.parametrize(
+    ("call", "why"),
+    [
+        (write_file("a"), ["its risk is write, and the mode is ask"]),
+        (("filesystem.read", {"path": "../x"}), ["it is outside the project"]),
+        (write_file(".env"), ["env-edit: changes a .env file", DESTRUCTIVE, "it holds secrets"]),
+        (("filesystem.delete", {"path": "../x"}), [DESTRUCTIVE, "it is outside the project"]),
+    ],
+)
+def test_why_it_is_asked(coding, call, why):
+    assert list(shown(coding, call).questions[0].why) == why
