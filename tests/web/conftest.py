@@ -13,6 +13,8 @@ from tests.web.visitor import Visitor
 from tests.workspace import Workspace
 
 expect.set_options(timeout=DEADLINE * 1000)
+# Otherwise each page load starts a process, and draws through an emulated GPU.
+LIGHTER = ["--process-per-site", "--disable-gpu", "--disable-software-rasterizer"]
 
 
 @pytest.fixture(scope="module")
@@ -54,7 +56,10 @@ def chromium():
         (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not installed")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
-            executable_path=path, chromium_sandbox=os.geteuid() != 0, timeout=DEADLINE * 1000
+            executable_path=path,
+            args=LIGHTER,
+            chromium_sandbox=os.geteuid() != 0,
+            timeout=DEADLINE * 1000,
         )
         yield browser
         browser.close()
