@@ -16,10 +16,11 @@ Shared = dict[Any, Any]
 Work = Callable[[Shared], Any]
 
 _LARGEST_GROUP = 64
+_TURNS_TO_ARRIVE = 3  # of the event loop, from bytes on a socket to work in the queue
 
 
 class Groups:
-    """A group is whatever arrived while the last one was being synced, so nobody waits for one."""
+    """A group is whatever has arrived since the last one. There is no timer for a call to wait on."""
 
     def __init__(self, store: Store, metrics: Metrics) -> None:
         self._store = store
@@ -39,6 +40,7 @@ class Groups:
         loop, waiting = asyncio.get_running_loop(), self._waiting
         try:
             while waiting:
+                await self._gather()
                 group = [waiting.popleft() for _ in range(min(len(waiting), _LARGEST_GROUP))]
                 works = [work for work, _ in group]
                 results = await loop.run_in_executor(self._writer, self._write, works)
@@ -48,6 +50,13 @@ class Groups:
                         (future.set_exception if failed else future.set_result)(result)
         finally:
             self._draining = None
+
+    async def _gather(self) -> None:
+        """Takes in what has reached the sockets already, since each commit has a fixed cost."""
+        known = 0
+        while known < (known := len(self._waiting)) < _LARGEST_GROUP:
+            for _ in range(_TURNS_TO_ARRIVE):
+                await asyncio.sleep(0)
 
     def _write(self, works: list[Work]) -> list[Any]:
         """Each result, or the exception in its place."""
