@@ -20,7 +20,7 @@ _TURNS_TO_ARRIVE = 3  # of the event loop, from bytes on a socket to work in the
 
 
 class Groups:
-    """A group is whatever has arrived since the last one. There is no timer for a call to wait on."""
+    """A group is whatever has arrived since the last one. No call waits on a timer."""
 
     def __init__(self, store: Store, metrics: Metrics) -> None:
         self._store = store
@@ -54,7 +54,8 @@ class Groups:
     async def _gather(self) -> None:
         """Takes in what has reached the sockets already, since each commit has a fixed cost."""
         known = 0
-        while known < (known := len(self._waiting)) < _LARGEST_GROUP:
+        while known < len(self._waiting) < _LARGEST_GROUP:
+            known = len(self._waiting)
             for _ in range(_TURNS_TO_ARRIVE):
                 await asyncio.sleep(0)
 
