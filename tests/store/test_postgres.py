@@ -117,6 +117,24 @@ def test_a_write_cut_off_halfway_is_not_continued_on_a_new_connection(on_postgre
         assert count(store, "documents") == 0
 
 
+def test_a_slow_edit_by_hand_is_seen_by_the_next_write(on_postgres, hr):
+    run = hr.run()
+    with psycopg.connect(on_postgres) as admin:
+        admin.execute("UPDATE projects SET mode = 'read-only'")
+        assert [run.authorize(*WRITE).verdict for _ in range(3)] == ["ask"] * 3
+    assert run.authorize(*WRITE).reason == "mode_denied"
+
+
+def test_each_write_notifies_however_often_it_asks_to(on_postgres):
+    with closing(Store.open()) as store, psycopg.connect(on_postgres, autocommit=True) as listener:
+        listener.execute("LISTEN sayso")
+        for times in (1, 2, 1):
+            with store.write():
+                for _ in range(times):
+                    store.database.notify()
+            assert list(listener.notifies(timeout=60, stop_after=1))
+
+
 def test_a_group_of_decisions_costs_as_few_statements_as_one(on_postgres, hr, monkeypatch):
     run, sent = hr.run(), []
     run.authorize(*READ)
@@ -127,4 +145,4 @@ def test_a_group_of_decisions_costs_as_few_statements_as_one(on_postgres, hr, mo
         sent.clear()
         with run._backend.project.store.write():
             assert all(run.authorize(*READ).allowed for _ in range(size))
-        assert len(sent) == 5
+        assert 3 <= len(sent) <= 5  # the two reads are saved if nobody else has written

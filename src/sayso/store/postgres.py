@@ -36,9 +36,12 @@ SELECT set_config('synchronous_commit', 'on', false)
 # At a stricter level the snapshot would date from before the lock was granted.
 _BEGIN = (
     "BEGIN ISOLATION LEVEL READ COMMITTED;"
-    f" SELECT pg_advisory_xact_lock({int.from_bytes(b'sayso')})"
+    f" SELECT pg_advisory_xact_lock({int.from_bytes(b'sayso')});"
+    " SELECT pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
 )
 _BATCH = 1000
+_PLAIN_INSERT = re.compile(r"INSERT INTO \w+ VALUES (\([?, ]+\))")
+_ROWS_A_STATEMENT = 64
 
 
 class PostgresDatabase(Pool):
@@ -60,9 +63,7 @@ class PostgresDatabase(Pool):
         return str(error).strip().partition("\n")[0]
 
     def notify(self) -> None:
-        if CHANNEL not in (memo := self.memo()):
-            self.run_many(f"NOTIFY {CHANNEL}", [()])
-            memo[CHANNEL] = True
+        self.run_many(f"NOTIFY {CHANNEL}", [()])
 
     def wait(self, timeout: float) -> None:
         self._bell.wait(timeout)
@@ -79,6 +80,7 @@ class _Connection:
         self._connection, self._pid = connection, os.getpid()
         self._cursor = psycopg.RawCursor(connection)
         self._unsent: list[tuple[str, Sequence[Any]]] = []
+        self._next_number: int | None = None
         try:
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
                 raise psycopg.DataError(f"its encoding is {encoding}; create it with UTF8")
@@ -104,8 +106,14 @@ class _Connection:
                 self._send()
 
     def begin(self) -> bool:
-        self._execute(_BEGIN, ())
-        return False
+        """Each change on the server takes the next number, so no gap means that nobody wrote."""
+        cursor = self._execute(_BEGIN, ())
+        while cursor.nextset():
+            pass
+        number, oldest_running = map(int, cursor.fetchall()[0])
+        follows = number == self._next_number
+        self._next_number = number + 1 if oldest_running == number else None
+        return follows
 
     def commit(self) -> None:
         if self._execute("COMMIT", ()).statusmessage != "COMMIT":
@@ -135,11 +143,16 @@ class _Connection:
     def _send(self) -> None:
         unsent, self._unsent = self._unsent, []
         for sql, group in itertools.groupby(unsent, key=lambda each: each[0]):
-            first, *others = (values for _, values in group)
-            if others:
-                self._cursor.executemany(_numbered(sql), [first, *others])
+            rows = [values for _, values in group]
+            if plain := _PLAIN_INSERT.fullmatch(sql):
+                for start in range(0, len(rows), _ROWS_A_STATEMENT):
+                    some = rows[start : start + _ROWS_A_STATEMENT]
+                    longer = sql + f", {plain[1]}" * (len(some) - 1)
+                    self._cursor.execute(_numbered(longer), list(itertools.chain(*some)))
+            elif len(rows) > 1:
+                self._cursor.executemany(_numbered(sql), rows)
             else:
-                self._cursor.execute(_numbered(sql), first or None)
+                self._cursor.execute(_numbered(sql), rows[0] or None)
 
 
 def _has_nul(value: object) -> bool:
