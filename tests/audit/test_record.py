@@ -107,3 +107,25 @@ def test_the_working_folder_is_no_password(coding):
     command = 'docker run -v "$PWD":/app -v ${PWD}:/src builder'
     coding.run().authorize(*shell(command))
     assert coding.records("decision")[0]["args"] == {"command": command}
+
+
+CARD = 'card "4111"'
+MISPLACED = [
+    {"note": {"card": CARD}},
+    {"note": {"Card": CARD}},
+    {"NOTE": [{"card": CARD}]},
+    {"note": json.dumps({"card": CARD})},
+    {"note": [json.dumps({"card": CARD})]},
+    {"unfit": True, "card": CARD},
+]
+
+
+@pytest.mark.parametrize("args", MISPLACED)
+def test_what_redact_names_stays_out_however_the_agent_spells_it(hr, args):
+    schema = "{additionalProperties: true, properties: {unfit: false}}"
+    hr.edit_policy("redact: [comment]", f"redact: [note.card]\n    input: {schema}")
+    hr.run(approver=lambda request: "always").authorize(
+        "evaluation.write", {"employeeId": 100, **args}
+    )
+    assert hr.records("decision")[0]["args"]["employeeId"] == 100
+    assert b"4111\\" not in stored_bytes(hr) and b'card "4111' not in stored_bytes(hr)

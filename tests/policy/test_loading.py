@@ -19,6 +19,17 @@ MISTAKES = [
     ("mode: ask", "mode: ask\nmode: auto", "appears twice"),
     ("mode: ask", "mode: ask\n\tunmapped: ask", "not valid YAML"),
     ("mode: ask", "mode: !!python/object:os.system x", "not supported"),
+    ("args.period in vars.open_periods", "! has(args.draft)", "quote the value"),
+    ("args.period in vars.open_periods", "&named ! has(args.draft)", "quote the value"),
+    ("mode: ask", "mode: !!bool x", "not supported"),
+    ("mode: ask", 'project: "\\ud800"', "half of a character"),
+    ("[2025-H2,", "[0x_,", "number cannot be read"),
+    ("      required: [", "      requierd: [", "did you mean `required`"),
+    ("      type: object", "      employeeId: integer", "under `properties`"),
+    ("{type: integer}", "{type: integer, maximun: 9}", "did you mean `maximum`"),
+    ("{type: integer}", "{anyOf: [{type: int}]}", "no type `int`"),
+    ("version: 1", "version: '1'", "remove the quotes"),
+    ("mode: ask", "project: 2026", "put it in quotes"),
     ("version: 1", "version: 2", "cannot be `2`"),
     ("    risk: write", "    rsik: write", "did you mean `risk`"),
     ("    risk: write", "    risk: [write]", "must be text"),
@@ -67,6 +78,28 @@ def test_a_target_that_the_input_can_never_hold():
     text = HR_POLICY.replace("{from: employeeId,", "{from: employee_id,", 1)
     with pytest.raises(PolicyError, match="did you mean `employeeId`"):
         PolicyText("sayso.yaml", text).compile()
+
+
+@pytest.mark.parametrize("path", ["notes[].crad", "notes[].card.x"])
+def test_a_nested_path_that_the_input_can_never_hold(path):
+    card = "{additionalProperties: false}"
+    note = f"{{properties: {{card: {card}}}, additionalProperties: false, x-own: 1}}"
+    schema = f"{{properties: {{employeeId: {{}}, notes: {{items: {note}}}}}}}"
+    text = HR_POLICY.replace("redact: [comment]", f"redact: ['PATH']\n    input: {schema}")
+    PolicyText("sayso.yaml", text.replace("PATH", "notes[].card")).compile()
+    with pytest.raises(PolicyError, match="has no argument"):
+        PolicyText("sayso.yaml", text.replace("PATH", path)).compile()
+
+
+def test_as_a_json_writer_saves_it():
+    data = {"version": 1, "vars": {"🔒": "🔑"}}
+    assert PolicyText("sayso.yaml", json.dumps(data)).compile().vars == data["vars"]
+
+
+def test_aliases_cannot_unfold_without_end():
+    levels = (f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(9))
+    with pytest.raises(PolicyError, match="aliases unfold"):
+        PolicyText("sayso.yaml", "a0: &a0 x\n" + "".join(levels)).compile()
 
 
 def test_as_windows_saves_it(hr):

@@ -6,10 +6,11 @@ import msgspec
 from msgspec.structs import replace
 
 from sayso.audit.redaction import Redactor
+from sayso.base.terms import Reason
 from sayso.base.text import shortened
 from sayso.core.case import Case
 from sayso.core.decision import Question
-from sayso.policy.patterns import ArgumentPath
+from sayso.policy.patterns import Reach
 
 # These hold only the policy's own words and relationship rows, whatever the arguments are.
 _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "conditions", "mode"}
@@ -17,13 +18,15 @@ _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "c
 
 def redactor_for(case: Case, key: bytes) -> Redactor:
     operation = case.operation
-    named = operation.redact
-    if operation.files and any(part.file and part.file.secret for part in case.parts):
-        # Whatever is written to a secret file is a secret, whatever it looks like.
-        paths = {each.source.argument for each in operation.files}
-        others = [name for name in case.args or () if name not in paths and name.isidentifier()]
-        named += tuple(map(ArgumentPath, others))
-    return Redactor(key, named, lambda: _subjects(case))
+    named = [path.steps for path in operation.redact]
+    # Whatever is written to a secret file is a secret, whatever it looks like. And in arguments
+    # that do not fit, what `redact` names may be in any other place.
+    secret_file = operation.files and any(part.file and part.file.secret for part in case.parts)
+    if secret_file or (named and case.decision.reason is Reason.INVALID_ARGUMENTS):
+        sources = [each.source for each in operation.files or operation.targets]
+        shown = {source.argument for source in sources}
+        named += [(name,) for name in case.args or () if name not in shown]
+    return Redactor(key, Reach(named), lambda: _subjects(case))
 
 
 def _subjects(case: Case) -> list[str]:

@@ -9,30 +9,26 @@ from typing import Any
 import msgspec
 
 from sayso.base.secrets import holds_secret, is_secret_name, mask_secrets
-from sayso.policy.patterns import ArgumentPath
+from sayso.policy.patterns import Reach, children
 
 MAX_TEXT = 16_384
 MAX_VALUES = 2_000
 _MAX_TOTAL_TEXT = 8 * MAX_TEXT
 _MOST_HIDDEN = 200
 _SMALL = 200
-
-Steps = tuple[str | None, ...]
+_NOWHERE = Reach()
 
 
 class Redactor:
     """For one call. A mask is a keyed hash: equal values can be matched, but not guessed."""
 
     def __init__(
-        self,
-        key: bytes,
-        named: Iterable[ArgumentPath] = (),
-        subjects: Callable[[], Iterable[str]] = tuple,
+        self, key: bytes, named: Reach = _NOWHERE, subjects: Callable[[], Iterable[str]] = tuple
     ) -> None:
         """`subjects` stay in sight, or an agent could hide its target by calling it a password."""
         self._key = key
         self._subjects = subjects
-        self._named = [path.steps for path in named]
+        self._named = named
         self._hidden: dict[str, str] = {}
         self._values_left = MAX_VALUES
         self._text_left = _MAX_TOTAL_TEXT
@@ -41,9 +37,7 @@ class Redactor:
 
     def fresh(self) -> "Redactor":
         """One that hides the same arguments, with its limits unspent."""
-        other = Redactor(self._key, subjects=self._subjects)
-        other._named = self._named
-        return other
+        return Redactor(self._key, self._named, self._subjects)
 
     def arguments(self, args: Any) -> Any:
         """Call it before `text`, which then also masks the values that this one hid."""
@@ -75,20 +69,20 @@ class Redactor:
         data = value.encode(errors="replace") if type(value) is str else msgspec.json.encode(value)
         return f"[redacted {hmac.new(self._key, data, hashlib.sha256).hexdigest()[:12]}]"
 
-    def hides(self, key: str | None, named: list[Steps] | None = None) -> bool:
-        named = self._named if named is None else named
-        return (key,) in named or (key is not None and is_secret_name(key))
+    def hides(self, name: str) -> bool:
+        """Whether the whole of this argument is hidden."""
+        return _is_hidden(name, None, self._named.below(name))
 
-    def _learn(self, value: Any, named: list[Steps]) -> None:
-        for key, item in _children(value):
-            if self.hides(key, named):
+    def _learn(self, value: Any, named: Reach) -> None:
+        for key, item in children(value):
+            if _is_hidden(key, item, below := named.below(key)):
                 for text in _texts(item):
                     if len(self._hidden) < _MOST_HIDDEN:
                         self._hidden[text] = self.mask(text)
             elif type(item) in (dict, list):
-                self._learn(item, _below(named, key))
+                self._learn(item, below)
 
-    def _clean(self, value: Any, named: list[Steps]) -> Any:
+    def _clean(self, value: Any, named: Reach) -> Any:
         if type(value) is str:
             self._text_left -= min(len(value), MAX_TEXT)
             if len(value) > MAX_TEXT or (self._text_left < 0 and len(value) > 100):
@@ -103,13 +97,15 @@ class Redactor:
             return self._left_out(value, f"{len(value):,} values")
         if type(value) is list:
             return [self._child(None, item, named) for item in value]
-        return {self._clean(key, []): self._child(key, item, named) for key, item in value.items()}
+        return {
+            self._clean(key, _NOWHERE): self._child(key, item, named) for key, item in value.items()
+        }
 
-    def _child(self, key: str | None, item: Any, named: list[Steps]) -> Any:
-        if self.hides(key, named):
+    def _child(self, key: str | None, item: Any, named: Reach) -> Any:
+        if _is_hidden(key, item, below := named.below(key)):
             self.complete = False
             return self.mask(item)
-        return self._clean(item, _below(named, key))
+        return self._clean(item, below)
 
     def _left_out(self, value: Any, size: str) -> str:
         self.complete = False
@@ -137,24 +133,13 @@ def _is_plainly_harmless(args: Any) -> bool:
     return True
 
 
-def _children(value: Any) -> Iterable[tuple[str | None, Any]]:
-    if type(value) is dict:
-        return value.items()
-    return [(None, item) for item in value] if type(value) is list else ()
-
-
-def _below(named: list[Steps], key: str | None) -> list[Steps]:
-    """A path that leaves out `[]` still reaches into each item of a list."""
-    return named and [
-        steps[1:] if steps[0] == key else steps
-        for steps in named
-        if steps and (steps[0] == key or key is None)
-    ]
+def _is_hidden(key: str | None, item: Any, named: Reach) -> bool:
+    return named.covers(item) or (key is not None and is_secret_name(key))
 
 
 def _texts(value: Any) -> Iterator[str]:
     if type(value) in (dict, list):
-        for _, item in _children(value):
+        for _, item in children(value):
             yield from _texts(item)
     elif type(value) in (str, int, float) and 0 < len(text := str(value)) <= MAX_TEXT:
         yield text

@@ -9,7 +9,6 @@ from typing import Any
 from sayso.base.errors import InputError
 
 MAX_DEPTH = 100
-MAX_YAML_VALUES = 5_000_000
 
 KeyPath = tuple[str | int, ...]
 
@@ -82,4 +81,4 @@ def parse_yaml(text: str, file: str = "") -> Document:
     """YAML 1.2, with keys and dates left as text and repeated keys refused."""
     from sayso.base.yaml_reader import YamlReader  # slow to import, and hooks do without it
 
-    return YamlReader(file).read(text)
+    return YamlReader(text, file).read()

@@ -21,6 +21,8 @@ _KINDS: dict[type, tuple[tuple[type, ...], str]] = {
     shape_of.BoolType: ((bool,), "true or false"),
     shape_of.NoneType: ((type(None),), ""),
 }
+# What YAML makes of text such as `1001`, `true` or `a: b`.
+_UNQUOTED = (int, float, bool, dict)
 
 
 def find_misfit(data: Any, shape: type) -> Misfit | None:
@@ -37,7 +39,12 @@ def _misfit(data: Any, shape: Any, path: KeyPath) -> Misfit | None:
     if shape is None:
         wanted = " or ".join(filter(None, (_KINDS[type(option)][1] for option in options)))
         found = "empty" if data is None else f"`{str(data)[:60]}`"
-        return path, f"{name} is {found}, but must be {wanted}", f"write {wanted} here"
+        fix = (
+            "put it in quotes"
+            if wanted == "text" and type(data) in _UNQUOTED
+            else f"write {wanted} here"
+        )
+        return path, f"{name} is {found}, but must be {wanted}", fix
     if isinstance(shape, shape_of.StructType):
         return _struct_misfit(data, shape, path, name)
     if isinstance(shape, shape_of.DictType):
@@ -49,7 +56,9 @@ def _misfit(data: Any, shape: Any, path: KeyPath) -> Misfit | None:
     if isinstance(shape, shape_of.EnumType | shape_of.LiteralType):
         values = list(shape.cls if isinstance(shape, shape_of.EnumType) else shape.values)
         if data not in values:
-            return path, f"{name} cannot be `{data}`", choices(data, map(str, values))
+            quoted = data in map(str, values)
+            fix = "remove the quotes" if quoted else choices(data, map(str, values))
+            return path, f"{name} cannot be `{data}`", fix
     return None
 
 

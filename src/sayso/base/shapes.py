@@ -28,9 +28,12 @@ def error_at(document: Document, path: KeyPath, cause: str, fix: str = "") -> In
 
 def choices(wrong: Any, known: Iterable[str], otherwise: str = "") -> str:
     """A fix for a name that is not among the known ones."""
+    names = sorted(known)
+    return close_to(wrong, names) or (f"use one of: {', '.join(names)}" if names else otherwise)
+
+
+def close_to(wrong: Any, known: Iterable[str]) -> str:
     import difflib
 
-    names = sorted(known)
-    if close := difflib.get_close_matches(str(wrong).lower(), names, n=1):
-        return f"did you mean `{close[0]}`?"
-    return f"use one of: {', '.join(names)}" if names else otherwise
+    close = difflib.get_close_matches(str(wrong).lower(), list(known), n=1)
+    return f"did you mean `{close[0]}`?" if close else ""

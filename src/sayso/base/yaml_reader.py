@@ -1,32 +1,35 @@
 """Turns YAML nodes into plain data, noting each one's line."""
 
+import re
 from typing import Any
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
-from sayso.base.documents import MAX_DEPTH, MAX_YAML_VALUES, Document, KeyPath
+from sayso.base.documents import MAX_DEPTH, Document, KeyPath
 from sayso.base.errors import InputError
 
 _TAG = "tag:yaml.org,2002:"
 _NUMBER_LIKE = {_TAG + name for name in ("int", "float", "bool", "null")}
-_TEXT = {_TAG + name for name in ("str", "timestamp", "value")}
+_TAGGED = re.compile(r"(?:&\S+\s+)?!(?!!str\s)")
+_MOST_FROM_ALIASES = 200_000
 
 
 class YamlReader:
-    def __init__(self, file: str) -> None:
+    def __init__(self, text: str, file: str) -> None:
+        self._text = text
         self._file = file
         self._yaml = YAML(typ="safe", pure=True)
         self._lines: dict[KeyPath, int] = {}
 
-    def read(self, text: str) -> Document:
+    def read(self) -> Document:
         try:
-            root = self._yaml.compose(text)
+            root = self._yaml.compose(self._text)
             data = None if root is None else self._value(root, (), root)
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             raise InputError(
-                f"not valid YAML: {error.problem or error.context}",
+                f"not valid YAML: {', '.join(filter(None, (error.context, error.problem)))}",
                 "check the indentation (spaces, never tabs) and the quotes here",
                 file=self._file,
                 line=mark.line + 1 if mark else 0,
@@ -43,17 +46,33 @@ class YamlReader:
         # Aliases can make a short file unfold without end.
         if len(path) > MAX_DEPTH:
             raise self._error(node, f"is nested more than {MAX_DEPTH} deep")
-        if len(self._lines) > MAX_YAML_VALUES:
-            raise self._error(node, f"holds more than {MAX_YAML_VALUES:,} values")
+        if len(self._lines) > len(self._text) + _MOST_FROM_ALIASES:
+            raise self._error(node, f"its aliases unfold into over {_MOST_FROM_ALIASES:,} values")
         if isinstance(node, MappingNode):
             return self._mapping(node, path)
         if isinstance(node, SequenceNode):
             return [self._value(item, (*path, at), item) for at, item in enumerate(node.value)]
-        if node.tag in _TEXT:
-            return node.value
-        if node.tag in _NUMBER_LIKE:
+        return self._scalar(node)
+
+    def _scalar(self, node: ScalarNode) -> Any:
+        # To YAML a leading `!` is a tag, so `! has(args.x)` would quietly lose its negation.
+        if _TAGGED.match(self._text, node.start_mark.index):
+            raise self._error(
+                node, "a YAML tag, which `!` starts, is not supported", "quote the value"
+            )
+        if node.tag not in _NUMBER_LIKE:
+            return self._whole_text(node)
+        try:
             return self._yaml.constructor.construct_object(node)
-        raise self._error(node, f"the tag `{node.tag}` is not supported", "quote the value")
+        except ValueError:
+            raise self._error(node, "this number cannot be read", "quote the value") from None
+
+    def _whole_text(self, node: ScalarNode) -> str:
+        """A JSON writer escapes an emoji as two halves, which the parser leaves apart."""
+        try:
+            return str(node.value).encode("utf-16", "surrogatepass").decode("utf-16")
+        except UnicodeError:
+            raise self._error(node, "an escape here is half of a character", "remove it") from None
 
     def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
         own: dict[str, Any] = {}
@@ -67,10 +86,10 @@ class YamlReader:
                     if not isinstance(shared, dict):
                         raise self._error(key, "`<<` takes a mapping")
                     merged = shared | merged
-            elif key.value in own:
-                raise self._error(key, f"the key `{key.value}` appears twice", "keep one of them")
+            elif (name := self._whole_text(key)) in own:
+                raise self._error(key, f"the key `{name}` appears twice", "keep one of them")
             else:
-                own[key.value] = self._value(value, (*path, key.value), key)
+                own[name] = self._value(value, (*path, name), key)
         return merged | own
 
     def _error(self, node: Any, cause: str, fix: str = "") -> InputError:

@@ -3,7 +3,9 @@
 from sayso.base.errors import InputError
 from sayso.policy.compiled import FileArgument, Operation, Results, Role, Target
 from sayso.policy.context import Context
+from sayso.policy.inputs import compile_input
 from sayso.policy.patterns import ArgumentPath
+from sayso.policy.schema_slips import check_listed, slips
 from sayso.policy.spec import OperationSpec, ResultsSpec, TargetSpec
 
 
@@ -14,10 +16,7 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
     def argument(text: str, *place: str | int) -> ArgumentPath:
         with context.at(*here, *place):
             path = ArgumentPath(text)
-            if spec.input is not None:
-                from sayso.policy.inputs import check_listed
-
-                check_listed(path, spec.input)
+            check_listed(path, spec.input)
             return path
 
     def target(listed: TargetSpec, *place: str | int) -> Target:
@@ -29,8 +28,9 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
         _check_points_at_something(name, spec)
     input_problem = None
     if spec.input is not None:
-        from sayso.policy.inputs import compile_input
-
+        for place, slip in slips(spec.input):
+            with context.at(*here, "input", *place):
+                raise slip
         with context.at(*here, "input"):
             input_problem = compile_input(spec.input)
     if isinstance(spec.target, list):

@@ -109,6 +109,39 @@ def _items(value: Any) -> list[Any]:
     return value if type(value) is list and value else [MISSING]
 
 
+class Reach:
+    """Where some paths lead, read as loosely as a forgiving server reads its arguments.
+
+    Letter case and lists make no difference, and text in place of an object may be its JSON.
+    """
+
+    def __init__(self, paths: Iterable[Iterable[str | None]] = ()) -> None:
+        self._paths = [[key.casefold() for key in path if key is not _EACH] for path in paths]
+
+    def __bool__(self) -> bool:
+        return bool(self._paths)
+
+    def below(self, key: str | None) -> "Reach":
+        """None stands for an item of a list."""
+        if key is None or not self._paths:
+            return self
+        return Reach(path[1:] for path in self._paths if path[:1] == [key.casefold()])
+
+    def covers(self, value: Any) -> bool:
+        return [] in self._paths or (bool(self._paths) and type(value) is str)
+
+    def touches(self, value: Any) -> bool:
+        """Whether it covers the value, or anything in it."""
+        inside = (self.below(key).touches(item) for key, item in children(value))
+        return bool(self._paths) and (self.covers(value) or any(inside))
+
+
+def children(value: Any) -> Iterable[tuple[str | None, Any]]:
+    if type(value) is dict:
+        return value.items()
+    return [(None, item) for item in value] if type(value) is list else ()
+
+
 class UriTemplate:
     """An MCP resource such as `hr://employees/{employeeId}`. Its fields become arguments."""
 
