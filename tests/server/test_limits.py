@@ -43,11 +43,21 @@ def test_nothing_can_be_framed(server, path):
 
 
 def test_a_large_body_is_refused_however_it_is_sent(server):
+    key = {"authorization": f"Bearer {server.key()}"}
     for content in (b" " * (2**20 + 1), iter([b" " * 2**19] * 3)):
-        assert server.http.post("/v1/runs", content=content).status_code == 413
+        assert server.http.post("/v1/runs", content=content, headers=key).status_code == 413
+    assert server.http.post("/sign-in", content=b" " * 2**19, headers=key).status_code == 413
     run = server.gate().start(**RUN)
     assert run.authorize("evaluation.search", {"q": "x" * 2**19}).allowed
     assert "limit of 1,048,576" in run.authorize("evaluation.search", {"q": "x" * 2**23}).message
+
+
+def test_a_stranger_is_refused_before_the_body_is_read(server):
+    with socket.create_connection(("127.0.0.1", server.port), 90) as connection:
+        connection.sendall(
+            b"POST /v1/runs HTTP/1.1\r\nhost: localhost\r\ncontent-length: 9\r\n\r\n"
+        )
+        assert connection.recv(12) == b"HTTP/1.1 401"
 
 
 def test_endless_headers_are_cut_off(server):

@@ -30,7 +30,11 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @click.option("--tls-cert", type=_FILE, help="Serve https with this PEM certificate chain.")
 @click.option("--tls-key", type=_FILE, help="Its private key, if that is in another file.")
 @click.option(
-    "--max-body", default=4, type=click.IntRange(1, 64), metavar="MIB", help="The largest request."
+    "--max-body",
+    default=16,
+    type=click.IntRange(1, 64),
+    metavar="MIB",
+    help="The largest API request.",
 )
 @click.option(
     "--max-open-requests",

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sayso.server import api, probes, web
+from sayso.server.bodies import with_small_bodies
 from sayso.server.doorway import Doorway
 from sayso.server.service import Service
 
@@ -19,7 +20,7 @@ _LARGEST_HEAD = 64 * 1024
 
 def application(service: Service) -> ASGIApp:
     app = Starlette(routes=[*probes.routes(service), *web.routes(service)])
-    return Doorway(api.in_front_of(app, service), service.settings)
+    return Doorway(api.in_front_of(with_small_bodies(app), service), service.settings)
 
 
 class _Http(HttpToolsProtocol):

@@ -1,6 +1,5 @@
-"""Checks of every request: its Host, its origin and its size. Replies get its headers."""
+"""Checks of every request: its Host and its origin. Replies get its headers."""
 
-import asyncio
 import re
 
 import msgspec
@@ -9,7 +8,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso.server.settings import Settings
 
-_BODY_TIMEOUT = 30.0
 _HEADERS = [
     (
         b"content-security-policy",
@@ -52,7 +50,6 @@ class Doorway:
         self._app = app
         self._hosts = settings.hosts
         self._origin = settings.public_url.encode()
-        self._max_body = settings.max_body
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
@@ -62,14 +59,9 @@ class Doorway:
 
         try:
             self._admit(scope)
-            unread = [await self._whole_body(receive)]
         except Problem as problem:
             return await problem.response()(scope, receive, send_guarded)
-
-        async def receive_again() -> Message:
-            return unread.pop() if unread else await receive()
-
-        return await self._app(scope, receive_again, send_guarded)
+        return await self._app(scope, receive, send_guarded)
 
     def _admit(self, scope: Scope) -> None:
         headers = dict(scope["headers"])
@@ -80,23 +72,3 @@ class Doorway:
         changes = scope["method"] not in ("GET", "HEAD")
         if changes and headers.get(b"origin", self._origin) != self._origin:
             raise Problem(403, f"this was not sent from a page of {self._origin.decode()}")
-        self._check_size(int(headers.get(b"content-length", 0)))
-
-    async def _whole_body(self, receive: Receive) -> Message:
-        body = bytearray()
-        try:
-            async with asyncio.timeout(_BODY_TIMEOUT):
-                while (message := await receive())["type"] == "http.request":
-                    body += message["body"]
-                    self._check_size(len(body))
-                    if not message["more_body"]:
-                        return {"type": "http.request", "body": bytes(body), "more_body": False}
-        except TimeoutError:
-            pass
-        raise Problem(408, "the body did not arrive whole and in time")
-
-    def _check_size(self, size: int) -> None:
-        if size > self._max_body:
-            raise Problem(
-                413, f"the body is past the limit of {self._max_body:,} bytes (--max-body)"
-            )

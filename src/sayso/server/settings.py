@@ -14,7 +14,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     public_url: str
     """An origin, spelt as a browser spells it."""
     other_hosts: tuple[str, ...] = ()
-    max_body: int = 4 * 2**20
+    max_body: int = 16 * 2**20
     most_open_requests: int = 100
     """For each user."""
     webhook_url: str | None = None

@@ -15,6 +15,7 @@ from sayso.base.errors import InputError, SaysoError, StoreError
 from sayso.base.warn import warn
 from sayso.gate.remote_wire import KEY_HEADER
 from sayso.server.api.callers import Callers, Kind
+from sayso.server.bodies import read_body
 from sayso.server.doorway import Problem, json_response
 from sayso.server.service import Service
 
@@ -53,14 +54,14 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            response = json_response(await self._reply(scope, (await receive())["body"]))
+            response = json_response(await self._reply(scope, receive))
         except Exception as error:
             problem = _told(error)
             self._service.metrics.problems.labels(problem.status).inc()
             response = problem.response()
         await response(scope, receive, send)
 
-    async def _reply(self, scope: Scope, content: bytes) -> object:
+    async def _reply(self, scope: Scope, receive: Receive) -> object:
         if (operation := self.operations.get(scope["method"])) is None:
             methods = ", ".join(self.operations)
             raise Problem(405, f"this path takes {methods}", {"Allow": methods})
@@ -68,7 +69,11 @@ class Endpoint:
         authorization = headers.get(b"authorization", b"").decode("latin-1")
         caller = await self._callers.identify(operation.kind, authorization)
         asked = Asked(self._service, caller, headers.get(_KEY_HEADER, b"").decode("latin-1"))
-        arguments = (asked, _decoded(content, operation.body)) if operation.body else (asked,)
+        arguments: list[object] = [asked]
+        if operation.body:
+            # Read only now, so that a stranger cannot make the server hold a large one.
+            content = await read_body(receive, self._service.settings.max_body)
+            arguments.append(_decoded(content, operation.body))
         if operation.blocks:
             return await run_in_threadpool(operation.handler, *arguments)
         return await operation.handler(*arguments)
