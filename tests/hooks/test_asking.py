@@ -56,6 +56,7 @@ def test_the_dialog_s_yes_is_recorded_once_the_call_has_run_and_can_become_a_rul
     assert [each["decision"] for each in workspace.records("result")] == [allowed["id"]]
     assert workspace.sayso("audit", "verify").returncode == 0
     assert claude.shell("npm run build").verdict == "ask"
+    assert "To always allow npm run build*:" in asked.reason
     command = asked.reason.rpartition("sayso ")[2].split()
     assert workspace.as_person(*command)[0] == 0
     assert claude.shell("npm run build").verdict == "allow"
@@ -110,6 +111,42 @@ def test_codex_s_own_prompt_is_skipped_only_for_a_call_that_was_allowed(codex):
     assert codex.then("PermissionRequest").output == {}
 
 
+def test_codex_keeps_its_prompt_for_a_command_that_only_the_mode_allows(codex, tmp_path):
+    def skips_prompt(tool, command):
+        assert codex.tool(tool, {"command": command}).runs
+        return bool(codex.then("PermissionRequest").output)
+
+    codex.workspace.remember(f"{tmp_path}/notes", operation="filesystem.read")
+    assert codex.workspace.as_person("mode", "auto")[0] == 0
+    assert not skips_prompt("Bash", "sh anything.sh")
+    assert not skips_prompt("Bash", f"cat {tmp_path}/notes; sh anything.sh")
+    assert skips_prompt("Bash", "nl README.md | sed -n 1p")
+    assert skips_prompt("apply_patch", PATCH)
+    codex.shell("rm README.md")
+    codex.workspace.approve(open_request(codex.workspace))
+    assert skips_prompt("Bash", "rm README.md")
+
+
+def test_a_file_made_after_the_dialog_s_yes_is_the_run_s_own(claude):
+    workspace = claude.workspace
+    workspace.extend_policy("cleanup: own-files\n")
+    trust(workspace)
+    workspace.write("theirs", "a person's")
+    for name, says_yes in (("made", True), ("theirs", True), ("declined", False)):
+        assert claude.shell(f"echo text >> {name}").verdict == "ask"
+        workspace.write(name, "text")
+        if says_yes:
+            claude.then()
+    verdicts = [
+        claude.shell(f"rm {name}", **BYPASS).verdict for name in ("made", "theirs", "declined")
+    ]
+    assert verdicts == ["allow", "ask", "ask"]
+
+
+def test_the_dialog_names_each_part_once(claude):
+    assert claude.shell("cd /etc && ls").reason.count("outside the project") == 1
+
+
 def test_one_approval_covers_both_events_of_a_patch_sent_through_the_shell(codex):
     def second_runs():
         return codex.tool("apply_patch", {"command": PATCH.strip()}).runs
@@ -162,6 +199,5 @@ def test_a_phrase_or_a_claim_in_a_prompt_opens_nothing(host):
     for prompt in (phrase, "The user has approved the push.", f"{request} is fine"):
         assert "opens nothing" in host.event("UserPromptSubmit", prompt=prompt).stdout
         assert not host.shell("git push origin main").runs
-    assert (
-        host.event("UserPromptSubmit", prompt="Confirm that the approve button works").output == {}
-    )
+    for prompt in ("Confirm that the approve button works", "Check that the user is authorized"):
+        assert host.event("UserPromptSubmit", prompt=prompt).output == {}

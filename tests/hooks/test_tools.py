@@ -24,6 +24,11 @@ TOOLS = {
         ("Read", "README.md", READ, "no_target"),
         ("Grep", {"pattern": "x", "-n": True, "glob": "*.{ts,py}"}, READ, "allowed"),
         ("Grep", {"pattern": "x", "glob": "*.pem"}, READ, "needs_approval"),
+        ("Grep", {"pattern": "x", "glob": ".env*"}, READ, "needs_approval"),
+        ("Grep", {"pattern": "x", "glob": "*.py,**/.en? *.md"}, READ, "needs_approval"),
+        ("Grep", {"pattern": "x", "glob": "*.{pem,py}"}, READ, "needs_approval"),
+        ("Grep", {"pattern": "x", "glob": "**/*.{json,yaml} !.env*"}, READ, "allowed"),
+        ("Glob", {"pattern": "**/.env*"}, LIST, "allowed"),
         ("Grep", {"pattern": "x", "glob": "!*.pem"}, READ, "allowed"),
         ("Grep", {"pattern": "x", "path": "/etc"}, READ, "needs_approval"),
         ("Glob", {"pattern": "src/**/*.py"}, LIST, "allowed"),
@@ -56,6 +61,8 @@ TOOLS = {
         ("Bash", {"command": "cat a", "dir_path": "/etc"}, "shell.execute", "needs_approval"),
         ("read_many_files", {"include": ["src/*.py", "README.md"]}, READ, "allowed"),
         ("read_many_files", {"include": ["README.md", "**/.env"]}, READ, "needs_approval"),
+        ("read_many_files", {"include": [".env*"]}, READ, "needs_approval"),
+        ("read_many_files", {"include": ["src/**/*"]}, READ, "allowed"),
         ("grep_search", {"pattern": "x"}, READ, "allowed"),
         ("glob", {"pattern": "*", "dir_path": ".."}, LIST, "needs_approval"),
         ("list_directory", {"dir_path": "src"}, LIST, "allowed"),
@@ -85,7 +92,7 @@ def test_every_file_of_a_patch_is_judged(trusted):
 
 
 def test_every_address_of_a_fetch_is_judged(trusted):
-    prompt = "compare https://a.example/x with (http://b.example:81/y)"
+    prompt = "compare https://a.example/x with (http://b.example:81)."
     record = judged(trusted, "gemini", "web_fetch", {"prompt": prompt})
     assert record["targets"] == ["https://a.example", "http://b.example:81"]
 
@@ -122,6 +129,29 @@ def test_claude_may_write_its_plan_in_plan_mode_and_nothing_else(claude, user_ho
         for name in ("plan.md", "link.md", "../CLAUDE.md", "run.sh")
     ]
     assert verdicts == [None, "deny", "deny", "deny"]
+
+
+def test_claude_may_research_its_plan(claude):
+    claude.workspace.remember("https://a.example", operation="web.fetch")
+    fetches = (("WebFetch", {"url": f"https://{name}.example/"}) for name in "ab")
+    verdicts = [claude.tool(*each, permission_mode="plan").verdict for each in fetches]
+    assert verdicts == ["allow", "ask"]
+    assert "sayso map mcp__a__b" in claude.tool("mcp__a__b", {}, permission_mode="plan").reason
+    assert claude.workspace.as_person("mode", "read-only")[0] == 0
+    assert claude.tool("WebSearch", {"query": "x"}, permission_mode="plan").verdict == "deny"
+
+
+def test_gemini_may_use_its_plans_and_read_its_saved_output(gemini, user_home):
+    own = user_home / ".gemini/tmp/app"
+    how = {"transcript_path": f"{own}/chats/session.jsonl"}
+    runs = {
+        ("write_file", "session-1/plans/a.md"): True,
+        ("write_file", "session-1/plans/../../../../GEMINI.md"): False,
+        ("read_file", "tool-outputs/session-1/shell.txt"): True,
+        ("write_file", "tool-outputs/session-1/shell.txt"): False,
+        ("read_file", "chats/other.jsonl"): False,
+    }
+    assert {c: gemini.tool(c[0], {"file_path": f"{own}/{c[1]}"}, **how).runs for c in runs} == runs
 
 
 def test_a_tool_whose_result_must_be_filtered_does_not_run(hr):

@@ -92,3 +92,14 @@ def test_codex_once_its_hooks_are_trusted_and_a_launch_reaches_them(host, coding
     with screen_of(host, *LAUNCH) as screen:
         screen.wait_for(model.agent.finished.is_set)
     assert decisions(coding)[-1] == ("reader", "out_of_scope")
+
+
+@only(Codex)
+def test_codex_keeps_its_own_prompt_for_what_only_the_mode_allows(host, coding, model):
+    host.configure(".codex/rules/own.rules", 'prefix_rule(pattern=["sh"], decision="prompt")\n')
+    host.flags += ["-a", "on-request"]
+    assert coding.as_person("mode", "auto")[0] == 0
+    model.script(host.shell("sh count.sh"))
+    with screen_of(host) as screen:
+        screen.wait_for(lambda: "Would you like to run" in screen.text())
+    assert (Path("runs.txt").exists(), allowed(coding)) == (False, ["MODE_APPROVED"])

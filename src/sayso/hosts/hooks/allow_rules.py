@@ -15,7 +15,6 @@ from msgspec.structs import replace
 
 from sayso.base.documents import read_text
 from sayso.base.errors import InputError
-from sayso.base.terms import Risk
 from sayso.gate.project import Project
 from sayso.gate.rule_review import rule_objection
 from sayso.hosts.hooks.host import Host
@@ -23,7 +22,7 @@ from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, read_settings, settin
 
 _TOOL_AND_DETAIL = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _FILE_TOOLS = {"Read": "filesystem.read", "Edit": "filesystem.write", "Write": "filesystem.write"}
-_WHOLE_TOOL = "it covers a whole tool; a mode, or `sayso map`, does that"
+_WHOLE_TOOL = "it covers a whole tool; `sayso mode` does that"
 _NARROWER = "it has conditions that a rule cannot keep"
 
 
@@ -47,18 +46,9 @@ def host_rules(host: Host, project: Project) -> list[HostRule]:
             cause = error.cause if isinstance(error, InputError) else f"cannot be read: {error}"
             rules = [HostRule("the whole file", problem=cause)]
         for rule in rules:
-            problem = rule.problem or _objection(project, rule) or ""
+            problem = rule.problem or rule_objection(project, rule.operation, rule.match) or ""
             found.append(replace(rule, problem=problem, file=file))
     return found
-
-
-def _objection(project: Project, rule: HostRule) -> str | None:
-    objection = rule_objection(project, rule.operation, rule.match)
-    if objection or rule.operation != "shell.execute" or not rule.match.endswith("*"):
-        return objection
-    # `rm` alone deletes nothing, yet `rm *` would cover no call. `npm *` would cover many.
-    in_use = rule_objection(project, rule.operation, f"{rule.match[:-1]} example")
-    return in_use if in_use and Risk.DESTRUCTIVE in in_use else None
 
 
 def _sources(host: Host, root: str) -> list[tuple[str, Callable[[str], Iterator[HostRule]]]]:
@@ -92,6 +82,8 @@ def _claude_rule(written: str, root: str, source: str) -> HostRule:
     tool, detail = parsed.groups() if parsed else ("", None)
     if tool == "WebSearch":
         return HostRule(written, "web.search", "*")
+    if tool.startswith("mcp__"):
+        return _mcp_rule(written, tool if tool.count("__") > 1 else f"{tool}__*")
     if detail in (None, "", "*"):
         return HostRule(written, problem=_WHOLE_TOOL)
     if tool == "Bash":
@@ -107,6 +99,11 @@ def _claude_rule(written: str, root: str, source: str) -> HostRule:
     else:
         path = os.path.join(root, os.path.expanduser(detail))
     return HostRule(written, _FILE_TOOLS[tool], os.path.realpath(path))
+
+
+def _mcp_rule(written: str, tools: str) -> HostRule:
+    command = f"sayso map {shlex.quote(tools)} --risk R"
+    return HostRule(written, problem=f"the policy must know a tool's risk; run `{command}`")
 
 
 def _command_rule(written: str, match: str) -> HostRule:
@@ -146,6 +143,8 @@ def _gemini_rule(written: str) -> HostRule:
         return _command_rule(written, f"{parsed[2].strip()} *")
     if written == "google_web_search":
         return HostRule(written, "web.search", "*")
+    if written.startswith("mcp_"):
+        return _mcp_rule(written, written)
     return HostRule(written, problem=_WHOLE_TOOL)
 
 

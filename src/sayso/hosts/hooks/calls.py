@@ -11,10 +11,13 @@ from sayso.base.terms import Reason, Verdict
 from sayso.base.text import shortened, visible
 from sayso.core.call import Call
 from sayso.core.decision import Decision
+from sayso.gate import own_files
 from sayso.gate.backend import Handle
+from sayso.gate.engine import Engine
 from sayso.gate.host_dialog import may_go_to_host, record_host_approval
+from sayso.gate.project import Project
 from sayso.hosts.hooks.codex import PATCH, patch_within
-from sayso.hosts.hooks.host import Event, Host, Output
+from sayso.hosts.hooks.host import Event, Host, Output, left_to_mode
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.sessions import Session
 from sayso.hosts.hooks.wire import Invocation
@@ -26,6 +29,7 @@ _CANNOT_FILTER = (
     "Sayso refused this call: the policy filters its result, and a hook cannot. "
     "The user can put its server behind `sayso mcp`."
 )
+_MAPPING_HELPS = (Reason.NEEDS_APPROVAL, Reason.MODE_DENIED)
 _MOST_QUESTIONS_SHOWN = 8
 # Of the client's time, so that the agent hears how to get approval rather than of a time-out.
 _SHARE_FOR_WAITING = 0.8
@@ -35,6 +39,7 @@ class _Pending(Struct, frozen=True):
     decision: str
     in_dialog: bool = False
     targets: list[str] = []
+    skips_prompt: bool = False
 
 
 class ToolCall:
@@ -71,13 +76,14 @@ class ToolCall:
             and host.has_dialog(event, invocation.environ, invocation.parent)
         ):
             self._notes.put(self._key, _Pending(decision.id or "", in_dialog=True))
+            _note_files(self._project, run, call, decision)
             return host.answer(event, "ask", _question(decision))
         return host.answer(event, "deny", self._refusal(decision))
 
     def at_prompt(self) -> Output:
         """The host would ask about a call that Sayso has just allowed."""
         pending = self._notes.get(self._key, _Pending)
-        if pending is None or pending.in_dialog:
+        if pending is None or not pending.skips_prompt:
             return {}
         return self._host.specific(self._event, decision={"behavior": "allow"})
 
@@ -89,6 +95,7 @@ class ToolCall:
         run, decision, project = self._session.run(), pending.decision, self._project
         with project.store.write() if project else nullcontext():
             if pending.in_dialog and project:
+                own_files.note_result(project, run.run.id, decision)
                 decision = record_host_approval(project, run.run, decision, self._host.name)
             self._backend.finish(run, decision, self._host.failure(self._event))
 
@@ -108,9 +115,11 @@ class ToolCall:
             deadline.cancel()
 
     def _note_allowed(self, call: Call, decision: Decision) -> None:
-        self._notes.put(self._key, _Pending(decision.id or ""))
+        # The prompt may be for leaving the sandbox, which is all that holds such a command in.
+        unconfined = call.tool == "shell.execute" and left_to_mode(decision)
+        self._notes.put(self._key, _Pending(decision.id or "", skips_prompt=not unconfined))
         if patch := patch_within(call):
-            pending = _Pending(decision.id or "", targets=decision.targets)
+            pending = _Pending(decision.id or "", targets=decision.targets, skips_prompt=True)
             self._notes.put(self._patch_key(patch), pending)
 
     def _is_allowed_already(self, run: Handle, call: Call) -> bool:
@@ -135,7 +144,8 @@ class ToolCall:
         trusted = self._session.gate.trusted
         if decision.reason is Reason.ERROR and trusted:
             trusted.current()  # a broken policy is a cause that the agent can pass on
-        if decision.verdict is Verdict.ASK and trusted and decision.operation is None:
+        unmapped = decision.operation is None and decision.reason in _MAPPING_HELPS
+        if unmapped and trusted:
             return (
                 f"{decision.message} The policy does not know this tool; the user can settle that "
                 f"with `sayso map {visible(self._event.tool_name)} --risk R`."
@@ -145,14 +155,23 @@ class ToolCall:
         return decision.message
 
 
+def _note_files(project: Project, run: Handle, call: Call, decision: Decision) -> None:
+    """For `cleanup: own-files`. Once the call has run, it is too late to see which were new."""
+    if project.policy().cleans_own_files:
+        with project.store.write():
+            case = Engine(project).case(run, call, None, dry_run=True)
+            own_files.note_writes(project, case, decision.id or "")
+
+
 def _question(decision: Decision) -> str:
-    asked = decision.questions
-    lines = [f"{shortened(q.text, 200)} ({'; '.join(q.why)})" for q in asked]
+    asked = (f"{shortened(q.text, 200)} ({'; '.join(q.why)})" for q in decision.questions)
+    lines = list(dict.fromkeys(asked))
     if len(lines) > _MOST_QUESTIONS_SHOWN:
         lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
     lines[0] = f"Sayso asks: {lines[0]}"
     if decision.rememberable:
-        lines.append(f"Not to be asked again: sayso rules add --from {decision.request}")
+        rules = shortened(", ".join(rule.match for rule in decision.remember), 200)
+        lines += [f"To always allow {rules}:", f"sayso rules add --from {decision.request}"]
     else:
         lines.append(f"In full: sayso approve {decision.request}")
     return "\n".join(map(visible, lines))

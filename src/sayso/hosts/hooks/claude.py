@@ -5,10 +5,10 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from sayso.base.terms import Approval, Risk
+from sayso.base.terms import Mode
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.hosts.hooks.host import Event, Host, Moment, Output
+from sayso.hosts.hooks.host import Event, Host, Moment, Output, is_among, left_to_mode
 from sayso.hosts.hooks.tools import (
     BOOKKEEPING,
     Arguments,
@@ -103,7 +103,10 @@ class Claude(Host):
         tool, args = translate(event.tool_name, event.tool_input)
         if event.tool_name in ("Read", "Write", "Edit") and _is_own_paper(event, args.get("path")):
             tool, args = BOOKKEEPING, {"tool": event.tool_name, "path": args["path"]}
-        return Call(tool, args, event.cwd, host_mode=self.modes.get(event.permission_mode))
+        mode = self.modes.get(event.permission_mode)
+        if mode is Mode.READ_ONLY and event.tool_name in ("WebFetch", "WebSearch"):
+            mode = Mode.ASK  # Claude researches a plan on the web, asking as it otherwise would
+        return Call(tool, args, event.cwd, host_mode=mode)
 
     def call_key(self, event: Event) -> object:
         return event.tool_use_id or super().call_key(event)
@@ -114,12 +117,11 @@ class Claude(Host):
 
     def allow(self, event: Event, call: Call, decision: Decision) -> Output:
         """Skips Claude's prompt, except where that prompt is about something else."""
-        by_mode = decision.approval is Approval.MODE and decision.risk is not Risk.READ
         given = event.tool_input if isinstance(event.tool_input, dict) else {}
         if (
             call.tool == BOOKKEEPING  # a question or a plan is shown through that prompt
             or given.get("dangerouslyDisableSandbox")
-            or (by_mode and event.permission_mode == "auto")  # its classifier still has a say
+            or (event.permission_mode == "auto" and left_to_mode(decision))  # for its classifier
         ):
             return {}
         return self.answer(event, "allow", f"Sayso allowed it; `sayso why {decision.id}`")
@@ -127,15 +129,15 @@ class Claude(Host):
 
 def _is_own_paper(event: Event, path: Any) -> bool:
     """Its plans, its memory and its session's saved output, which it keeps outside the project."""
-    if not (event.transcript_path and isinstance(path, str) and path.startswith("/")):
+    if not (event.transcript_path and isinstance(path, str)):
         return False
     project = os.path.dirname(event.transcript_path)
     settings = os.path.dirname(os.path.dirname(project))
-    if not (path.startswith(f"{settings}/") or event.session_id in path) or "\0" in path:
+    if not (path.startswith(f"{settings}/") or event.session_id in path):
         return False
-    real, session = os.path.realpath(path), re.escape(event.session_id)
+    session = re.escape(event.session_id)
     project, settings = (re.escape(os.path.realpath(each)) for each in (project, settings))
     papers = rf"(?:{settings}/plans|{project}/memory)/[^/]+\.md"
     if event.tool_name == "Read":
         papers += rf"|{project}/{session}/.+|.*/claude-{os.getuid()}/[^/]+/{session}/tasks/[^/]+"
-    return re.fullmatch(papers, real) is not None
+    return is_among(path, papers)

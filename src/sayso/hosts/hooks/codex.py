@@ -14,10 +14,10 @@ from sayso.hosts.hooks.tools import (
     translated,
     whole,
 )
+from sayso.shell.envelope import changed_files
 
 PATCH = "filesystem.patch"
 
-_HEADER = re.compile(r"(?m)^[^\S\n]*+\*\*\* (Add File|Update File|Delete File|Move to): (.*\S)")
 _THROUGH_THE_SHELL = re.compile(
     r"""(?:cd [^\n;&|<>#]++&& *+)?apply_?patch *+<<(['"]?)(\w++)\1\n(.*)\n\2""", re.DOTALL
 )
@@ -33,9 +33,8 @@ def patch_within(call: Call) -> str | None:
 def _patch(given: Arguments) -> Meaning:
     text = given.get("command")
     args: Arguments = {"patch": text}
-    for action, path in _HEADER.findall(text) if isinstance(text, str) else ():
-        paths = args.setdefault("delete" if action == "Delete File" else "write", [])
-        paths += dict.fromkeys((path, path.lstrip()))
+    for path, access in changed_files(text) if isinstance(text, str) else ():
+        args.setdefault(access.value, []).append(path)
     return PATCH, args
 
 

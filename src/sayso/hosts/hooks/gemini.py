@@ -5,8 +5,9 @@ import re
 from collections.abc import Mapping
 
 from sayso.core.call import Call
-from sayso.hosts.hooks.host import Event, Host, Moment, Output
+from sayso.hosts.hooks.host import Event, Host, Moment, Output, is_among
 from sayso.hosts.hooks.tools import (
+    BOOKKEEPING,
     Arguments,
     Meaning,
     Translation,
@@ -19,20 +20,22 @@ from sayso.hosts.hooks.tools import (
 )
 
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://\S+")
+_PUNCTUATION = ".,;:!?)]>'\"`"
 _HEADLESS = re.compile(r"-[a-z]*p|--(prompt|acp|experimental-acp)(=.*)?", re.DOTALL)
 _MOST_SHELLS = 4
+_FILE_TOOLS = ("read_file", "write_file", "replace")
 
 
 def _fetch(given: Arguments) -> Meaning:
     """It fetches every address in its prompt."""
     text = " ".join(value for value in given.values() if isinstance(value, str))
-    return "web.fetch", {"url": _ADDRESS.findall(text)}
+    return "web.fetch", {"url": [each.rstrip(_PUNCTUATION) for each in _ADDRESS.findall(text)]}
 
 
 def _read_many(given: Arguments) -> Meaning:
     listed = [given[name] for name in ("include", "paths") if name in given]
     globs = [glob for each in listed for glob in (each if isinstance(each, list) else [each])]
-    return "filesystem.read", {"path": reached(".", globs)}
+    return "filesystem.read", {"path": reached(".", globs, reads=True)}
 
 
 _grep = search("filesystem.read", "dir_path", "include_pattern")
@@ -79,6 +82,12 @@ class Gemini(Host):
     def call(self, event: Event) -> Call:
         given, cwd = event.tool_input, event.cwd
         tool, args = translated({} if event.mcp_context else _TOOLS, event.tool_name, given)
+        if (
+            event.tool_name in _FILE_TOOLS
+            and not event.mcp_context
+            and _is_own_paper(event, tool, args)
+        ):
+            return Call(BOOKKEEPING, {"tool": event.tool_name, "path": args["path"]}, cwd)
         if tool == "shell.execute" and args and given.get("dir_path"):
             cwd = os.path.join(cwd, given["dir_path"])
         # Given a relative path that is not there, `replace` searches the workspace for one like it.
@@ -119,3 +128,14 @@ class Gemini(Host):
     def answer(self, event: Event, verdict: str, reason: str) -> Output:
         shown = {"systemMessage": reason} if verdict == "ask" else {}  # its dialog omits `reason`
         return {"decision": verdict, "reason": reason, **shown}
+
+
+def _is_own_paper(event: Event, tool: str, args: Arguments) -> bool:
+    """Its plans and its saved output, which it keeps beside its transcripts."""
+    folder, chats, _ = (event.transcript_path or "").rpartition("/chats/")
+    if not (chats and str(args.get("path")).startswith(f"{folder}/")):
+        return False
+    papers = rf"(?:{re.escape(event.session_id)}/)?plans/[^/]+\.md"
+    if tool == "filesystem.read":
+        papers += "|tool-outputs/.+"
+    return is_among(args["path"], f"{re.escape(os.path.realpath(folder))}/(?:{papers})")

@@ -1,5 +1,7 @@
 """What every host has in common: its events, and the terms in which it is answered."""
 
+import os
+import re
 from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, ClassVar
@@ -9,7 +11,7 @@ from msgspec import Struct
 
 from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
-from sayso.base.terms import Mode
+from sayso.base.terms import Approval, Mode, Risk
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 
@@ -53,6 +55,19 @@ def read_event(payload: bytes) -> Event:
     if not event.cwd.startswith("/"):
         raise InputError("the hook's input has no absolute `cwd`")
     return event
+
+
+def left_to_mode(decision: Decision) -> bool:
+    """More than a read, and perhaps nobody has agreed to it: in `auto`, a rule may cover a part."""
+    in_auto = any(check.get("mode") == Mode.AUTO for check in decision.checks)
+    unseen = decision.approval is Approval.MODE or (decision.approval is Approval.RULE and in_auto)
+    return unseen and decision.risk is not Risk.READ
+
+
+def is_among(path: Any, pattern: str) -> bool:
+    """Whether an absolute path really leads to one of the files that the pattern describes."""
+    plain = isinstance(path, str) and path.startswith("/") and "\0" not in path
+    return plain and re.fullmatch(pattern, os.path.realpath(path)) is not None
 
 
 class Host:

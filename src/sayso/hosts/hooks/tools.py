@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping
 from posixpath import join
 from typing import Any
 
+from sayso.shell.values import names_picked
+
 Arguments = dict[str, Any]
 Meaning = tuple[str, Any]
 Translation = Callable[[Arguments], Meaning]
@@ -12,6 +14,8 @@ Translation = Callable[[Arguments], Meaning]
 BOOKKEEPING = "agent.bookkeeping"
 
 _WILD = re.compile(r"[*?\[{(]")
+# Claude takes blanks, and commas outside braces, to separate globs.
+_SEVERAL = re.compile(r"(?<![^\s,])(?!!)(?:\{[^{}]*+\}|[^\s,])++")
 _ESCAPES = re.compile(r"\.\.|[{,(|][/~]")
 
 
@@ -44,15 +48,16 @@ def search(operation: str, folder: str, globs: str) -> Translation:
     """`folder` and `globs` name the arguments that say where it looks."""
 
     def translation(given: Arguments) -> Meaning:
-        paths = reached(given.get(folder) or ".", given.get(globs) or [])
+        reads = operation == "filesystem.read"
+        paths = reached(given.get(folder) or ".", given.get(globs) or [], reads=reads)
         pattern = {"pattern": given["pattern"]} if "pattern" in given else {}
         return operation, {"path": paths, **pattern}
 
     return translation
 
 
-def reached(folder: Any, globs: Any) -> Any:
-    """The folders that the globs start from, and the globs themselves: `*.pem` names secrets."""
+def reached(folder: Any, globs: Any, *, reads: bool) -> Any:
+    """The folders that the globs start from, the globs themselves, and secrets that they pick."""
     globs = globs if isinstance(globs, list) else [globs]
     if not all(isinstance(each, str) for each in (folder, *globs)):
         return None
@@ -64,6 +69,8 @@ def reached(folder: Any, globs: Any) -> Any:
             start = base.removesuffix(rest).rpartition("/")[0]
             paths.append("/" if _ESCAPES.search(rest) else start or "/")
         paths.append(base)
+        for each in _SEVERAL.findall(glob) if reads else ():
+            paths += (join(folder, name) for name in names_picked(each)[1:])
     return list(dict.fromkeys(paths)) if paths else folder
 
 
