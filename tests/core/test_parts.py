@@ -206,3 +206,10 @@ def test_the_outlook_says_what_only_a_call_can_settle(coding):
     assert found["web.search"].depends_on == []
     best = [found[name].verdict for name in ("filesystem.write", "filesystem.delete", "web.search")]
     assert best == ["allow", "ask", "ask"]
+
+
+@pytest.mark.parametrize(("redacted", "rememberable"), [("comment", True), ("employeeId", False)])
+def test_a_redacted_target_is_not_remembered(hr, redacted, rememberable):
+    hr.edit_policy("redact: [comment]", f"redact: [{redacted}]\n    remember: targets")
+    decision = hr.run().check("evaluation.write", {"employeeId": 100, "comment": "private"})
+    assert decision.rememberable == rememberable

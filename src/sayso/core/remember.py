@@ -11,7 +11,7 @@ from sayso.core.case import Case
 from sayso.core.decision import Proposal
 from sayso.core.parts import Part
 from sayso.core.rules import Rule
-from sayso.policy.patterns import MISSING
+from sayso.policy.patterns import Reach
 
 MAX_MATCH_LENGTH = 2000
 
@@ -67,8 +67,7 @@ def _proposed(case: Case, part: Part, asked: set[int]) -> list[Proposal]:
     if part.command:
         match = part.command.proposal
         return [Proposal(part.operation, match)] if match and not holds_secret(part.text) else []
-    by_arguments = case.operation.remember == "arguments" and not case.operation.url
-    if by_arguments and _keeps_secrets(case):
+    if _keeps_secrets(case):
         return []
     return [Proposal(part.operation, match) for match in _matches(case, part)]
 
@@ -96,8 +95,12 @@ def _matches(case: Case, part: Part) -> list[str]:
 
 
 def _keeps_secrets(case: Case) -> bool:
-    redacted = (value for path in case.operation.redact for value in path.values(case.args))
-    return any(value is not MISSING for value in redacted) or _has_secret_name(case.args)
+    """Whether its rule would spell out what the record must not."""
+    operation, args = case.operation, case.args or {}
+    if operation.url or operation.remember == "targets":
+        sources = [operation.url] if operation.url else [t.source for t in operation.targets]
+        args = {source.argument: args.get(source.argument) for source in sources}
+    return Reach(path.steps for path in operation.redact).touches(args) or _has_secret_name(args)
 
 
 def _has_secret_name(value: Any) -> bool:
