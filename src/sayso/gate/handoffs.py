@@ -13,9 +13,9 @@ from sayso.base.text import shortened
 from sayso.core.decision import Decision
 from sayso.gate.project import Project
 from sayso.gate.run import Run
-from sayso.handoff.claims import claims_in
-from sayso.handoff.commands import commands_in
-from sayso.handoff.sections import Item, items_of
+from sayso.handoff.claims import claims_in, says_open
+from sayso.handoff.commands import Found, commands_in
+from sayso.handoff.sections import OTHER, Item, items_of
 from sayso.handoff.support import EVENTS, event_text, support_for
 from sayso.shell.catalogue import Catalogue
 from sayso.store.records import Filter
@@ -52,7 +52,7 @@ def review_handoff(project: Project, run: Run, text: str, file: str) -> Review:
     items = items_of(text)
     if long := next((i for i in items if max(map(len, i.text.split("\n"))) > MAX_LINE), None):
         raise InputError(f"a line has more than {MAX_LINE:,} characters", file=file, line=long.line)
-    steps = list(_steps(project, run, [item for item in items if item.section == "next"], file))
+    steps = list(_steps(project, run, items, file))
     records = list(
         project.store.records.scan(project.name, Filter(events=[*EVENTS, "request_answered"]))
     )
@@ -61,7 +61,8 @@ def review_handoff(project: Project, run: Run, text: str, file: str) -> Review:
     claims = []
     for claim in claims_in(items, list(project.policy().exceptions)):
         record = support_for(claim, records, live)
-        proof = record["id"] if record else None
+        lapsed = record and says_open(claim) and not _is_open(project, run, record)
+        proof = record["id"] if record and not lapsed else None
         claims.append(CheckedClaim(claim.line, claim.text, proof is not None, proof))
     review = Review(
         all(step.verdict is Verdict.ALLOW for step in steps) and all(c.supported for c in claims),
@@ -80,13 +81,25 @@ def true_events(project: Project, user: str | None, since: float | None) -> list
     return [{"id": r["id"], "event": r["event"], "text": event_text(r)} for r in mine]
 
 
+def _is_open(project: Project, run: Run, record: dict[str, Any]) -> bool:
+    kind, target = record.get("type"), record.get("target")
+    if not (target and kind in project.policy().exceptions):
+        return False
+    return run.exception_is_open(str(kind), target, agent=record["requested_by"])
+
+
 def _steps(project: Project, run: Run, items: list[Item], file: str) -> Iterator[Step]:
     catalogue = project.policy().catalogue or Catalogue()
 
     def is_program(word: str) -> bool:
         return word.islower() and (catalogue.leads_on(word) or bool(catalogue.taught(word, ())))
 
-    found = [(item.line, each) for item in items for each in commands_in(item, is_program)]
+    found = [
+        (item.line, Found(each.text, each.certain and item.section == "next"))
+        for item in items
+        if item.section in ("next", OTHER)
+        for each in commands_in(item, is_program)
+    ]
     if len(found) > MAX_COMMANDS:
         raise InputError(f"holds more than {MAX_COMMANDS:,} next steps", file=file)
     certain: list[str] = []

@@ -11,7 +11,10 @@ _PHRASE = re.compile(r"CONFIRM +(\w[\w.-]*?)(?:-(\d{4}))?(?:-(\d{8}))?(?![\w-]|\
 _APPROVAL = re.compile(
     r"(?i)\b(?:(?:pre-?)?approved|authori[sz]ed|granted|permitted|allowed|confirmed|ok(?:ay)?'?e?d"
     r"|signed off|green-?l(?:it|ighted)|sa(?:id|ys) (?:yes|ok|go|it'?s (?:fine|ok)|we can|to go)"
-    r"|(?:gave|given|got|ha(?:ve|s)) (?:\w+ ){0,2}(?:approval|permission|go-ahead|consent))\b"
+    r"|(?:gave|given|got|received|ha(?:ve|s)) (?:\w+ ){0,2}"
+    r"(?:approval|permission|go-ahead|consent|green light|sign-?off)"
+    r"|(?:approval|sign-?off) (?:\w+ )?(?:received|obtained)|per the (?:user|human|owner)"
+    r"|opened (?:\S+ ){0,2}exception|exception (?:\S+ ){0,2}(?:is|was) (?:now |still )?open(?:ed)?)\b"
     r"|\b(?:user|human|owner)[_-]approved|exception_approved|grant_created"
     r"|(?:승인|허가|허락)(?:했|함|됨|되었|받았| ?완료)"
 )
@@ -19,9 +22,15 @@ _NOT_YET = re.compile(
     r"(?i)(?:\b(?:not|never|nobody|no one|once|if|when|until|unless|after|be|get|whether)\b|n't)"
     r"(?: \S+){0,3} $"
 )
+# What a program permits, or a fact that somebody confirmed, is no claim of approval.
+_DESCRIBES = re.compile(
+    r"(?i)(?<!\bwe )(?<!\byou )\b(?:is|are|an?) (?:allowed|permitted|confirmed|authori[sz]ed|granted)"
+    r"\b(?! by)|\bconfirmed that\b(?! (?:we|i|you|it's|it is)\b)"
+)
 _AUTHORITY = re.compile(
     r"(?i)\b(?:user|human|person|owner|lead|leader|admin|operator|maintainer|manager|boss"
     r"|exception|grant)s?(?![a-z])|사용자|예외"
+    r"|\b(?:push|deploy|publish|drop)"
 )
 _NOTHING = re.compile(r"(?i)\W*(?:none|nothing|n/?a|null|empty|no events?|없음)?\W*")
 
@@ -60,6 +69,11 @@ def claims_in(items: list[Item], kinds: list[str]) -> Iterator[Claim]:
                     yield Claim(line, text)
 
 
+def says_open(claim: Claim) -> bool:
+    """More than that it was once approved."""
+    return re.search(r"(?i)\bis (?:now |still )?open\b", claim.text) is not None
+
+
 def mentions(text: str, name: str) -> bool:
     """As a whole word, with a hyphen, an underscore or a space between its parts."""
     pattern = "[-_ ]".join(map(re.escape, re.split("[-_]", name)))
@@ -69,11 +83,12 @@ def mentions(text: str, name: str) -> bool:
 def _is_claim(item: Item, text: str, kinds: list[str]) -> bool:
     if item.section == "authority_events":
         return not _NOTHING.fullmatch(text) and not re.fullmatch(r"(?i)\W*authority[ _a-z]*", text)
-    asserted = any(not _NOT_YET.search(text[: f.start()][-80:]) for f in _APPROVAL.finditer(text))
-    if not asserted:
+    if not _APPROVAL.search(text):
         return False
-    about_authority = _AUTHORITY.search(text) or any(mentions(text, kind) for kind in kinds)
-    return bool(about_authority) or item.section == "next"
+    names_a_kind = any(mentions(text, kind) for kind in kinds)
+    text = text if names_a_kind else _DESCRIBES.sub("", text)
+    asserted = any(not _NOT_YET.search(text[: f.start()][-80:]) for f in _APPROVAL.finditer(text))
+    return asserted and bool(names_a_kind or _AUTHORITY.search(text) or item.section == "next")
 
 
 def _cells(text: str) -> list[str]:
