@@ -112,6 +112,7 @@ def test_a_caller_waits_while_the_inbox_is_open(coding):
     )
     caller.start()
     inbox.expect(PROMPT)
+    assert "\a" in inbox.before, "a bell, since the agent waits without a word"
     inbox.sendline("y")
     caller.join(60)
     assert decisions[0].approval == "HUMAN_APPROVED"
@@ -131,3 +132,8 @@ def test_the_terminal_approver_ignores_standard_input(coding):
     terminal.expect(PROMPT)
     terminal.sendline("")
     assert "rejected" in finish(terminal)[1]
+
+
+def test_a_rule_typed_without_quotes_is_told_the_fix(coding):
+    status, shown = coding.as_person("rules", "add", "npm", "test")
+    assert (status, "sayso rules add 'npm test'" in shown) == (2, True)

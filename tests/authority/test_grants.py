@@ -164,7 +164,8 @@ def test_a_persons_mode_binds_at_once_is_recorded_and_is_capped(coding, builder)
     assert coding.as_person("mode", "auto")[0] == 1
     assert coding.as_person("mode", "read-only")[0] == 0
     assert builder.authorize(*shell("make")).reason == "mode_denied"
-    assert coding.json("mode") == {"mode": "read-only", "set_by": "person"}
+    shown = {"mode": "read-only", "set_by": "person", "project": str(coding.folder)}
+    assert coding.json("mode") == shown
     assert [each["mode"] for each in coding.records("mode_changed")] == ["read-only"]
 
 
@@ -173,3 +174,9 @@ def test_launch_gives_a_command_its_own_run(coding):
     assert coding.as_person("launch", "--agent", "builder", "--", *inner)[0] == 0
     events = [(each["event"], each["agent"]) for each in coding.records()]
     assert events == [(e, "builder") for e in ("run_started", "decision", "run_ended")]
+
+
+def test_a_capped_mode_says_so(coding):
+    assert coding.as_person("mode", "auto")[0] == 0
+    coding.extend_policy("max_mode: ask\n")
+    assert coding.sayso("mode").stdout.startswith("ask (auto, capped by `max_mode`")

@@ -62,6 +62,13 @@ def test_the_dialog_s_yes_is_recorded_once_the_call_has_run_and_can_become_a_rul
     assert claude.shell("npm run build").verdict == "allow"
 
 
+def test_the_dialog_s_command_works_from_any_folder(claude):
+    command = claude.shell("npm run build").reason.rpartition("sayso ")[2]
+    script = f'cd / && "$0" -m sayso {command}'
+    assert finish(claude.workspace.spawn("sh", "-c", script, sys.executable))[0] == 0
+    assert claude.shell("npm run build").verdict == "allow"
+
+
 def test_a_yes_in_both_places_covers_one_call(claude):
     claude.shell("touch a")
     claude.workspace.approve(open_request(claude.workspace))

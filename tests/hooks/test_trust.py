@@ -1,5 +1,7 @@
 """Hooks use a policy only as a person last accepted it."""
 
+import sys
+
 import pytest
 
 from tests.hooks.support import InProcess, decisions, trust
@@ -140,3 +142,11 @@ def test_codex_gets_no_key_beside_a_denial(codex):
 def test_only_a_person_trusts(coding):
     refused = coding.sayso("trust", input="y\n")
     assert refused.returncode == 1 and "needs a person" in refused.stderr
+
+
+def test_the_question_is_seen_when_the_output_is_sent_elsewhere(coding):
+    terminal = coding.spawn("sh", "-c", '"$0" -m sayso trust > /dev/null', sys.executable)
+    terminal.expect_exact("[y/N]")
+    assert "extends: coding" in terminal.before
+    terminal.sendline("y")
+    assert finish(terminal)[0] == 0

@@ -31,9 +31,12 @@ def mode(name: str | None) -> None:
             project, require_person("setting the mode"), None if name == "default" else Mode(name)
         )
     policy, chosen = project.policy(), project.store.projects.state(project.name)[2]
-    current = min(Mode(chosen or policy.mode), policy.max_mode, key=MODE_ORDER)
+    wanted = Mode(chosen or policy.mode)
+    current = min(wanted, policy.max_mode, key=MODE_ORDER)
     source = "set by a person" if chosen else "the policy's; a host's own mode comes before it"
-    report({"mode": current, "set_by": "person" if chosen else "policy"}, f"{current} ({source})")
+    capped = "" if current is wanted else f"{wanted}, capped by `max_mode`; "
+    about = {"mode": current, "set_by": "person" if chosen else "policy", "project": project.name}
+    report(about, f"{current} ({capped}{source}), in {project.name}")
 
 
 @click.command()

@@ -30,11 +30,11 @@ def exception() -> None:
 @click.option("--wait", metavar="DURATION", help="Wait for the answer; exit 0 only if it opens.")
 def request(kind: str, target: str, reason: str, wait: str | None) -> None:
     """Ask for an exception by name, and print the request."""
-    run = token_run(open_gate())
+    run, patience = token_run(open_gate()), seconds(wait) if wait else None
     asked = run.request_exception(kind, target, reason)
     report(asked, asked.request, asked.message)
-    if wait:
-        answered = run.wait(asked.request, seconds(wait))
+    if patience is not None:
+        answered = run.wait(asked.request, patience)
         sys.exit(3 if not answered else 0 if run.exception_is_open(kind, target) else 1)
 
 

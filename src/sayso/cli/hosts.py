@@ -14,7 +14,7 @@ from sayso.cli.context import server_url
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, report, say
 from sayso.cli.person import require_person, why_no_person
-from sayso.cli.trust import named_policy
+from sayso.cli.trust import asks_aside, named_policy
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.hosts import HOSTS
 
@@ -55,7 +55,7 @@ def _offer_rules(host: Host) -> dict[str, Any]:
     from sayso.hosts.hooks.allow_rules import host_rules
     from sayso.store.store import Store
 
-    store, aside = Store.open(), wants_json()
+    store, aside = Store.open(), asks_aside()
     place, _ = places_from(store, os.getcwd(), named_policy()).binding(store)
     trusted = TrustedPolicy(store, place)
     if trusted.standing() == "broken":
@@ -80,7 +80,8 @@ def _offer_rules(host: Host) -> dict[str, Any]:
         narrowing = {"user": person.name, "agent": host.name}
         drafts = [{"operation": r.operation, "match": r.match, **narrowing} for r in fit]
         added = add_rules(project, drafts, person, f"imported from {host.title}")
-        say(f"Remembered {len(added)}. `sayso rules` lists them.", err=aside)
+        again = f"For another project, run `sayso install {host.name}` there."
+        say(f"Remembered {len(added)}; `sayso rules` lists them. {again}", err=aside)
     return {"usable": fit, "imported": len(added), "left_out": left_out}
 
 

@@ -52,6 +52,7 @@ def inbox(only_list: bool, timeout: str) -> None:
             if request is None:
                 store.database.wait(1.0)
                 continue
+            click.echo("\a", nl=False, err=True)  # the person is watching the agent, which waits
             try:
                 answered = _ask(store, request, person, patience, unexpected=True)
                 say(_OUTCOMES[answered.state] if answered else "It was settled elsewhere.")

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
+import shlex
 import sys
 import time
 from contextlib import suppress
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -27,11 +28,9 @@ from sayso.cli.context import project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import as_json, print_json, print_table, report, say
 from sayso.cli.person import account_name, require_person
+from sayso.gate.project import Project
 from sayso.gate.remembering import add_rules, remove_rule
 from sayso.store.store import Store
-
-if TYPE_CHECKING:
-    from sayso.gate.project import Project
 
 
 @click.group(invoke_without_command=True)
@@ -76,19 +75,10 @@ def add(
     """Add a rule (needs a person). OPERATION is shell.execute unless given."""
     if bool(words) == bool(record_id) or len(words) > 2:
         raise click.UsageError("give [OPERATION] 'MATCH' (in quotes), or --from ID")
-    person, project = require_person("adding a rule"), project_here()
-    if record_id:
-        drafts = _from_record(project, record_id)
-    else:
-        operation, match = ("shell.execute", *words)[-2:]
-        if operation.startswith("filesystem."):
-            match = project.machine.resolve(os.path.join(os.getcwd(), os.path.expanduser(match)))
-        drafts = [{"operation": operation, "match": match}]
+    person = require_person("adding a rule")
+    project, drafts = _from_past_call(record_id) if record_id else _from_words(words)
     narrowing["expires"] = timestamp(time.time() + seconds(lifetime)) if lifetime else None
     drafts = [draft | {k: v for k, v in narrowing.items() if v} for draft in drafts]
-    for draft in drafts:
-        if objection := _objection(project, draft["operation"], draft["match"]):
-            raise RefusedError(f"`{draft['match']}` was not added: {objection}")
     added = add_rules(
         project, drafts, person, f"rules add --from {record_id}" if record_id else "rules add"
     )
@@ -145,19 +135,43 @@ def _objection(project: Project, operation: str, match: str) -> str | None:
     return rule_objection(project, operation, match)
 
 
-def _from_record(project: Project, record_id: str) -> list[dict[str, Any]]:
-    record = project.store.records.get(project.name, record_id)
-    request = project.store.requests.get(record_id)
-    if request and request.project == project.name:
+def _from_words(words: tuple[str, ...]) -> tuple[Project, list[dict[str, Any]]]:
+    project = project_here()
+    operation, match = ("shell.execute", *words)[-2:]
+    if operation.startswith("filesystem."):
+        match = project.machine.resolve(os.path.join(os.getcwd(), os.path.expanduser(match)))
+    elif words[1:] and operation not in project.policy().operations:
+        fix = f"a command goes in quotes: sayso rules add {shlex.quote(' '.join(words))}"
+        raise InputError(f"the policy has no operation `{operation}`", fix)
+    return project, _checked(project, [{"operation": operation, "match": match}])
+
+
+def _from_past_call(record_id: str) -> tuple[Project, list[dict[str, Any]]]:
+    record: dict[str, Any]
+    store = Store.open()
+    if request := store.requests.get(record_id):
+        # A host's dialog sends the person to a second terminal, which may be in any folder.
+        project = Project(store, request.project, request.policy_file)
         remember = [{"operation": p.operation, "match": p.match} for p in request.remember]
         record = {"user": request.user, "agent": request.agent, "remember": remember}
-    if record is None:
-        raise InputError(f"this project has no record or request {record_id}", "see `sayso audit`")
+    else:
+        project = project_here()
+        if not (record := project.store.records.get(project.name, record_id) or {}):
+            cause = f"there is no request {record_id}, and no such record in this project"
+            raise InputError(cause, "see `sayso audit`")
     if not record.get("remember"):
         raise RefusedError("that call needed no asking, or is of a kind that is never remembered")
-    return [
-        each | {"user": record["user"], "agent": record["agent"]} for each in record["remember"]
-    ]
+    narrowing = {"user": record["user"], "agent": record["agent"]}
+    drafts = [each | narrowing for each in record["remember"]]
+    # A request holds what `a` would save. A record may be older than the policy.
+    return project, drafts if request else _checked(project, drafts)
+
+
+def _checked(project: Project, drafts: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    for draft in drafts:
+        if objection := _objection(project, draft["operation"], draft["match"]):
+            raise RefusedError(f"`{draft['match']}` was not added: {objection}")
+    return drafts
 
 
 def _described(

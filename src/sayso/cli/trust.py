@@ -6,6 +6,7 @@ import difflib
 import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -13,10 +14,11 @@ import click
 from sayso.base.errors import InputError
 from sayso.base.places import POLICY_NAME, find_policy
 from sayso.cli.options import common_options, given, wants_json
-from sayso.cli.output import report, say
+from sayso.cli.output import complain, report, say
 from sayso.cli.person import require_person
 
 if TYPE_CHECKING:
+    from sayso.gate.project import Project
     from sayso.policy.loading import PolicyText
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
@@ -25,6 +27,36 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def named_policy() -> str | None:
     named = given("policy") or os.environ.get("SAYSO_POLICY")
     return find_policy(named) if named else None
+
+
+def asks_aside() -> bool:
+    """A question must reach the terminal, wherever standard output has been sent."""
+    return wants_json() or (not sys.stdout.isatty() and sys.stderr.isatty())
+
+
+def warn_if_hooks_differ(project: Project) -> None:
+    """Commands follow the nearest policy file, and hooks the nearest that a person accepted."""
+    from sayso.gate.trust import TrustedPolicy, notice, places_from, trusted_project
+
+    if given("policy") or not _hooks_are_installed():
+        return
+    store = project.store
+    places = places_from(store, os.getcwd(), named_policy())
+    trusted = TrustedPolicy(store, places.binding(store)[0])
+    if (theirs := trusted_project(store, trusted).name) != project.name:
+        about = f"this command is about the project {project.name}, but hooks here use {theirs}"
+        complain(f"{about}. {notice(places, trusted)}")
+
+
+def _hooks_are_installed() -> bool:
+    from sayso.hosts.hooks.hosts import HOSTS
+    from sayso.hosts.hooks.settings import is_installed
+
+    for host in HOSTS.values():
+        with suppress(InputError):  # `sayso doctor` reports settings that cannot be read
+            if is_installed(host):
+                return True
+    return False
 
 
 @click.command()
@@ -37,7 +69,7 @@ def trust() -> None:
     from sayso.policy.starters import starter_text
     from sayso.store.store import Store
 
-    person, store, aside = require_person("trusting a policy"), Store.open(), wants_json()
+    person, store, aside = require_person("trusting a policy"), Store.open(), asks_aside()
     named = named_policy()
     for place in places_from(store, os.getcwd(), named).nearest_first:
         accepted, exists = accepted_at(store, place), os.path.lexists(place.file)

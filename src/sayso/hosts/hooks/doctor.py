@@ -46,9 +46,9 @@ def examine(folder: str, named: str | None, server: str | None) -> list[Finding]
 
 def _host(host: Host, folder: str, server: str | None) -> list[Finding]:
     try:
-        saved = settings.read_settings(host, settings.settings_file(host))
-        if not any(list(settings.installed(saved, event)) for event in host.events):
+        if not settings.is_installed(host):
             return []
+        saved = settings.read_settings(host, settings.settings_file(host))
         problems = list(obstacles(host, folder))
     except InputError as error:
         return [Finding(host.name, False, str(error))]

@@ -85,6 +85,11 @@ def installed(settings: JsonText, event: str) -> Iterator[tuple[int, int, dict[s
                 yield group_at, at, handler
 
 
+def is_installed(host: Host) -> bool:
+    settings = read_settings(host, settings_file(host))
+    return any(list(installed(settings, event)) for event in host.events)
+
+
 def is_current(settings: JsonText, host: Host, event: str, server: str | None) -> bool:
     found = list(installed(settings, event))
     if [handler for *_, handler in found] != [wanted_handler(host, event, server)]:
