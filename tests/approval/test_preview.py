@@ -70,3 +70,9 @@ def test_a_summary_counts_what_it_leaves_out(coding):
 )
 def test_why_it_is_asked(coding, call, why):
     assert list(shown(coding, call).questions[0].why) == why
+
+
+def test_showing_a_call_does_not_change_it(coding):
+    args = APP | {"edits": [{"oldText": "a", "newText": "b"}]}
+    coding.run().authorize("filesystem.write", args)
+    assert coding.records("decision")[0]["args"] == args

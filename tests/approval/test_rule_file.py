@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Answer, SaysoError
+from sayso.gate.rule_review import rule_objection
 from tests.workspace import shell, write_file
 
 TEST = shell("npm test")
@@ -159,3 +160,16 @@ def test_importing_goes_by_p5_and_names_what_it_left_out(coding):
     status, shown = coding.as_person("rules", "import", "shared.json")
     assert (status, "Left out rule 2" in shown) == (0, True)
     assert [rule["match"] for rule in rules_in(coding)] == ["npm test*"]
+
+
+@pytest.mark.parametrize(
+    ("operation", "match", "objection"),
+    [
+        ("filesystem.write", "/app/src/*", "never a folder or a glob"),
+        ("web.fetch", "https://docs.example/3/", "such as https://docs.example"),
+        ("web.fetch", "https://docs.example", ""),
+    ],
+)
+def test_a_rule_that_could_never_match_is_flagged(coding, operation, match, objection):
+    found = rule_objection(coding.project(), operation, match) or ""
+    assert found.endswith(objection) and bool(found) == bool(objection)

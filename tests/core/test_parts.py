@@ -75,8 +75,9 @@ def test_listing_what_holds_saysos_state_is_not_reading_it(coding):
 
 
 def test_only_deleting_all_that_is_below_a_folder_reaches_the_policy(coding):
-    reasons = [coding.run().check(*shell(c)).reason for c in ("rm -rf .", "cp -r ../x/. .")]
-    assert reasons == ["policy_denied", "needs_approval"]
+    commands = ("rm -rf .", "chmod -R u+w .", "find . -name '*.pyc' -delete")
+    reasons = [coding.run().check(*shell(command)).reason for command in commands]
+    assert reasons == ["policy_denied", "needs_approval", "needs_approval"]
 
 
 def test_a_write_into_a_subfolder_is_an_edit_and_one_over_the_project_is_not(coding):
@@ -127,7 +128,7 @@ def test_several_targets_are_remembered_together_and_in_order(hr):
 
 
 @pytest.mark.parametrize(
-    "more", [{"a": [{"password": "x"}]}, {"a": "Bearer abcdefghijklmnop"}, {"a": "x" * 2000}]
+    "more", [{"a": [{"otp": 1234}]}, {"a": "Bearer abcdefghijklmnop"}, {"a": "x" * 2000}]
 )
 def test_arguments_that_are_secret_or_huge_are_not_remembered(hr, more):
     assert hr.run().check("evaluation.write", {"employeeId": 100, "a": [{"b": "x"}]}).rememberable
@@ -137,7 +138,7 @@ def test_arguments_that_are_secret_or_huge_are_not_remembered(hr, more):
 def test_a_star_lengthens_a_scripts_name_by_any_amount_and_a_bad_rule_stops_no_other(coding):
     coding.extend_policy('operations: {exec: {permission: "shell:execute", command: line}}\n')
     coding.remember("'unclosed", "npm run t*", operation="exec")
-    lines = ("npm run te", "npm run test", "npm run lint")
+    lines = ("npm run te", "npm run tes", "npm run lint")
     verdicts = [coding.run().check("exec", {"line": line}).verdict for line in lines]
     assert verdicts == ["allow", "allow", "ask"]
 
@@ -213,3 +214,16 @@ def test_a_redacted_target_is_not_remembered(hr, redacted, rememberable):
     hr.edit_policy("redact: [comment]", f"redact: [{redacted}]\n    remember: targets")
     decision = hr.run().check("evaluation.write", {"employeeId": 100, "comment": "private"})
     assert decision.rememberable == rememberable
+
+
+def test_a_whitelist_refuses_a_program_that_cannot_be_told(coding):
+    coding.extend_policy("shell: {allow: [ls, frobnicate]}\n")
+    commands = ("ls src", "frobnicate", "$PROGRAM", "X=1")
+    reasons = [coding.run().check(*shell(command)).reason for command in commands]
+    assert reasons == ["allowed", "needs_approval", "policy_denied", "allowed"]
+
+
+def test_the_same_question_is_asked_once_and_a_fetch_names_its_origin(coding):
+    calls = (shell("cat ../a; cat ../a"), ("web.fetch", {"url": "https://a.example/x"}))
+    texts = [[each.text for each in coding.run().check(*call).questions] for call in calls]
+    assert texts == [[f"read {coding.folder.parent}/a"], ["web.fetch https://a.example"]]

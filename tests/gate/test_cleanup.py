@@ -69,3 +69,8 @@ def test_moving_a_file_does_not_make_it_the_runs_own(coding, run):
     assert risk(run, "mv README.md try.py && rm try.py") == "destructive"
     act(coding, run, "mv README.md try.py", "# App\n")
     assert risk(run) == "destructive"
+
+
+def test_a_file_tool_may_delete_it_too(coding, run):
+    act(coding, run, MAKE)
+    assert run.check("filesystem.delete", {"path": "try.py"}).risk == "write"

@@ -141,6 +141,7 @@ def test_attaching_takes_up_a_run_without_owning_it(hr):
         ("*", "assistant", "cannot be the name"),
         ("eng#head", "assistant", "cannot be the name"),
         ("", "assistant", "cannot be the name"),
+        ("user:dana", "assistant", "leave out"),
         ("dana", "Human", "no agent is named"),
         ("dana", "ghost", "has no agent"),
     ],

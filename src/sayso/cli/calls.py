@@ -87,8 +87,8 @@ def _decide(
         for line in _lines():
             print_json(view(_decide_line(gate, deciding, line, mode, cwd)))
         return
-    text = read_text(args[1:], MAX_CALL_SIZE) if args.startswith("@") else args
-    arguments = parse_json(text, "--args")
+    file = args[1:] if args.startswith("@") else ""
+    arguments = parse_json(read_text(file, MAX_CALL_SIZE) if file else args, file or "--args")
     decision = deciding(identified_run(gate, cwd=cwd), tool, arguments, mode=mode, cwd=cwd)
     if wants_json():
         print_json(view(decision))

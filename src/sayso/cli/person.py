@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
-from sayso.base.account import account_name as account_name
+from sayso.base.account import account_name
 from sayso.base.errors import RefusedError
 
 if TYPE_CHECKING:

@@ -31,7 +31,7 @@ def check_approval(case: Case, mode: Mode) -> None:
         if (part.exceptions or not mode_runs(mode, part)) and not _ruled(case, part):
             asking.append(part)
     if asking:
-        decision.questions = [_question(case, mode, part) for part in asking]
+        decision.questions = [*dict.fromkeys(_question(case, mode, part) for part in asking)]
         tiers = (each.tier for part in asking for each in part.exceptions)
         decision.tier = max(tiers, key=TIER_ORDER, default=Tier.PLAIN)
         decision.remember = proposals(case, asking)

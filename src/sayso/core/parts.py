@@ -62,6 +62,7 @@ def parts_of(case: Case) -> list[Part]:
     own = Part(operation.name, operation.name, operation.risk or Risk.UNKNOWN, decision.targets)
     if operation.url:
         decision.targets.extend(_origins(case, operation.url))
+        own.text = shortened(" ".join([own.text, *decision.targets]), 1000)
     if not (operation.files or operation.command):
         return [own]
 

@@ -85,8 +85,10 @@ def _certain_exceptions(case: Case, part: Part) -> Iterator[Raised]:
 
 
 def _objection(case: Case, part: Part) -> str | None:
-    if part.file and not part.owner and part.file.use.tree:
-        return "a file rule names one file, never a folder"
+    if part.file and not part.owner and (part.file.use.tree or _is_pattern(case, part.file.path)):
+        return "a file rule names one file, never a folder or a glob"
+    if case.operation.url and case.operation.url.values(case.args) != part.targets:
+        return f"a web rule names an origin, such as {part.targets[0]}"
     if (part.command or part.file) and (guarded := guard_objection(case, part)):
         return guarded
     if may_be_rule(case, part):
@@ -96,6 +98,10 @@ def _objection(case: Case, part: Part) -> str | None:
     if case.operation.remember == "never":
         return "the policy says `remember: never`"
     return f"its risk is {part.risk}, and such a call never becomes a rule"
+
+
+def _is_pattern(case: Case, path: str) -> bool:
+    return "*" in path and not case.facts.machine.exists(path)
 
 
 def _formless(part: Part) -> bool:

@@ -158,6 +158,8 @@ def check_name(what: str, name: str) -> None:
     if not isinstance(name, str) or len(name) > _MAX_NAME or not is_plain_id(name):
         fix = "give a plain name, without `#`, `*` or control characters"
         raise InputError(f"`{shortened(str(name), 60)}` cannot be the name of the {what}", fix)
+    if what == "user" and name.startswith("user:"):
+        raise InputError(f"`{name}` cannot be the name of the user", "leave out `user:`")
     if what == "agent" and name.strip().lower() == "human":
         raise InputError("no agent is named `human`", "give it another name")
 
