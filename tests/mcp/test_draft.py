@@ -17,6 +17,24 @@ READ = {
 }
 ODD_NAMES = ["a b", "a_b", "null", "메모", "x: {y}", '"#', "[ab]", "1", "<<"]
 ODD_SCHEMA = {"properties": {"$ref": {"$ref": "#/nowhere"}, "on": {"type": ["string"]}, "": True}}
+ODD_SCHEMA["properties"] |= {
+    "none": {"anyOf": [{"type": []}, {"type": "null"}]},
+    "odd": {"type": [{}], "oneOf": 7},
+    "loop": {"type": "object", "properties": {n: {"$ref": "#/properties/loop"} for n in "abcde"}},
+}
+NOTE = {"type": "object", "properties": {"text": {"type": "string"}}}
+ADD = {
+    "name": "add",
+    "inputSchema": {
+        "$defs": {"Note": NOTE},
+        "properties": {
+            "internal": {"anyOf": [{"type": "boolean"}, {"type": "null"}]},
+            "notes": {"type": "array", "items": {"$ref": "#/$defs/Note"}},
+            "labels": NOTE | {"additionalProperties": {}},
+        },
+    },
+    "outputSchema": {"properties": {"result": {"type": "array"}}},
+}
 
 
 def test_a_draft_loads_and_runs_nothing_unasked_whatever_the_server_says(workspace):
@@ -39,6 +57,16 @@ def test_a_person_completes_it_by_setting_the_risk(workspace):
     assert "The server hints at read." in workspace.policy.read_text()
     workspace.edit_policy("    target: none", "    target: none\n    risk: read")
     assert workspace.run().check("read_note", {"id": 1}).allowed
+
+
+def test_optional_and_nested_arguments_keep_their_types(workspace):
+    workspace.write("sayso.yaml", draft_policy([*ECHO_SERVER, json.dumps([ADD])]))
+    assert "returns in `result`" in workspace.policy.read_text()
+    run = workspace.run()
+    fitting = {"internal": None, "notes": [{"text": "a"}], "labels": {"any": 1}}
+    assert run.check("add", fitting).verdict == "ask"
+    for unfit in ({"internal": "true"}, {"notes": ["{}"]}, {"notes": [{"Text": "a"}]}):
+        assert run.check("add", fitting | unfit).reason == "invalid_arguments"
 
 
 @pytest.mark.parametrize(

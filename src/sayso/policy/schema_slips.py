@@ -25,7 +25,7 @@ _KEYWORDS = {
     *("title", "description", "default", "examples", "deprecated", "readOnly", "writeOnly"),
     *("discriminator", "example", "nullable"),  # OpenAPI's, which come with pasted schemas
 }
-_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 
 
 def slips(schema: Any, place: KeyPath = ()) -> Iterator[tuple[KeyPath, InputError]]:
@@ -40,8 +40,8 @@ def slips(schema: Any, place: KeyPath = ()) -> Iterator[tuple[KeyPath, InputErro
         elif key in _OF_NAMED_SCHEMAS and isinstance(value, dict):
             for name, each in value.items():
                 yield from slips(each, (*here, name))
-        elif key == "type" and isinstance(value, str) and value not in _TYPES:
-            yield here, InputError(f"JSON Schema has no type `{value}`", choices(value, _TYPES))
+        elif key == "type" and isinstance(value, str) and value not in TYPES:
+            yield here, InputError(f"JSON Schema has no type `{value}`", choices(value, TYPES))
         elif key not in _KEYWORDS and not key.startswith("x-"):
             fix = close_to(key, _KEYWORDS) or "an argument's name goes under `properties`"
             yield here, InputError(f"JSON Schema has no keyword `{key}`", fix)

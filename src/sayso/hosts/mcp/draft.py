@@ -1,33 +1,35 @@
 """Drafts a policy from a server's tools, for a person to complete."""
 
 import json
-import queue
 import re
-import time
+from collections.abc import Iterator
+from functools import reduce
 from typing import Any
 
-from sayso.base.errors import InputError, SaysoError
+from sayso.base.errors import InputError
 from sayso.base.text import shortened, visible
-from sayso.hosts.mcp.messages import META, METHOD_NOT_FOUND, Message, error, part, reply_to
-from sayso.hosts.mcp.process import ServerProcess
+from sayso.hosts.mcp.inventory import TIMEOUT, tools_of
+from sayso.hosts.mcp.messages import Message, part
+from sayso.policy.schema_slips import TYPES
 
-TIMEOUT = 60.0
-MOST_TOOLS = 5000
-
-_CLIENT = {"name": "sayso", "version": "1"}
-_STATELESS = {
-    f"{META}protocolVersion": "2026-07-28",
-    f"{META}clientCapabilities": {},
-    f"{META}clientInfo": _CLIENT,
-}
-_JSON_TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
+_PLAIN = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][\w.-]*", re.ASCII)
+_DEEPEST = 8
+_MOST_FIELDS = 300
 _HEAD = """\
 # A draft, made from what an MCP server says of its tools. Until an operation has a `risk`,
 # every call of it waits for a person. Delete the operations that no agent should use.
 version: 1
 mode: ask
 
-# TODO: to check whose data a call names, add a `model` of who is related to what.
+# TODO: to check whose data a call names, add a `model` of who is related to what. With this
+# one, an operation can say `target: {from: documentId, type: document, relation: viewer}`.
+# model: |
+#   model
+#     schema 1.1
+#   type user
+#   type document
+#     relations
+#       define viewer: [user]
 
 roles:
   # TODO: say who holds which permissions.
@@ -40,73 +42,12 @@ agents:
 
 
 def draft_policy(command: list[str], timeout: float = TIMEOUT) -> str:
-    conversation = _Conversation(command, timeout)
-    try:
-        tools = conversation.tools()
-    finally:
-        conversation.server.close()
-    if not tools:
+    if not (tools := tools_of(command, timeout)):
         raise InputError("the MCP server lists no tools")
     lines, taken = [_HEAD, "operations:"], set(tools)
     for name, tool in tools.items():
         lines += _operation(name, tool, taken)
     return "\n".join(lines)
-
-
-class _Conversation:
-    def __init__(self, command: list[str], timeout: float) -> None:
-        self._heard: queue.SimpleQueue[Message | str] = queue.SimpleQueue()
-        self._timeout = timeout
-        self._deadline = time.monotonic() + timeout
-        self._asked = 0
-        self.server = ServerProcess(command, self._heard.put, self._heard.put)
-
-    def tools(self) -> dict[str, Message]:
-        # The handshake first: some older servers stop at any other opening, or ignore it.
-        hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
-        params: Message = {}
-        if "result" in self._ask("initialize", hello):
-            self.server.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
-        else:
-            params["_meta"] = _STATELESS
-        tools: dict[str, Message] = {}
-        cursors = set()
-        while True:
-            page = self._page(params)
-            for tool in page["tools"]:
-                if type(tool) is dict and type(tool.get("name")) is str and tool["name"]:
-                    tools.setdefault(tool["name"], tool)
-            if type(cursor := page.get("nextCursor")) is not str:
-                return tools
-            if cursor in cursors or len(tools) > MOST_TOOLS:
-                raise SaysoError("the MCP server's list of tools does not end")
-            cursors.add(cursor)
-            params["cursor"] = cursor
-
-    def _page(self, params: Message) -> Message:
-        reply = self._ask("tools/list", params)
-        if type(part(reply, "result").get("tools")) is not list:
-            cause = shortened(str(part(reply, "error").get("message", "no list came")), 200)
-            raise SaysoError(f"the MCP server did not list its tools: {cause}")
-        return part(reply, "result")
-
-    def _ask(self, method: str, params: Message) -> Message:
-        self._asked += 1
-        self.server.send({"jsonrpc": "2.0", "id": self._asked, "method": method, "params": params})
-        while (left := self._deadline - time.monotonic()) > 0:
-            try:
-                heard = self._heard.get(timeout=left)
-            except queue.Empty:
-                break
-            if isinstance(heard, str):
-                raise SaysoError(f"{heard} before it listed its tools")
-            if "method" not in heard and heard.get("id") == self._asked:
-                return heard
-            if "method" in heard and "id" in heard:
-                unknown = error(METHOD_NOT_FOUND, "Method not found")
-                body = {"result": {}} if heard["method"] == "ping" else unknown
-                self.server.send(reply_to(heard["id"], body))
-        raise SaysoError(f"the MCP server did not answer {method} in {self._timeout:g} seconds")
 
 
 def _operation(name: str, tool: Message, taken: set[str]) -> list[str]:
@@ -120,15 +61,17 @@ def _operation(name: str, tool: Message, taken: set[str]) -> list[str]:
             key += "_"
         taken.add(key)
     schema = part(tool, "inputSchema")
-    properties = {k: v for k, v in part(schema, "properties").items() if _is_plain(k)}
+    shapes = _Shapes(schema)
+    properties = _fields(schema)
     lines = [f"  {_quoted(key)}:"]
-    if type(tool.get("description")) is str:
+    if type(tool.get("description")) is str and tool["description"].strip():
         lines.append(f"    # The server says: {_comment(tool['description'])}")
     lines += [
         f"    tools: [{_quoted(name)}]",
         f"    permission: {_quoted(f'tool:{key}')}",
         f"    # TODO: set `risk` to read, write, execute or destructive. {_hint(tool)}",
         "    # TODO: say which argument names the data, with `target` or `files`.",
+        *_list_hints(part(tool, "outputSchema")),
         "    target: none",
         "    input:",
         "      type: object",
@@ -137,18 +80,80 @@ def _operation(name: str, tool: Message, taken: set[str]) -> list[str]:
     if listed := [_quoted(each) for each in properties if each in required]:
         lines.append(f"      required: [{', '.join(listed)}]")
     lines.append("      properties:" if properties else "      properties: {}")
-    lines += [f"        {_quoted(k)}: {_type_of(v)}" for k, v in properties.items()]
+    for field, given in properties.items():
+        lines += _entry(field, shapes.of(given), "        ")
     return [*lines, ""]
 
 
-def _is_plain(name: str) -> bool:
-    return visible(name) == name and len(name) <= 200
+class _Shapes:
+    """Names and types alone, since a server's `$ref` or pattern might keep the draft from loading.
+
+    Types matter: a server may take the text "true" for `true`, and a condition does not.
+    """
+
+    def __init__(self, root: Message) -> None:
+        self._root = root
+        self._left = _MOST_FIELDS  # references can make a short schema unfold without end
+
+    def of(self, schema: Any, depth: int = 0) -> Message:
+        self._left -= depth > 0
+        if self._left < 0 or depth > _DEEPEST:
+            return {}
+        options = schema.get("anyOf") or schema.get("oneOf") if type(schema) is dict else None
+        forms = [self._resolved(each) for each in (options if type(options) is list else [schema])]
+        kinds = [kind for form in forms for kind in _listed(form.get("type")) or [None]]
+        if not kinds or not all(kind in TYPES for kind in kinds):
+            return {}
+        shape: Message = {"type": kinds[0] if len(kinds) == 1 else sorted(set(kinds))}
+        form, *others = [each for each in forms if each["type"] != "null"] or [{}]
+        if others:
+            return shape
+        if items := "items" in form and self.of(form["items"], depth + 1):
+            shape["items"] = items
+        if fields := _fields(form):
+            if form.get("additionalProperties", False) is False and "patternProperties" not in form:
+                shape["additionalProperties"] = False
+            shape["properties"] = {name: self.of(each, depth + 1) for name, each in fields.items()}
+        return shape
+
+    def _resolved(self, schema: Any) -> Message:
+        match schema:
+            case {"$ref": str(pointer)} if pointer.startswith("#/"):
+                return reduce(part, pointer[2:].split("/"), self._root)
+        return schema if type(schema) is dict else {}
 
 
-def _type_of(schema: Any) -> str:
-    """The type alone, since a server's `$ref` or pattern might keep the draft from loading."""
-    kind = schema.get("type") if type(schema) is dict else None
-    return f"{{type: {_quoted(kind)}}}" if kind in _JSON_TYPES else "{}"
+def _fields(schema: Message) -> Message:
+    given = part(schema, "properties").items()
+    return {name: each for name, each in given if visible(name) == name and len(name) <= 200}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]
+
+
+def _entry(key: str, value: Any, indent: str) -> Iterator[str]:
+    """On one line, unless it holds mappings."""
+    if type(value) is not dict or dict not in map(type, value.values()):
+        yield f"{indent}{_quoted(key)}: {_flow(value)}"
+        return
+    yield f"{indent}{_quoted(key)}:"
+    for name, item in value.items():
+        yield from _entry(name, item, f"{indent}  ")
+
+
+def _flow(value: Any) -> str:
+    if type(value) is dict:
+        return f"{{{', '.join(f'{key}: {_flow(item)}' for key, item in value.items())}}}"
+    if type(value) is list:
+        return f"[{', '.join(map(_flow, value))}]"
+    return _quoted(value)
+
+
+def _list_hints(output: Message) -> Iterator[str]:
+    for name, each in _fields(output).items():
+        if type(each) is dict and each.get("type") == "array":
+            yield f"    # If none does, `results` can filter the list that it returns in `{name}`."
 
 
 def _hint(tool: Message) -> str:
@@ -160,8 +165,11 @@ def _hint(tool: Message) -> str:
     return "The server gives no hint."
 
 
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False)
+def _quoted(value: str | bool) -> str:
+    """Unless YAML is sure to read it as the same text."""
+    if type(value) is str and _PLAIN.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _comment(text: str) -> str:

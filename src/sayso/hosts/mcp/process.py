@@ -28,7 +28,8 @@ class ServerProcess:
                 process_group=0,  # so that what `npx` or a shell starts can be stopped too
             )
         except OSError as problem:
-            raise InputError(f"`{command[0]}` cannot be started: {problem.strerror}") from None
+            fix = "give each word as an argument of its own" if " " in command[0] else ""
+            raise InputError(f"`{command[0]}` cannot be started: {problem.strerror}", fix) from None
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         self._writing = threading.Lock()
