@@ -178,6 +178,21 @@ def test_a_result_that_cannot_be_filtered_is_withheld(app):
     assert told == ["Sayso withheld the result, because it could not check it."]
 
 
+def test_the_text_of_a_filtered_tools_error_is_withheld(app):
+    from langchain_core.tools import StructuredTool, ToolException
+    from pydantic_ai import ModelRetry
+
+    def search_evaluations() -> str:
+        """Fails in the way that the framework passes on to the model."""
+        raise (ModelRetry if isinstance(app, PydanticAI) else ToolException)("row 200 is broken")
+
+    app.tools = [search_evaluations]
+    if isinstance(app, LangChain):
+        app.tools = [StructuredTool.from_function(search_evaluations, handle_tool_error=True)]
+    (told,) = app.start(("search_evaluations", {})).told
+    assert "withheld" in told and "200" not in told
+
+
 def test_a_failure_is_recorded(app, hr):
     hr.edit_policy("mode: ask", "mode: auto")
     with suppress(RuntimeError):  # whether it reaches the application is the framework's choice

@@ -1,10 +1,13 @@
+from functools import cache
 from subprocess import PIPE
 
 import pytest
+from ruamel.yaml import YAML
 
 from tests.mcp.processes import SDK_SERVER, running
 from tests.mcp.wire import Wire
 
+COMPOSE = YAML.compose
 MORE_OPERATIONS = """\
 operations:
   profile.read:
@@ -15,6 +18,15 @@ operations:
     target: {from: employeeId, type: employee, relation: evaluation_viewer}
   test: {tools: ["test_*"], permission: "evaluation:read", risk: read, target: none}
 """
+
+
+_composed = cache(lambda text: COMPOSE(YAML(typ="safe", pure=True), text))
+
+
+@pytest.fixture(autouse=True)
+def each_policy_text_is_parsed_once(monkeypatch):
+    """Parsing the same two texts again and again was most of what these tests cost."""
+    monkeypatch.setattr(YAML, "compose", lambda _, text: _composed(text))
 
 
 @pytest.fixture

@@ -2,26 +2,35 @@
 
 import json
 import socket
+from contextlib import closing
+from functools import partial
 
 import httpx2
-import pytest
 
-from tests.mcp.processes import DANA, ECHO_SERVER, listener
-from tests.mcp.wire import HELLO, JOON, MINA, PATIENCE, STATELESS, call, outcomes, refusal, request
+from sayso.hosts.mcp.http_upstream import HttpServer
+from sayso.hosts.mcp.relay import Relay
+from tests.mcp.processes import ECHO_SERVER, listener
+from tests.mcp.wire import (
+    HELLO,
+    JOON,
+    MINA,
+    PATIENCE,
+    STATELESS,
+    End,
+    call,
+    outcomes,
+    refusal,
+    request,
+)
 
 READ = "read_evaluation"
 ROUTING = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": READ}
-
-
-@pytest.fixture
-def url(hr):
-    with listener("--allow-host", "gate.example", "--", *ECHO_SERVER) as url:
-        yield url
+HTTP = httpx2.Client(timeout=PATIENCE, limits=httpx2.Limits(max_keepalive_connections=0))
 
 
 def post(url, token, message, headers=None):
     bearer = {"Authorization": f"Bearer {token}"} if token else {}
-    return httpx2.post(url, json=message, headers=bearer | (headers or {}), timeout=PATIENCE)
+    return HTTP.post(url, json=message, headers=bearer | (headers or {}))
 
 
 def read(url, token, arguments, headers=None):
@@ -33,7 +42,7 @@ def reply(response):
     return json.loads(response.text.removeprefix("data: "))
 
 
-def test_each_client_is_its_own_run_with_its_own_server(hr, url):
+def each_client_is_its_own_run_with_its_own_server(hr, url):
     dana, joon = hr.run("dana"), hr.run("joon")
     hers, his = reply(read(url, dana.token, MINA)), reply(read(url, joon.token, JOON))
     assert hers["result"]["pid"] != his["result"]["pid"]
@@ -48,7 +57,7 @@ def test_each_client_is_its_own_run_with_its_own_server(hr, url):
     assert outcomes(hr) == ["success", "success"]
 
 
-def test_a_session_belongs_to_the_run_that_began_it(hr, url):
+def a_session_belongs_to_the_run_that_began_it(hr, url):
     dana, joon = hr.run("dana").token, hr.run("joon").token
     begun = post(url, dana, request("initialize", HELLO))
     session = {"Mcp-Session-Id": begun.headers["mcp-session-id"]}
@@ -56,13 +65,13 @@ def test_a_session_belongs_to_the_run_that_began_it(hr, url):
     assert post(url, joon, call(READ, MINA), session).status_code == 404
     assert post(url, dana, call(READ, MINA)).status_code == 400
 
-    ended = httpx2.delete(url, headers=session | {"Authorization": f"Bearer {dana}"})
+    ended = HTTP.delete(url, headers=session | {"Authorization": f"Bearer {dana}"})
     assert ended.status_code == 204
     assert post(url, dana, call(READ, MINA), session).status_code == 404
 
 
-def test_other_sites_false_headers_and_batches_are_refused(hr, url):
-    token = hr.run().token
+def other_sites_false_headers_and_batches_are_refused(hr, url):
+    token, decisions = hr.run().token, hr.records("decision")
     for headers, status in [
         ({"Host": "rebound.example"}, 421),
         ({"Origin": "https://other.example"}, 403),
@@ -73,21 +82,30 @@ def test_other_sites_false_headers_and_batches_are_refused(hr, url):
     ]:
         assert read(url, token, MINA, headers).status_code == status, headers
     assert post(url, token, [call(READ, MINA, _meta=STATELESS)], ROUTING).status_code == 400
-    assert hr.records("decision") == []
+    assert hr.records("decision") == decisions
     assert read(url, token, MINA, {"Host": "gate.example"}).status_code == 200
 
 
-def test_a_server_that_died_is_started_again_for_the_next_request(hr, url):
+def a_server_that_died_is_started_again_for_the_next_request(hr, url):
     token, dying = hr.run().token, call("test_echo", {"exit": 3}, _meta=STATELESS)
     assert "error" in reply(post(url, token, dying, ROUTING | {"Mcp-Name": "test_echo"}))
     assert "got" in reply(read(url, token, MINA))["result"]
+
+
+def test_one_listener_serves_many_clients(hr):
+    with listener("--allow-host", "gate.example", "--", *ECHO_SERVER) as url:
+        each_client_is_its_own_run_with_its_own_server(hr, url)
+        a_session_belongs_to_the_run_that_began_it(hr, url)
+        other_sites_false_headers_and_batches_are_refused(hr, url)
+        a_server_that_died_is_started_again_for_the_next_request(hr, url)
 
 
 def test_an_http_server_that_is_down_fails_the_call(hr):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}/mcp"
-        line = json.dumps(call(READ, MINA))
-        done = hr.sayso("mcp", *DANA, "--url", url, input=line)
-    assert "no answer from the MCP server" in done.stdout
+        client, run = End(), hr.run()
+        with closing(Relay(partial(HttpServer, url, {}), run, client.send)) as relay:
+            relay.from_client(call(READ, MINA), run, client.send)
+            assert "no answer from the MCP server" in client.next()["error"]["message"]
     assert outcomes(hr) == ["protocol error -32603"]

@@ -93,6 +93,14 @@ def test_the_server_may_ask_again_after_a_search_unless_it_could_still_be_runnin
     assert wire.client.silent
 
 
+def test_the_server_may_ask_again_once_a_cancelled_search_has_had_time_to_stop(wire, monkeypatch):
+    monkeypatch.setattr("sayso.hosts.mcp.admitted.WINDING_DOWN", 0)
+    wire.forwarded(SEARCH)
+    wire.cancel(SEARCH["id"])
+    wire.server_says(id="q", method="elicitation/create", params={})
+    assert wire.client.next()["id"] == "q"
+
+
 def test_a_filtered_tool_is_listed_without_the_schema_that_it_no_longer_fits(wire):
     tools = [{"name": n, "outputSchema": {}} for n in ("evaluation.search", "read_evaluation")]
     listed = wire.served(request("tools/list"), {"tools": tools})["tools"]

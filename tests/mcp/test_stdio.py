@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from subprocess import PIPE
 
 import pytest
+from click.testing import CliRunner
 
+from sayso.cli.main import sayso
 from sayso.core.arguments import MAX_CALL_SIZE
 from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE
 from tests.mcp.processes import DANA, ECHO_SERVER, running
@@ -108,12 +110,14 @@ def test_a_signal_stops_a_busy_server_and_ends_the_run(hr):
         (DANA, "give the server"),
         (["--", *ECHO_SERVER], "give --user and --agent"),
         ([*DANA, "--", "/no/such/server"], "cannot be started"),
+        ([*DANA, "--", "python server.py"], "an argument of its own"),
         ([*DANA, "--url", "hr/mcp"], "not an HTTP address"),
         (["--user", "dana", "--agent", "lead", "--", *ECHO_SERVER], "person"),
         (["--listen", "high", "--", *ECHO_SERVER], "not an address"),
     ],
 )
-def test_a_wrong_start_says_why(hr, arguments, said):
-    done = hr.sayso("mcp", *arguments)
-    assert said in done.stderr and "Traceback" not in done.stderr
-    assert done.returncode and not done.stdout
+def test_a_wrong_start_says_why(hr, monkeypatch, arguments, said):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)  # this process keeps its own handlers
+    done = CliRunner().invoke(sayso, ["mcp", *arguments], catch_exceptions=False)
+    assert said in done.stderr
+    assert done.exit_code and not done.stdout

@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sayso.base.terms import Reason, Verdict
@@ -14,6 +15,8 @@ from sayso.gate.run import Run
 
 if TYPE_CHECKING:
     from sayso.gate.library import Gate
+
+FAILED = "The call failed. Sayso withheld the error's text, because it could not check it."
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 
@@ -25,18 +28,15 @@ def guard(gate: Gate, name: str, function: Tool, ignore: frozenset[str]) -> Tool
     def prepare(args: Any, kwargs: Any) -> tuple[Run, inspect.BoundArguments, dict[str, Any]]:
         bound = signature.bind(*args, **kwargs)
         bound.apply_defaults()
-        return _current_run(gate, name), bound, _checked_arguments(bound, unchecked)
+        return active_run(gate, name), bound, _checked_arguments(bound, unchecked)
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> Any:
         run, bound, checked = prepare(args, kwargs)
         decision = _allowed(run.authorize(name, checked))
-        try:
+        with recording_failure(run, decision):
             result = function(*bound.args, **bound.kwargs)
-        except BaseException as error:
-            run.finish(decision, error)
-            raise
-        return _finished(run, decision, result)
+        return finished(run, decision, result)
 
     @functools.wraps(function)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
@@ -44,12 +44,9 @@ def guard(gate: Gate, name: str, function: Tool, ignore: frozenset[str]) -> Tool
 
         run, bound, checked = prepare(args, kwargs)
         decision = _allowed(await run.authorize_async(name, checked))
-        try:
+        with recording_failure(run, decision):  # not in a thread: this task may be being cancelled
             result = await function(*bound.args, **bound.kwargs)
-        except BaseException as error:
-            run.finish(decision, error)  # not in a thread: this task may be being cancelled
-            raise
-        return await asyncio.to_thread(_finished, run, decision, result)
+        return await asyncio.to_thread(finished, run, decision, result)
 
     return cast(Tool, call_async if inspect.iscoroutinefunction(function) else call)
 
@@ -73,7 +70,7 @@ def _checked_arguments(bound: inspect.BoundArguments, unchecked: frozenset[str])
     return checked
 
 
-def _current_run(gate: Gate, name: str) -> Run:
+def active_run(gate: Gate, name: str) -> Run:
     if run := gate.current_run:
         return run
     message = (
@@ -92,6 +89,16 @@ def _allowed(decision: Decision) -> Decision:
     return decision
 
 
-def _finished(run: Run, decision: Decision, result: Any) -> Any:
+@contextmanager
+def recording_failure(run: Run, decision: Decision) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        run.finish(decision, error)
+        raise
+
+
+def finished(run: Run, decision: Decision, result: Any) -> Any:
+    """Raises Denied if the result must be withheld."""
     run.finish(decision)
     return run.filter(decision, result)

@@ -25,6 +25,7 @@ from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
+from sayso.gate.tools import finished
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.hooks.claude import Claude, translate
 from sayso.hosts.hooks.host import Event
@@ -125,7 +126,7 @@ class _Session:
             return {}
         try:
             data = _data_in(event["tool_response"])
-            kept = await asyncio.to_thread(pausing.finished, run, decision, data)
+            kept = await asyncio.to_thread(finished, run, decision, data)
             text = json.dumps(kept, ensure_ascii=False)
         except Exception as error:  # were this hook to fail, the model would get the whole result
             text = str(error) if isinstance(error, Denied) else "Sayso withheld the result."

@@ -18,6 +18,7 @@ from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
+from sayso.gate.tools import FAILED, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
@@ -77,7 +78,7 @@ class SaysoMiddleware(AgentMiddleware[_State, Any, Any]):
                 decision = run.authorize(call.tool, call.args, wait=0)
             if not decision.allowed:
                 raise Denied(decision)
-            with pausing.recording_failure(run, decision):
+            with recording_failure(run, decision):
                 result = handler(request)
             return _finished(run, decision, result)
         except Denied as denied:
@@ -96,7 +97,7 @@ class SaysoMiddleware(AgentMiddleware[_State, Any, Any]):
                 decision = await run.authorize_async(call.tool, call.args, wait=0)
             if not decision.allowed:
                 raise Denied(decision)
-            with pausing.recording_failure(run, decision):
+            with recording_failure(run, decision):
                 result = await handler(request)
             return await asyncio.to_thread(_finished, run, decision, result)
         except Denied as denied:
@@ -163,8 +164,10 @@ def _resumed(
 def _finished(run: Run, decision: Decision, result: _Result) -> _Result:
     failed = isinstance(result, ToolMessage) and result.status == "error"
     run.finish(decision, pausing.TOOL_ERROR if failed else None)
-    if failed or not decision.filters_result:
+    if not decision.filters_result:
         return result
+    if failed:
+        raise _denied(Reason.ERROR, FAILED)
     content = result.content if isinstance(result, ToolMessage) else None
     with suppress(ValueError):
         content = json.loads(content) if isinstance(content, str) else content

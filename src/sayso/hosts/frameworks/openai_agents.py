@@ -31,6 +31,7 @@ from sayso.base.errors import InputError
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
+from sayso.gate.tools import FAILED, finished, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
@@ -122,7 +123,7 @@ class _Guard:
 
     async def _run(self, run: Run, decision: Decision, context: ToolContext[Any], text: str) -> Any:
         try:
-            with pausing.recording_failure(run, decision):
+            with recording_failure(run, decision):
                 result = await self._raising.on_invoke_tool(context, text)
         except Exception as error:
             told = await maybe_invoke_function_tool_failure_error_function(
@@ -130,8 +131,8 @@ class _Guard:
             )
             if told is None:
                 raise
-            return told
-        return await asyncio.to_thread(pausing.finished, run, decision, result)
+            return _Refusal(FAILED) if decision.filters_result else told
+        return await asyncio.to_thread(finished, run, decision, result)
 
     def _validated(self, text: str) -> Any:
         """The arguments as the function gets them: converted, and with their defaults."""

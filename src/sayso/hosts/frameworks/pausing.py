@@ -1,7 +1,6 @@
 """What every adapter shares: a call is paused on a request, and decided again when it resumes."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -15,7 +14,7 @@ from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
-from sayso.gate.tools import _current_run
+from sayso.gate.tools import active_run
 
 SAID_NO = "Sayso refused this call: a person said no."
 UNFIT = "This call did not run: its arguments do not fit the tool's schema."
@@ -39,7 +38,7 @@ class Pause(Struct, frozen=True):
 
 def run_of(source: Gate | Run, tool: str) -> Run:
     """A gate stands for its current run. Raises Denied if it has none."""
-    return source if isinstance(source, Run) else _current_run(source, tool)
+    return source if isinstance(source, Run) else active_run(source, tool)
 
 
 def call_of(run: Run, tool: str, args: Any) -> Call:
@@ -97,21 +96,6 @@ def refuse(run: Run, pause: Pause, reason: str = "") -> bool:
     elif decision.request not in (None, pause.request):
         _answer(run, str(decision.request), Answer.no(reason))
     return was_open
-
-
-@contextmanager
-def recording_failure(run: Run, decision: Decision) -> Iterator[None]:
-    try:
-        yield
-    except BaseException as error:
-        run.finish(decision, error)
-        raise
-
-
-def finished(run: Run, decision: Decision, result: Any) -> Any:
-    """Raises Denied if the result must be withheld."""
-    run.finish(decision)
-    return run.filter(decision, result)
 
 
 def _decide(run: Run, call: Call, request: str) -> Decision:

@@ -7,7 +7,7 @@ from typing import Any
 
 from pydantic_ai import ApprovalRequired, RunContext
 from pydantic_ai.capabilities import AbstractCapability, CapabilityOrdering
-from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.exceptions import ModelRetry, ToolFailed
 from pydantic_ai.messages import ModelMessage, ModelResponse, ToolReturnPart
 from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
@@ -15,6 +15,7 @@ from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library import Gate
 from sayso.gate.run import Run
+from sayso.gate.tools import FAILED, finished, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 
@@ -62,11 +63,15 @@ class _Guarded(WrapperToolset[Any]):
             decision = await _authorize(run, name, tool_args, ctx)
             if not decision.allowed:
                 raise Denied(decision)
-            with pausing.recording_failure(run, decision):
+            with recording_failure(run, decision):
                 result = await super().call_tool(name, tool_args, ctx, tool)
-            return await asyncio.to_thread(pausing.finished, run, decision, result)
+            return await asyncio.to_thread(finished, run, decision, result)
         except Denied as denied:
             raise ToolFailed(str(denied)) from None
+        except (ModelRetry, ToolFailed):  # the two whose text reaches the model
+            if decision.filters_result:
+                raise ToolFailed(FAILED) from None
+            raise
 
 
 async def _authorize(run: Run, name: str, args: dict[str, Any], ctx: RunContext[Any]) -> Decision:

@@ -1,12 +1,17 @@
 """A call that the gate has allowed, from then until its outcome is recorded."""
 
+import math
 import threading
+import time
 
 from sayso.base.terms import Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.gate.run import Run
 from sayso.hosts.mcp.messages import Message, part
+
+# A server never confirms a cancellation, so a call is taken to go on for this long after one.
+WINDING_DOWN = 60.0
 
 
 def foresee(run: Run, call: Call) -> Decision:
@@ -19,22 +24,30 @@ class Admitted:
         self.run = run
         self.call = call
         self.decision = decision
-        self.running = True
-        """False once the server has said that the call is over. A cancelled one may go on."""
+        self._runs_until = math.inf
         self._unrecorded = threading.Lock()
 
     @property
     def filtered(self) -> bool:
         return self.decision.filters_result
 
+    @property
+    def running(self) -> bool:
+        return time.monotonic() < self._runs_until
+
+    def stopped(self) -> None:
+        """The server has said that the call is over, or never had it."""
+        self._runs_until = -math.inf
+
     def finish(self, failure: str | None) -> None:
         """The first outcome is the one recorded."""
         if self._unrecorded.acquire(blocking=False):
+            self._runs_until = min(self._runs_until, time.monotonic() + WINDING_DOWN)
             self.run.finish(self.decision, failure)
 
     def answered(self, body: Message) -> None:
         """Only the kind of a failure is recorded, since its text may hold the tool's data."""
-        self.running = False
+        self.stopped()
         if "error" in body:
             code = part(body, "error").get("code")
             self.finish(f"protocol error {code}" if type(code) is int else "protocol error")

@@ -146,7 +146,7 @@ class Relay:
             exchange.forwarded = exchange.number in self._by_number
         if not exchange.forwarded:
             if exchange.admitted:
-                exchange.admitted.running = False
+                exchange.admitted.stopped()
                 exchange.admitted.finish("cancelled")
             return
         params = exchange.params

@@ -5,11 +5,11 @@ from typing import Any
 
 from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.warn import warn
 from sayso.core.decision import Denied
+from sayso.gate.tools import FAILED
 from sayso.hosts.mcp.admitted import Admitted
 from sayso.hosts.mcp.messages import INTERNAL_ERROR, Message, error, part, tool_error
-
-FAILED = "The call failed. Sayso withheld the error's text, because it could not check it."
 
 
 def filtered(admitted: Admitted, body: Message) -> Message:
@@ -21,6 +21,7 @@ def filtered(admitted: Admitted, body: Message) -> Message:
         # What cannot be read goes in as None, so that the gate records why it is withheld.
         kept = admitted.run.filter(admitted.decision, _data_in(result, admitted.call.kind))
     except Denied as denied:
+        warn("a result was withheld: `sayso audit --event result_withheld` says why")
         return _withheld(str(denied), is_tool)
     text = json.dumps(kept, ensure_ascii=False)
     if not is_tool:

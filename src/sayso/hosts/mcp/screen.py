@@ -4,6 +4,7 @@ from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
 from sayso.gate.run import Run
+from sayso.gate.tools import FAILED
 from sayso.hosts.mcp import listings
 from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.continuations import Continuations
@@ -19,7 +20,7 @@ from sayso.hosts.mcp.messages import (
     tool_error,
 )
 from sayso.hosts.mcp.methods import CALLS, call_in, call_of, known_params
-from sayso.hosts.mcp.results import FAILED, filtered
+from sayso.hosts.mcp.results import filtered
 from sayso.hosts.mcp.tasks import Tasks
 
 _CACHEABLE = {*listings.LISTS, "resources/read", "server/discover"}

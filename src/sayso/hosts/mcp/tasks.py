@@ -5,6 +5,7 @@ import threading
 from sayso.base.terms import Verdict
 from sayso.core.decision import Denied
 from sayso.gate.run import Run
+from sayso.gate.tools import FAILED
 from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
@@ -14,7 +15,7 @@ from sayso.hosts.mcp.messages import (
     error,
     part,
 )
-from sayso.hosts.mcp.results import FAILED, filtered
+from sayso.hosts.mcp.results import filtered
 
 MOST_TASKS = 10_000
 _UNSEEN = "the task's outcome was never fetched"
@@ -69,7 +70,8 @@ class Tasks:
         """Records the outcome, if the task has one, and filters what it carries."""
         status = task.get("status")
         if status in ("failed", "cancelled"):
-            admitted.running = status == "cancelled"
+            if status == "failed":
+                admitted.stopped()
             admitted.finish(f"task {status}")
         elif status == "completed":
             admitted.answered({"result": task.get("result")})
