@@ -107,3 +107,27 @@ def test_pruning_leaves_a_chain_that_verifies(recorded):
     assert "dropped" in verified(recorded)
     status, shown = recorded.as_person("audit", "prune", "--before", "1s")
     assert (status, "nothing was pruned" in shown) == (1, True)
+
+
+def test_every_checkpoint_in_a_file_counts(recorded):
+    early = recorded.sayso("audit", "checkpoint").stdout
+    recorded.run()
+    late = recorded.sayso("audit", "checkpoint").stdout
+    recorded.write("kept", early + late)
+    recorded.write("false", f"sayso-checkpoint-1:2:{'0' * 64}\n{late}")
+    assert "rewritten" in verified(recorded, "--checkpoint", "false")
+    tamper(recorded, f"DELETE FROM records WHERE seq = {late.split(':')[1]}")
+    assert "cut off" in verified(recorded, "--checkpoint", "kept")
+
+
+def test_a_file_that_is_no_export_is_neither_intact_nor_tampered_with(recorded):
+    export = recorded.sayso("audit", "export").stdout
+    for content in (b"", export.encode("utf-16"), json.dumps(recorded.records()).encode()):
+        (recorded.folder / "audit.jsonl").write_bytes(content)
+        assert recorded.sayso("audit", "verify", "audit.jsonl").returncode == 2
+
+
+def test_a_filter_does_not_seem_to_narrow_a_pruning(recorded):
+    count = len(recorded.records())
+    assert recorded.as_person("audit", "--user", "joon", "prune", "--before", "0.001s")[0] == 2
+    assert len(recorded.records()) == count

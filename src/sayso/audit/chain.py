@@ -2,18 +2,18 @@
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
 
 RECORD_VERSION = 1
 GENESIS = "0" * 64
 PRUNED = "audit_pruned"
+_REWRITTEN = "or one before it was rewritten: it is not the checkpoint's"
 
 canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -37,7 +37,8 @@ class Checkpoint(Struct, frozen=True):
     @classmethod
     def parse(cls, text: str) -> "Checkpoint":
         if not (found := re.search(r"sayso-checkpoint-1:(\d{1,18}):([0-9a-f]{64})", text)):
-            raise InputError("that is not a checkpoint", "pass what `audit checkpoint` printed")
+            fix = "pass what `audit checkpoint` printed, or a file that holds it"
+            raise InputError("that is not a checkpoint", fix)
         return cls(int(found[1]), found[2])
 
 
@@ -60,17 +61,11 @@ def export_line(body: str, body_hash: str) -> str:
     return f'{body[:-1]},"hash":"{body_hash}"}}'
 
 
-def exported_links(lines: Iterable[str]) -> Iterator[Link]:
-    for line in filter(str.strip, lines):
-        try:
-            fields = parse_json(line)
-            claimed = fields.pop("hash")
-            yield Link(canonical(fields), str(claimed), fields)
-        except (InputError, AttributeError, KeyError, TypeError, ValueError):
-            yield Link(b"", "", None)
-
-
-def verify(links: Iterable[Link], checkpoint: Checkpoint | None = None) -> Verification:
+def verify(links: Iterable[Link], *checkpoints: Checkpoint) -> Verification:
+    promised: dict[int, set[Checkpoint]] = {}
+    for point in checkpoints:
+        promised.setdefault(point.seq, set()).add(point)
+    covered = max(promised, default=0)
     remaining = iter(links)
     last, count = Checkpoint(0, GENESIS), 0
     unexplained_start: Checkpoint | None = None
@@ -93,16 +88,16 @@ def verify(links: Iterable[Link], checkpoint: Checkpoint | None = None) -> Verif
             return broken(expected, "is out of order" if later else "was dropped")
         elif fields.get("prev") != last.hash:
             return broken(max(last.seq, 1), "was edited: the next record names another hash for it")
-        if checkpoint and checkpoint.seq == last.seq and checkpoint != last:
-            return broken(last.seq, "or one before it was rewritten: it is not the checkpoint's")
+        if last.seq in promised and promised[last.seq] != {last}:
+            return broken(last.seq, _REWRITTEN)
         last, count = Checkpoint(fields["seq"], link.hash), count + 1
         if fields.get("event") == PRUNED and fields.get("through") == str(unexplained_start):
             unexplained_start = None
 
     if unexplained_start:
         return broken(1, f"was dropped: the chain starts at {unexplained_start.seq + 1}")
-    if checkpoint and checkpoint.seq > last.seq:
-        return broken(last.seq + 1, f"was cut off: the checkpoint covers {checkpoint.seq} records")
-    if checkpoint and checkpoint.seq == last.seq and checkpoint != last:
-        return broken(last.seq, "or one before it was rewritten: it is not the checkpoint's")
-    return Verification(True, count, uncovered=min(count, last.seq - getattr(checkpoint, "seq", 0)))
+    if covered > last.seq:
+        return broken(last.seq + 1, f"was cut off: the checkpoint covers {covered} records")
+    if last.seq in promised and promised[last.seq] != {last}:
+        return broken(last.seq, _REWRITTEN)
+    return Verification(True, count, uncovered=min(count, last.seq - covered))

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from sayso.audit import chain, statistics
 from sayso.audit.events import AUTHORITY_EVENTS
 from sayso.audit.explain import event_line
+from sayso.audit.exports import exported_links
 from sayso.base.clock import local_time, past_moment
 from sayso.base.documents import read_text
 from sayso.base.errors import InputError, RefusedError
@@ -23,6 +24,7 @@ from sayso.gate import retention
 from sayso.store.records import Filter
 
 _SHOWN_BY_DEFAULT = 50
+_MOST_CHECKPOINT_BYTES = 100_000_000
 
 
 def filter_options(command: Decorated) -> Decorated:
@@ -61,7 +63,10 @@ def given_filter() -> Filter:
 @click.pass_context
 def audit(ctx: click.Context, limit: int | None) -> None:
     """List this project's record, oldest first."""
-    if ctx.invoked_subcommand:
+    if below := ctx.invoked_subcommand:
+        # Or `audit --user dana prune` would drop everybody's records.
+        if limit or (below not in ("export", "stats") and given_filter() != Filter(events=[])):
+            raise click.UsageError(f"`audit {below}` does not take that option")
         return
     project, wanted = project_here(), given_filter()
     records = project.store.records
@@ -102,29 +107,25 @@ def checkpoint() -> None:
 
 @audit.command()
 @click.argument("file", required=False)
-@click.option("--checkpoint", "kept", metavar="C", help="A checkpoint, or a file that holds one.")
+@click.option("--checkpoint", "kept", metavar="C", help="A checkpoint, or a file of them.")
 @common_options
 def verify(file: str | None, kept: str | None) -> None:
     """Check the chain in the store, or in an exported FILE."""
-    if kept and os.path.isfile(kept):
-        kept = read_text(kept, 10_000)
-    point = None if kept is None else chain.Checkpoint.parse(kept)
+    points = [] if kept is None else _checkpoints(kept)
     if file is None:
         project = project_here()
-        outcome = chain.verify(project.store.records.links(project.name), point)
-    elif not os.path.exists(file):
-        raise InputError("there is no such file", file=file)
-    else:
-        with open(file, encoding="utf-8-sig", errors="replace", newline="\n") as lines:
-            outcome = chain.verify(chain.exported_links(lines), point)
+        outcome = chain.verify(project.store.records.links(project.name), *points)
+    elif (outcome := chain.verify(exported_links(file), *points)).ok and not outcome.records:
+        raise InputError("holds no records", "export it again", file=file)
     if not outcome.ok:
         report(outcome, f"The record is NOT intact: {outcome.problem}.")
         sys.exit(1)
-    gap = (
-        f"The last {outcome.uncovered:,} are after the checkpoint."
-        if point
-        else ("Only --checkpoint can show that none was cut off the end.")
-    )
+    if not points:
+        gap = "Only --checkpoint can show that none was cut off the end."
+    elif outcome.uncovered == outcome.records > 0:
+        gap = "The checkpoint is older than all of them, so it vouches for none."
+    else:
+        gap = f"The checkpoint covers {outcome.records - outcome.uncovered:,} of them."
     report(outcome, f"The record is intact: {outcome.records:,} records verified. {gap}")
 
 
@@ -179,6 +180,13 @@ def why(record_id: str) -> None:
         say("{agent} made this call for {user} at {ts}, in {run}.".format_map(record))
         if "policy" in record:
             say(f"The policy's digest was {record['policy'][:16]}.")
+
+
+def _checkpoints(kept: str) -> list[chain.Checkpoint]:
+    """All of them, since a nightly job may keep adding to one file."""
+    text = read_text(kept, _MOST_CHECKPOINT_BYTES) if os.path.exists(kept) else kept
+    lines = [line for line in text.splitlines() if "sayso-checkpoint" in line]
+    return [chain.Checkpoint.parse(line) for line in lines or [text]]
 
 
 def _print_array(records: Iterable[dict[str, Any]]) -> None:
