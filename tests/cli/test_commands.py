@@ -80,6 +80,7 @@ def test_init_writes_a_policy_that_loads_and_keeps_an_existing_one(workspace, pr
     assert workspace.json("init", *preset)["trusted"] is False
     assert workspace.project().policy().operations
     assert workspace.sayso("init").returncode == 2
+    assert workspace.sayso("init", "--policy", "no/folder.yaml").returncode == 2
     assert workspace.as_person("init", "--force", *preset)[0] == 0
     assert workspace.records("policy_trusted")
     assert [path.name for path in workspace.folder.iterdir()] == ["sayso.yaml"]

@@ -147,3 +147,12 @@ def test_changing_a_servers_relationships(hr, tmp_path):
         assert relations(*sync).returncode == 1
         assert relations("import", "org.csv", "--dry-run").returncode == 2
     assert stored(hr) == {*HR_RELATIONSHIPS[1:], "user:a head org:b", *accounts(range(3))}
+
+
+def test_rows_that_an_edited_model_ignores_are_pointed_out(hr):
+    assert hr.sayso("relations", "list").stderr == ""
+    hr.edit_policy("define account: [user]", "define account: [org#head]")
+    for command in (("relations", "list"), ("replay",)):
+        assert "2 of the stored `account` rows of `employee`" in hr.sayso(*command).stderr
+    hr.extend_policy("broken")
+    assert len(hr.json("relations", "list")) == len(HR_RELATIONSHIPS)

@@ -72,7 +72,7 @@ def test_a_failure_says_what_was_expected_and_why(hr):
     hr.write("t.yaml", POLICY_TESTS.replace("not_related", "no_permission"))
     done = hr.sayso("test", "t.yaml")
     assert done.returncode == 1
-    assert "t.yaml: a stranger's: expected the reason no_permission, got not_related" in done.stdout
+    assert "yaml:7: a stranger's: expected the reason no_permission, got not_related" in done.stdout
     assert done.stdout.endswith("3 passed, 1 failed, 0 skipped\n")
 
 

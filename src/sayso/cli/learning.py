@@ -14,6 +14,7 @@ from sayso.cli.context import identified_run, identity_options, open_project, pr
 from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, say
 from sayso.cli.person import require_person, why_no_person
+from sayso.cli.relations import warn_of_ignored
 from sayso.gate import replay as replaying
 from sayso.gate.engine import Engine
 from sayso.gate.library import Gate
@@ -21,6 +22,7 @@ from sayso.gate.project import Project
 from sayso.gate.remembering import add_rules
 from sayso.gate.suggestions import Suggestion, suggestions, unused_rules
 from sayso.policy.loading import read_policy
+from sayso.relations.relationship import object_type
 
 _HEADINGS = {"allow": "Newly allowed", "ask": "Now asked about", "deny": "Newly refused"}
 
@@ -36,7 +38,9 @@ def replay() -> None:
     """
     new = find_policy(given("policy"))
     current = os.environ.get("SAYSO_POLICY") or nearest_policy(os.getcwd()) or new
-    found = replaying.replay(Project.open(current), read_policy(new).compile(), given_filter())
+    project, policy = Project.open(current), read_policy(new).compile()
+    warn_of_ignored(policy.model, project.store.relationships.find(project.name))
+    found = replaying.replay(project, policy, given_filter())
     if wants_json():
         print_json(found)
         return
@@ -106,7 +110,8 @@ def _offer(project: Project, suggestion: Suggestion) -> None:
 def can(target: str | None) -> None:
     """Show what a user and agent may do, and through which role and path."""
     engine = Engine(open_project())
-    found = engine.outlooks(identified_run(Gate(engine))._handle, target)
+    run, well_formed = identified_run(Gate(engine)), not target or object_type(target)
+    found = engine.outlooks(run._handle, target) if well_formed else []
     if target and not found:
         raise InputError(f"no operation has a target like `{target}`", "write it like employee:100")
     if wants_json():

@@ -27,6 +27,8 @@ def init(preset: str | None, from_mcp: bool, force: bool, command: tuple[str, ..
     path = os.path.abspath(given("policy") or os.environ.get("SAYSO_POLICY") or POLICY_NAME)
     if os.path.lexists(path) and not force:
         raise InputError("exists already", "edit it, or pass --force to replace it", file=path)
+    if not os.path.isdir(os.path.dirname(path)):
+        raise InputError("its folder does not exist", "make the folder first", file=path)
     if from_mcp:
         from sayso.hosts.mcp.draft import draft_policy
 

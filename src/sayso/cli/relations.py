@@ -1,20 +1,23 @@
 """`sayso relations`."""
 
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import TypeVar
 
 import click
 import msgspec
 
 from sayso.base.documents import parse_json
-from sayso.base.errors import InputError, RefusedError
+from sayso.base.errors import InputError, PolicyError, RefusedError
 from sayso.cli.context import open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
-from sayso.cli.output import print_json, print_table, report, say
+from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.cli.person import account_name
 from sayso.gate.relating import MANUAL, Change, checked, remove_rows, store_rows
 from sayso.relations.entries import tidy
+from sayso.relations.model import Model
 from sayso.relations.relationship import Relationship
 
 T = TypeVar("T")
@@ -113,11 +116,25 @@ def list_rows(**equal: str | None) -> None:
     if (user := wanted["subject"]) and ":" not in user:
         wanted["subject"] = f"user:{user}"  # as `--user` is in every other command
     found = project.store.relationships.find(project.name, **wanted)
+    with suppress(PolicyError):  # the rows can be listed while the policy is being mended
+        warn_of_ignored(project.policy().model, found)
     if wants_json():
         print_json([msgspec.to_builtins(row) | {"source": source} for row, source in found])
         return
     rows = ((row.user, row.relation, row.object, source, row.condition) for row, source in found)
     print_table(("user", "relation", "object", "source", "condition"), rows, "There are none.")
+
+
+def warn_of_ignored(model: Model, stored: Iterable[tuple[Relationship, str]]) -> None:
+    """Rows stored under another model. Under `but not`, ignoring one lifts a block."""
+    ignored = Counter(
+        (row.relation, row.object.partition(":")[0]) for row, _ in stored if not model.permits(row)
+    )
+    for (relation, kind), count in ignored.most_common():
+        complain(
+            f"the model does not take {count:,} of the stored `{relation}` rows of `{kind}`, so "
+            "they neither grant nor block anything. Fix: mend the model, or import them anew"
+        )
 
 
 def _store(

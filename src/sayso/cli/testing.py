@@ -22,7 +22,9 @@ def test(files: tuple[str, ...]) -> None:
     outcomes = [(file, outcome) for file in files for outcome in _run(file)]
     counted = Counter(outcome.status for _, outcome in outcomes)
     counts = {status: counted[status] for status in ("passed", "failed", "skipped")}
-    failures = [f"{file}: {o.name}: {o.detail}" for file, o in outcomes if o.status == "failed"]
+    failures = [
+        f"{file}:{o.line}: {o.name}: {o.detail}" for file, o in outcomes if o.status == "failed"
+    ]
     total = ", ".join(f"{count} {status}" for status, count in counts.items())
     report({**counts, "failures": failures}, *(f"FAILED {line}" for line in failures), total)
     sys.exit(1 if failures else 0)

@@ -65,7 +65,7 @@ def run_policy_tests(document: Document, policy: str | None) -> list[Outcome]:
         store_rows(project, checked(project, rows, file), "test", "test")
         for position, test in enumerate(spec.tests):
             try:
-                outcomes.append(_outcome(project, spec, test))
+                outcomes.append(_outcome(project, spec, test, document.line(["tests", position])))
             except InputError as error:
                 raise error_at(document, ("tests", position), error.cause, error.fix) from None
     return outcomes
@@ -79,7 +79,7 @@ def _scratch_project(policy: str) -> Iterator[Project]:
             yield project
 
 
-def _outcome(project: Project, spec: _File, test: _Test) -> Outcome:
+def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
     user, agent = test.user or spec.user, test.agent or spec.agent
     if not (user and agent):
         raise InputError("this test has no `user` or `agent`", "give them here, or at the top")
@@ -103,4 +103,4 @@ def _outcome(project: Project, spec: _File, test: _Test) -> Outcome:
         wrong = ["it was denied by an error"]
     cause = decision.checks[-1].get("detail", decision.reason)
     detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
-    return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail)
+    return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail, line)

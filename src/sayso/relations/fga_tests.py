@@ -21,6 +21,7 @@ class Outcome(Struct, frozen=True):
     name: str
     status: Literal["passed", "failed", "skipped"]
     detail: str = ""
+    line: int = 0
 
 
 class _Check(Struct, forbid_unknown_fields=True):
@@ -65,10 +66,11 @@ def run_fga_tests(document: Document) -> list[Outcome]:
         graph = Graph.of(model, shared + _tuples(test, model, document, ("tests", at)))
         name = test.name or f"test {at + 1}"
         for position, check in enumerate(test.check):
+            place = ("tests", at, "check", position)
             if bool(check.user) == bool(check.users) or bool(check.object) == bool(check.objects):
                 cause = "a check needs one of `user` and `users`, and one of `object` and `objects`"
-                raise error_at(document, ("tests", at, "check", position), cause)
-            outcomes += _checked(name, check, graph)
+                raise error_at(document, place, cause)
+            outcomes += _checked(name, check, graph, document.line(place))
         for listing in (*test.list_objects, *test.list_users):
             why = "only `check` assertions are run"
             outcomes += [Outcome(f"{name}: {each}", "skipped", why) for each in listing.assertions]
@@ -102,7 +104,7 @@ def _beside(document: Document, name: str) -> str:
     return os.path.join(os.path.dirname(document.file), name)
 
 
-def _checked(test: str, check: _Check, graph: Graph) -> Iterator[Outcome]:
+def _checked(test: str, check: _Check, graph: Graph, line: int) -> Iterator[Outcome]:
     users, objects = check.users or [check.user or ""], check.objects or [check.object or ""]
     for user, object, (relation, expected) in product(users, objects, check.assertions.items()):
         try:
@@ -114,4 +116,5 @@ def _checked(test: str, check: _Check, graph: Graph) -> Iterator[Outcome]:
                 wrong = "expected true, got false" if expected else ""
             else:
                 wrong = "" if expected else f"expected false, got true through {'; '.join(path)}"
-        yield Outcome(f"{test}: {user} {relation} {object}", "failed" if wrong else "passed", wrong)
+        name = f"{test}: {user} {relation} {object}"
+        yield Outcome(name, "failed" if wrong else "passed", wrong, line)
