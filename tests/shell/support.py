@@ -23,6 +23,9 @@ class Machine:
     def user_home(self):
         return "/home/mina"
 
+    def state_folder(self):
+        return "/home/mina/.local/state/sayso"
+
     def resolve(self, path):
         resolved = "/"
         for part in path.split("/"):

@@ -20,6 +20,8 @@ TOO_BIG = {
     "wrappers": "nice " * 40 + "ls",
     "here-documents": "cat <<E\nx\nE\n" * 300,
     "a growing word": "a=aaaaaaaa;" + "a=$a$a;" * 40,
+    "a growing array": "a=(x x);" + 'a=("${a[@]}" "${a[@]}");' * 40,
+    "functions": "".join(f"f{n + 1}() {{ f{n}; f{n}; }};" for n in range(30)),
     "paths": "cat " + " ".join(f"a{number}" for number in range(11_000)),
     "broken syntax": "<<" * 90_000,
     "variables": "export " + " ".join(f"a{number}=1" for number in range(20_000)),

@@ -1,5 +1,8 @@
 """What a policy says about commands: denials, the whitelist, and programs of its own."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from sayso.base.errors import InputError
@@ -96,6 +99,14 @@ def teaching(tmp_path_factory):
 def test_a_denial_cannot_be_dodged(denying, command):
     disguised = [disguise.replace("@", command) for disguise in DISGUISES]
     assert [each for each in disguised if denying.check(each).reason != "policy_denied"] == []
+
+
+def test_denied_programs_and_paths_stay_denied(tmp_path):
+    commands = ["git push*", "npm install*", "kubectl get secret*", "curl*", "terraform plan*"]
+    denials = [{"commands": [*commands, "pip install*"]}, {"paths": ["data/**"]}]
+    project = Project(tmp_path, f"deny: {json.dumps(denials)}\n")
+    dodges = Path(__file__).with_name("dodges.txt").read_text().splitlines()
+    assert [each for each in dodges if project.check(each).reason != "policy_denied"] == []
 
 
 def test_a_denial_fits_every_spelling_and_no_neighbour(denying):

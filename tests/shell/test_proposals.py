@@ -23,7 +23,7 @@ PROPOSED = {
     # Interpreters: a script or a module, never any code.
     "python scripts/seed.py --count 3": ["python scripts/seed.py*"],
     "python -m pytest -x": ["python -m pytest*"],
-    "python -m pip --version": ["python -m pip --version"],
+    "python -m ruff --version": ["python -m ruff --version"],
     "bash scripts/release.sh": ["bash scripts/release.sh*"],
     "psql app -c 'select 1'": ["psql app -c*"],
     "sqlite3 data/app.db .tables": ["sqlite3 data/app.db*"],

@@ -49,10 +49,15 @@ def seen_by_shfmt(commands):
         return seen_by_shfmt(commands[:half]) | seen_by_shfmt(commands[half:]) if half else {}
     on_line = [command for command in commands for _ in command.split("\n")]
     seen = {command: set() for command in commands}
+    functions = set()
     for node in nodes(json.loads(done.stdout)):
+        if node.get("Type") == "FuncDecl":
+            functions.add((on_line[node["Pos"]["Line"] - 1], node["Name"]["Value"]))
         is_call = node.get("Type") == "CallExpr" and node.get("Args")
         if is_call and (name := literal(node["Args"][0]["Parts"])):
             seen[on_line[node["Pos"]["Line"] - 1]].add(name.rpartition("/")[2])
+    for command, name in functions:  # its body is what runs
+        seen[command].discard(name)
     return seen
 
 

@@ -51,6 +51,10 @@ class Arguments:
     def with_role(self, role: str) -> list[str]:
         return [value for each, value in self.values if each == role]
 
+    def picked_names(self) -> tuple[str, ...]:
+        """The globs that it chooses files by, without those that leave files out."""
+        return tuple(glob for glob in self.with_role("names") if not glob.startswith("!"))
+
     def matching(self, entry: Entry, start: int) -> list[tuple[When, int]]:
         """The entry's `when` patterns that hold, each with the number of operands it covers."""
         found = []
@@ -80,6 +84,8 @@ class Arguments:
 
     def _has_option(self, choice: Choice) -> bool:
         for name, value in self.options:
+            if self.entry.long and choice.fits(f"-{name}"):  # `--all` was sorted as `-all`
+                return True
             if choice.fits(name) or (value is not None and choice.fits(f"{name}={value}")):
                 return True
         return any(self._abbreviates(name, full) for name in self.unlisted for full in choice.exact)

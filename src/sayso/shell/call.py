@@ -11,7 +11,15 @@ from sayso.shell.entry import FILE_ROLES
 from sayso.shell.ground import Ground
 from sayso.shell.parts import FileUse, Form, Tag
 from sayso.shell.state import Outcome, State
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known, looks_secret, names_picked
+from sayso.shell.values import (
+    NUMBER,
+    UNKNOWN,
+    Found,
+    is_known,
+    looks_secret,
+    names_picked,
+    telling_end,
+)
 
 Words = tuple[str | None, ...]
 
@@ -138,10 +146,10 @@ class Call:
         path = self.path(word)
         return is_known(path) and self.ground.is_folder(path)
 
-    def found_under(self, roots: list[str], globs: tuple[str, ...] = ()) -> str:
+    def found_under(self, roots: list[str], globs: tuple[str, ...], unsifted: bool = False) -> str:
         """What a search of these folders prints."""
         paths = tuple(self.path(root) for root in roots)
-        return Found(paths, globs) if paths and all(map(is_known, paths)) else UNKNOWN
+        return Found(paths, globs, unsifted) if paths and all(map(is_known, paths)) else UNKNOWN
 
     def changes_elsewhere(self, note: str = "it changes something on another machine") -> None:
         self.at_least(Risk.EXECUTE, note)
@@ -185,6 +193,11 @@ class Call:
             if is_known(top) and self.ground.exists(top):
                 self.use(word, Access.READ)
 
+    def maybe_paths(self, arguments: list[str]) -> None:
+        """For a program that is not described: an option's value may be a path too."""
+        for word in arguments:
+            self.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
+
     def _use(self, path: str, access: Access, tree: bool, some: bool) -> None:
         changes = access in (Access.WRITE, Access.DELETE)
         if path.startswith("/dev/") and access is not Access.DELETE:
@@ -200,14 +213,23 @@ class Call:
             if access is Access.DELETE:
                 self.destroys("it deletes files that are not known until it runs")
             self.doubt("it uses a path that is not known until it runs")
-            if looks_secret(path):
-                self.files.append(FileUse(_stand_in(path, self.state.folder), access))
+            self._use_by_name(path, access)
         else:
             path = path.replace(NUMBER, "0")
             for each in (path, *self.ground.aliases(path)):
-                self.files.append(FileUse(each, access, tree, some))
+                if not self._is_own_temporary(each, access):
+                    self.files.append(FileUse(each, access, tree, some))
+                elif changes:
+                    self.at_least(Risk.WRITE, "it changes a temporary file")
             if changes:
                 self.ground.changed(path)
+
+    def _is_own_temporary(self, path: str, access: Access) -> bool:
+        top = self.ground.temporary_around(path) if self.ground.temporary else None
+        if top is None or telling_end(path):
+            return False
+        # Should mktemp fail, `rm -r "$d"/*` would start at the root.
+        return access is not Access.DELETE or path == top
 
     def _use_remote(self, path: str, access: Access) -> None:
         if access is Access.DELETE:
@@ -215,10 +237,11 @@ class Call:
         if access in (Access.WRITE, Access.DELETE) and self.context.remote == "host":
             self.tag(Effect.EXTERNAL_CHANGE)
         if looks_secret(path):
-            self.files.append(FileUse(_stand_in(path, self.state.folder), access))
+            self._use_by_name(path, access)
 
-
-def _stand_in(path: str, folder: str) -> str:
-    """A secret file whose folder is not known is still judged by its name."""
-    name = path.rpartition("/")[2].replace(UNKNOWN, "").replace(NUMBER, "0")
-    return f"{folder if is_known(folder) else ''}/{name}"
+    def _use_by_name(self, path: str, access: Access) -> None:
+        """A secret or a setting whose folder is not known is still judged by its name."""
+        if end := telling_end(path):
+            folder = self.state.folder if is_known(self.state.folder) else ""
+            name = end.replace(UNKNOWN, "").replace(NUMBER, "0")
+            self.files.append(FileUse(f"{folder}/{name}", access))

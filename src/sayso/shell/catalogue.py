@@ -38,6 +38,9 @@ class Catalogue:
         """`key` is a program, or a program and subcommand words."""
         return _entry(key) if _index().get(key) else None
 
+    def knows(self, program: str) -> bool:
+        return self.known_name(program) in _index() or program in self._taught_programs
+
     def leads_on(self, key: str) -> bool:
         """Some shipped entry's key is `key`, or starts with its words."""
         return key in _index()

@@ -5,11 +5,20 @@ from fnmatch import fnmatchcase
 from typing import Protocol
 
 from sayso.shell import globs, variables
-from sayso.shell.grammar.nodes import Arithmetic, Node, Piece, Substitution, Text, Variable, Word
+from sayso.shell.grammar.nodes import (
+    Arithmetic,
+    Array,
+    Node,
+    Piece,
+    Substitution,
+    Text,
+    Variable,
+    Word,
+)
 from sayso.shell.ground import Ground
-from sayso.shell.limits import MAX_LENGTH, LimitError, TooManyWordsError
+from sayso.shell.limits import MAX_ARGUMENTS, MAX_LENGTH, LimitError, TooManyWordsError
 from sayso.shell.state import State
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
+from sayso.shell.values import NUMBER, TEMPORARY, UNKNOWN, Found, Items, is_known
 
 PIPE = "/dev/fd/63"
 """What a process substitution turns into."""
@@ -35,8 +44,8 @@ class Expander:
         self.ground = ground
         self.substitute = substitute
         self.doubt = ""
-        self.secrets: list[str] = []
-        """The variables that were expanded and seem to hold a secret."""
+        self.inherited: list[str] = []
+        """The variables that were expanded, and that the command has not set."""
         self.globbed: list[str] = []
 
     def words(self, words: list[Word]) -> list[str]:
@@ -51,6 +60,8 @@ class Expander:
             except TooManyWordsError as error:
                 self.doubt = str(error)
                 result.append(UNKNOWN)
+            if len(result) > MAX_ARGUMENTS:
+                raise LimitError(f"it gives one program more than {MAX_ARGUMENTS:,} arguments")
         return result
 
     def text(self, word: Word) -> str:
@@ -63,13 +74,26 @@ class Expander:
         return values[0] if len(values) == 1 else "".join(values)
 
     def _fields(self, pieces: tuple[Piece, ...]) -> list[str]:
+        if len(pieces) == 1 and (items := self._items(pieces[0])) is not None:
+            if pieces[0].quoted:
+                return items
+            return [word for item in items for word in self._split([(pieces[0], item)])]
+        return self._split([(piece, self._value(piece)) for piece in _tilde(pieces)])
+
+    def _items(self, piece: Piece) -> list[str] | None:
+        """Of `$@` or `${array[@]}`, where they are known."""
+        if isinstance(piece, Variable) and piece.operator == ("" if piece.name == "@" else "[@]"):
+            value = self.state.variables.get(piece.name)
+            return value.items if isinstance(value, Items) else None
+        return None
+
+    def _split(self, values: list[tuple[Piece, str]]) -> list[str]:
         fields: list[list[tuple[str, bool]]] = [[]]
         may_split = False
-        for piece in _tilde(pieces):
-            value = self._value(piece)
-            if isinstance(value, Found) and len(pieces) == 1:
+        for piece, value in values:
+            if isinstance(value, Found) and len(values) == 1:
                 return [value]
-            if isinstance(piece, Variable) and (piece.name == "@" or piece.operator == "[]"):
+            if isinstance(piece, Variable) and (piece.name == "@" or "[" in piece.operator):
                 may_split = may_split or UNKNOWN in value
             if piece.quoted or isinstance(piece, Text):
                 fields[-1].append((value, piece.quoted))
@@ -87,8 +111,10 @@ class Expander:
     def _matches(self, field: list[tuple[str, bool]]) -> list[str]:
         literal = "".join(text for text, _ in field)
         bare = "".join("x" if quoted else text for text, quoted in field)
-        if not globs.WILD.search(bare) or not is_known(literal):
+        if not globs.WILD.search(bare):
             return [literal]
+        if not is_known(literal):
+            return [literal.replace(NUMBER, UNKNOWN)]
         if not literal.startswith("/") and not is_known(self.state.folder):
             return [UNKNOWN]
         pattern = "".join(globs.escape(text) if quoted else text for text, quoted in field)
@@ -104,6 +130,8 @@ class Expander:
             if piece.process:
                 return PIPE
             return output if isinstance(output, Found) else output.rstrip("\n")
+        if isinstance(piece, Array):
+            return Items(self.words(piece.items))
         if isinstance(piece, Arithmetic):
             assigned, doubt = check_arithmetic(self.text(piece.expression), self.state)
             if doubt or assigned:
@@ -116,13 +144,13 @@ class Expander:
 
     def _variable(self, name: str) -> str:
         if name in self.state.variables:
-            return self.state.variables[name]
+            value = self.state.variables[name]
+            return UNKNOWN if isinstance(value, Items) else value
         if name == "PWD":
             return self.state.folder
         if name == "HOME":
             return self.ground.surroundings.user_home()
-        if variables.holds_secret(name):
-            self.secrets.append(name)
+        self.inherited.append(name)
         if _ADDRESS.fullmatch(name):
             return f"url://{UNKNOWN}"  # it is no option, and `psql "$DATABASE_URL"` is everyday
         return NUMBER if name in _NUMERIC else UNKNOWN
@@ -146,6 +174,8 @@ def _operate(value: str, variable: Variable, operand: str) -> str:
         return NUMBER
     if value and is_known(value) and operator in (":-", "-", ":?", "?"):
         return value
+    if TEMPORARY in value:
+        return UNKNOWN
     plain = all(isinstance(piece, Text) and not piece.quoted for piece in variable.operand)
     if not is_known(value) or not plain or len(value) > 1000 or re.search(r"[\[(]", operand):
         return UNKNOWN

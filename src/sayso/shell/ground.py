@@ -4,6 +4,7 @@ from posixpath import normpath
 
 from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
 from sayso.shell.parts import Surroundings
+from sayso.shell.values import TEMPORARY
 
 
 class Ground:
@@ -16,6 +17,8 @@ class Ground:
         self.folders: set[str] = set()
         self.links: list[tuple[str, str]] = []
         """A new name, and the path that it leads to or came from."""
+        self.temporary: set[str] = set()
+        """What mktemp has made, as long as nothing that was elsewhere has been moved into it."""
 
     def count_step(self) -> None:
         self._steps += 1
@@ -25,6 +28,18 @@ class Ground:
     def changed(self, path: str) -> None:
         self.disturbed = True
         self.written.append(path)
+
+    def make_temporary(self, is_folder: bool) -> str:
+        path = f"/tmp/{TEMPORARY}{self._steps}"
+        self.temporary.add(path)
+        if is_folder:
+            self.folders.add(path)
+        return path
+
+    def temporary_around(self, path: str) -> str | None:
+        parts = path.split("/")
+        top = "/".join(parts[:3])
+        return top if top in self.temporary and ".." not in parts else None
 
     def exists(self, path: str) -> bool:
         return self.surroundings.exists(path) or bool(self.aliases(path))

@@ -5,9 +5,9 @@ from posixpath import normpath
 
 from sayso.base.terms import Access, Risk
 from sayso.shell import variables
+from sayso.shell.applying import apply_entry, how_to_teach, weigh_unlisted
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
-from sayso.shell.entries import apply_entry, how_to_teach, weigh_unlisted
 from sayso.shell.entry import Entry, Traits, Written
 from sayso.shell.handlers.unlisted import watch_taught_program, watch_unknown_program
 from sayso.shell.values import UNKNOWN, Found, is_known
@@ -51,14 +51,16 @@ def identify(call: Call) -> None:
     taught = _taught(call, program, args)
     if taught and not entry:
         _apply_taught(call, args, *taught)
+    elif not entry and call.name.startswith("git-"):
+        call.at_least(Risk.EXECUTE, "it is only named like a part of git")
+        call.run(["git", call.name.removeprefix("git-"), *words], "plain", apart=True)
     elif entry or own_file:
         apply_entry(call, args, _traits_of(call, args, *taught) if taught else None)
     else:
         advice = how_to_teach(_teachable(program, call))
         call.doubt(advice)
         weigh_unlisted(call, args.operands, advice)
-        for word in words:
-            call.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
+        call.maybe_paths(words)
     if not entry and not taught:
         watch_unknown_program(call)
     elif not entry:

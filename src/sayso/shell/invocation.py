@@ -1,20 +1,24 @@
-"""Follows a call through its wrappers, and states each program that runs as a `Command`."""
+"""Follows a call through its wrappers to each program that runs."""
 
-import shlex
+import re
 from typing import Protocol
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import RISK_ORDER, Access, Risk
 from sayso.shell import variables
-from sayso.shell.call import Call, Context, Inner, Shell, Words
+from sayso.shell.call import Call, Context, Inner, Shell
+from sayso.shell.forms import command_of, rule_word
 from sayso.shell.identify import identify
 from sayso.shell.limits import MAX_NESTING, LimitError
-from sayso.shell.parts import Command, FileUse, Form
+from sayso.shell.parts import Command
 from sayso.shell.state import Outcome, State
-from sayso.shell.values import UNKNOWN, is_known, shown
+from sayso.shell.values import NUMBER, UNKNOWN, is_known, shown
 
 _MAX_LEADS = 16
+_LONE_NUMBER = re.compile(f"(?<!,){NUMBER}(?!,)")
+"""Not one end of a range of lines, which is only an error when it is missing."""
+_COMMITS = re.compile(rf"{NUMBER}\.{{2,3}}{NUMBER}")
 
 
 class Recorder(Shell, Protocol):
@@ -33,7 +37,7 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
         call.ground.disturbed = True
 
     wrapped = next((i for i in call.inner if not i.apart and isinstance(i.code, list)), None)
-    command = _command(call, text)
+    command = command_of(call, text)
     if wrapped is None:
         shell.commands.append(command)
     states = [call.state]
@@ -52,11 +56,35 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     return outcome
 
 
+def invoke_without_numbers(call: Call, text: str, shell: Recorder) -> None:
+    """A number can turn out to be nothing, as `$!` often is, and `--ha$!rd` is then `--hard`."""
+    words = [
+        word if call.name == "git" and _COMMITS.fullmatch(word) else _LONE_NUMBER.sub("", word)
+        for word in call.words
+        if word.strip(NUMBER) or not word
+    ]
+    commands, count = shell.commands, len(shell.commands)
+    invoke(Call(words, call.state, call.context, call.stdin, shell), text, shell)
+    # A second reading that adds nothing would only repeat the question.
+    first = [each for each in commands[:count] if each.text == text]
+    commands[count:] = [
+        each for each in commands[count:] if not any(_covers(f, each) for f in first)
+    ]
+
+
+def _covers(first: Command, second: Command) -> bool:
+    return (
+        RISK_ORDER(first.risk) >= RISK_ORDER(second.risk)
+        and {*first.files, *first.tags} >= {*second.files, *second.tags}
+        and bool(second.forms or not first.forms)
+    )
+
+
 def with_variables(context: Context, assigned: list[tuple[str, str]]) -> Context:
     """A rule must spell out any variable that is not known to be harmless."""
     if not assigned:
         return context
-    every = tuple(_word(f"{name}={value}") for name, value in assigned)
+    every = tuple(rule_word(f"{name}={value}") for name, value in assigned)
     named = tuple(
         word
         for word, (name, value) in zip(every, assigned, strict=True)
@@ -78,7 +106,7 @@ def _show_folder(call: Call) -> None:
     if call.context.remote:
         return
     if is_known(call.folder):
-        call.files.append(FileUse(call.folder, Access.LIST))
+        call.use(call.folder, Access.LIST)
     else:
         call.doubt("the folder that it runs in is not known")
 
@@ -117,7 +145,7 @@ def _inner_context(call: Call, inner: Inner, command: Command, wraps: bool) -> C
     )
     outer, outer_proposal = context.outer, context.outer_proposal
     if wraps:
-        mine = tuple(map(_word, call.words[: len(call.words) - len(inner.code)]))
+        mine = tuple(map(rule_word, call.words[: len(call.words) - len(inner.code)]))
         extended = tuple(lead + mine for lead in context.leads)
         if hidden and (call.risk is not Risk.READ or call.named_only):
             leads = extended
@@ -137,65 +165,3 @@ def _inner_context(call: Call, inner: Inner, command: Command, wraps: bool) -> C
         sealed=call.sealed or inner.kind in ("root", "hook"),
         nesting=context.nesting + 1,
     )
-
-
-def _command(call: Call, text: str) -> Command:
-    context = call.context
-    files = tuple(call.files if len(call.files) < 2 else dict.fromkeys(call.files))
-    tags = tuple(dict.fromkeys(call.tags))
-    if not call.words:
-        return Command(text, call.risk, context.programs, files, tags, note=call.note)
-    words = tuple(map(_word, call.words))
-    name = call.name or None
-    plain = [(name, *words[1:])]
-    plain += ((name, *map(_word, spelling)) for spelling in call.spellings)
-    if name and (listed := call.catalogue.known_name(name)) != name:
-        plain += [(listed, *each[1:]) for each in plain]
-    plain += (tuple(map(_word, tail)) for tail in call.tails)
-    forms, proposal = ((), None) if call.sealed else _forms(call, words)
-    return Command(
-        text,
-        call.risk,
-        (*context.programs, call.name or shown(call.words[0])),
-        files,
-        tags,
-        forms,
-        (*context.plain, *dict.fromkeys(plain)),
-        proposal,
-        call.note,
-    )
-
-
-def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
-    context = call.context
-    if call.open_ended:
-        words = (*words, None)
-    own = [(words, call.fixed)]
-    dropped = len(call.harmless)
-    if dropped:
-        short = tuple(word for index, word in enumerate(words) if index - 1 not in call.harmless)
-        own.insert(0, (short, max(call.fixed - dropped, 1)))
-    if call.words[0] != call.name and call.in_system_folder:
-        own += [((call.name, *each[1:]), fixed) for each, fixed in own]
-    forms = tuple(Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own)
-    if not forms:
-        return context.outer, context.outer_proposal
-    proposal = None
-    if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
-        kept = call.proposed - dropped if call.proposed > 1 else call.proposed
-        if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
-            kept = 0  # `cp*` would cover every later write by cp
-        proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)
-    return forms + context.outer, proposal
-
-
-def _proposal(words: Words, kept: int) -> str | None:
-    leading = words[:kept] if kept else words
-    known = [word for word in leading if word is not None]
-    if len(known) < len(leading) or known[-1].endswith("*"):
-        return None
-    return shlex.join(known) + ("*" if kept else "")
-
-
-def _word(word: str) -> str | None:
-    return word if is_known(word) else None

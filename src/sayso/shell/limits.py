@@ -11,6 +11,8 @@ MAX_STEPS = 3_000
 """Commands followed, counting each turn of a loop."""
 MAX_WORDS = 5_000
 """What one word may expand to, by braces or a glob."""
+MAX_ARGUMENTS = 20_000
+"""What the words of one command, or of one array, may expand to."""
 MAX_FOLDERS = 500
 """Folders listed for one glob."""
 MAX_VARIABLES = 500

@@ -12,6 +12,8 @@ class Surroundings(Protocol):
 
     def user_home(self) -> str: ...
 
+    def state_folder(self) -> str: ...
+
     def resolve(self, path: str) -> str:
         """The path with `..` and symlinks followed. It need not exist."""
 

@@ -12,6 +12,7 @@ from sayso.shell.values import (
     Found,
     NumberedLines,
     is_known,
+    looks_secret,
     names_picked,
 )
 
@@ -40,21 +41,29 @@ def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> N
         if not files or (sure < len(roles) and not any(map(call.is_folder, files))):
             files.append(written.default)
             call.use_as(roles[-1], written.default, tree)
-    globs = tuple(glob for glob in args.with_role("names") if not glob.startswith("!"))
+    globs = args.picked_names()
     if globs and roles[-1] in FILE_ROLES:
         for name in (name for glob in globs for name in names_picked(glob)):
             for folder in files:
                 call.use_as(roles[-1], f"{folder}/{name}" if call.is_folder(folder) else folder)
+    if written.prints in ("file", "lines"):
+        _weigh_dump(call, files)
     if written.prints:
-        call.output = _output(call, args, files, globs)
+        call.output = _output(call, args, files)
 
 
-def _output(call: Call, args: Arguments, files: list[str], globs: tuple[str, ...]) -> str:
+def _weigh_dump(call: Call, files: list[str]) -> None:
+    """Printing every file of a folder prints the secrets that lie in it."""
+    everything = [file for file in files if isinstance(file, Found) and file.unsifted]
+    for root in {root for found in everything for root in found.roots}:
+        for name in filter(looks_secret, call.ground.entries(root)):
+            call.use(f"{root}/{name}", Access.READ)
+
+
+def _output(call: Call, args: Arguments, files: list[str]) -> str:
     prints = args.entry.written.prints
     if prints == "number":
         return UNKNOWN if files or args.unlisted else NUMBER
-    if prints == "paths":
-        return UNKNOWN if args.unlisted else call.found_under(files, globs)
     if args.unlisted:
         return UNKNOWN
     if prints == "file":
@@ -64,7 +73,7 @@ def _output(call: Call, args: Arguments, files: list[str], globs: tuple[str, ...
     # A filter of whole lines passes on some of the paths that it was given.
     whole = not args.has("-c --bytes")
     lines = call.stdin if whole and not files and not args.has("-v --verbose") else None
-    return lines if isinstance(lines, Found | NumberedLines) else UNKNOWN
+    return lines if lines == NUMBER or isinstance(lines, Found | NumberedLines) else UNKNOWN
 
 
 def use_value(call: Call, role: str, value: str) -> None:

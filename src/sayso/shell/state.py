@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from sayso.shell.grammar.nodes import Function
 from sayso.shell.limits import MAX_STATES, MAX_VARIABLES, LimitError
-from sayso.shell.values import NUMBER, UNKNOWN
+from sayso.shell.values import NUMBER, UNKNOWN, Items, is_known
 
 
 class State(Struct, frozen=True):
@@ -18,6 +19,9 @@ class State(Struct, frozen=True):
     """The folders that `popd` goes back to."""
     branches: dict[str, str] = {}
     """What this command has checked out so far, by repository. Empty text is a detached HEAD."""
+    functions: dict[str, Function] = {}
+    locals: tuple[str, ...] | None = None
+    """The variables that the running function has made its own. None outside a function."""
 
     def assign(self, name: str, value: str) -> "State":
         if len(self.variables) > MAX_VARIABLES:
@@ -29,6 +33,18 @@ class State(Struct, frozen=True):
 
     def move(self, folder: str) -> "State":
         return replace(self.assign("OLDPWD", self.folder), folder=folder)
+
+    def with_parameters(self, parameters: dict[str, str]) -> "State":
+        kept = {name: value for name, value in self.variables.items() if not _is_parameter(name)}
+        return replace(self, variables=kept | parameters)
+
+    def enter_function(self, arguments: list[str]) -> "State":
+        return replace(self.with_parameters(parameters_of(arguments)), locals=())
+
+    def return_to(self, caller: "State") -> "State":
+        restored = {name: value for name, value in caller.variables.items() if _is_parameter(name)}
+        restored |= dict.fromkeys(self.locals or (), UNKNOWN)
+        return replace(self.with_parameters(restored), locals=caller.locals)
 
     def after_child(self, children: Iterable["State"]) -> list["State"]:
         """A child process takes its folder and variables with it, but a checkout stays."""
@@ -45,6 +61,21 @@ class Outcome(Struct):
         return self.passed if self.passed is self.failed else distinct(self.passed + self.failed)
 
 
+def parameters_of(arguments: list[str]) -> dict[str, str]:
+    """`$@`, `$1` and so on. What is not known may be several words or none, and shift the rest."""
+    parameters: dict[str, str] = {"@": Items(arguments)}
+    for index, word in enumerate(arguments):
+        if is_known(word) or set(arguments[index:]) == {word}:
+            parameters[str(index + 1)] = word
+        if not is_known(word):
+            break
+    return parameters
+
+
+def _is_parameter(name: str) -> bool:
+    return name == "@" or (name.isdigit() and name != "0")
+
+
 def distinct(states: list[State]) -> list[State]:
     kept: list[State] = []
     for state in states:
@@ -56,12 +87,16 @@ def distinct(states: list[State]) -> list[State]:
 def merge(states: list[State]) -> State:
     """One state that allows for all of them."""
     first = states[0]
+    scopes = [state.locals for state in states]
     return State(
         _common({state.folder for state in states}),
         _merged([state.variables for state in states]),
         tuple(sorted({name for state in states for name in state.exported})),
         first.pushed if all(state.pushed == first.pushed for state in states) else (),
         _merged([state.branches for state in states]),
+        # A function that only some of them have becomes a program that is not known.
+        {n: f for n, f in first.functions.items() if all(s.functions.get(n) is f for s in states)},
+        None if None in scopes else tuple(sorted({n for names in scopes for n in names or ()})),
     )
 
 

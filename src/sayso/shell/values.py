@@ -10,12 +10,16 @@ from fnmatch import fnmatchcase
 UNKNOWN = "\0"
 NUMBER = "\1"
 """Not known either, but only digits, so it is no option, path or code."""
+TEMPORARY = "tmp.…"
+"""Starts the name that stands for one that mktemp makes up."""
 
 _SECRET_NAME = re.compile(
     r"(?:^|/)(?:\.env(?:rc)?(?:\.[^/]*)?|[^/]*\.(?:env|pem|key|p12|pfx)|id_(?:rsa|dsa|ecdsa|ed25519)"
     r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)|credentials(?:\.\w+)?)$",
     re.IGNORECASE,
 )
+_SETTINGS = re.compile(r"(?i)(?<![^/])(sayso\.yaml|\.(claude|codex|gemini|cursor)\b[^\0]*)\Z")
+_EVERY_NAME = ("*", "**", "*.*")
 _SECRET_SAMPLES = (
     *(".env", ".env.local", ".env.production", ".env.development", ".netrc", ".npmrc"),
     *("id_rsa", "id_ed25519", "server.pem", "server.key", "credentials"),
@@ -28,12 +32,26 @@ class Found(str):
     roots: tuple[str, ...]
     names: tuple[str, ...]
     """Globs that the search picked names by."""
+    unsifted: bool
+    """It takes in every name that it meets, hidden and ignored ones too."""
 
-    def __new__(cls, roots: tuple[str, ...], names: tuple[str, ...] = ()) -> "Found":
-        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names))}")
+    def __new__(cls, roots: tuple[str, ...], names: tuple[str, ...], unsifted: bool) -> "Found":
+        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names, unsifted))}")
+        found.unsifted = unsifted and all(name in _EVERY_NAME for name in names)
         found.roots = roots
         found.names = names
         return found
+
+
+class Items(str):
+    """An array, or `$@`. As text it is not known, which is safe wherever it is misused."""
+
+    items: list[str]
+
+    def __new__(cls, items: list[str]) -> "Items":
+        array = super().__new__(cls, f"{UNKNOWN}{hash(tuple(items))}")
+        array.items = items
+        return array
 
 
 class FileText(str):
@@ -65,11 +83,20 @@ def looks_secret(path: str) -> bool:
     return _SECRET_NAME.search(path) is not None
 
 
+def telling_end(path: str) -> str:
+    """The end of a path that shows it to be a secret or a guarded setting, wherever it lies."""
+    if settings := _SETTINGS.search(path):
+        return settings[0]
+    return path.rpartition("/")[2] if looks_secret(path) else ""
+
+
 def names_picked(glob: str) -> list[str]:
     """Names that stand for what a search by `glob` finds: itself, and any secret that it fits."""
-    name = glob.rstrip("/").rpartition("/")[2]
+    name = re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2]  # rg's `--type-add a:*.b`
     if not name.strip("*") and "/" in glob:
         return [part for part in glob.split("/") if part.strip("*.")][-1:]
+    if name in _EVERY_NAME:
+        return []
     loose = name.lower().replace("\\", "").replace("[^", "[!")
     loose = re.sub(r"\[\[:\w+:\]\]", "?", loose)
     head, choices, tail = re.split(r"\{(.*)\}", loose) if re.search(r"\{.*\}", loose) else ("",) * 3

@@ -4,22 +4,24 @@ import re
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import Risk
 from sayso.shell import variables
 from sayso.shell.call import Call, Context
 from sayso.shell.catalogue import Catalogue
 from sayso.shell.expansion import Expander
 from sayso.shell.grammar import nodes
-from sayso.shell.grammar.nodes import Node, Redirect, Simple
+from sayso.shell.grammar.nodes import Node, Simple
 from sayso.shell.grammar.parser import parse
 from sayso.shell.ground import Ground
-from sayso.shell.invocation import add_hooks, invoke, with_variables
+from sayso.shell.invocation import invoke, invoke_without_numbers
 from sayso.shell.limits import LimitError
 from sayso.shell.parts import Command
+from sayso.shell.preparation import prepare
 from sayso.shell.state import Outcome, State, distinct, merge
 from sayso.shell.values import FILE_TEXT, NUMBER, UNKNOWN, FileText, Found, is_known, shown
 
-_DESCRIPTOR = re.compile(r"\d*-?")
+_OWN_NAME = re.compile(r"(?!command_not_found|chpwd|pre(cmd|exec)|periodic|zsh|TRAP)[\w-]+")
+"""A function that the shell does not call by itself."""
 _MAX_TURNS = 300
 """A `for` over more values than this is followed once, with a value that is not known."""
 
@@ -34,6 +36,8 @@ class Walker:
         self.stdin: str | None = None
         self.visited: list[State] = []
         """Every state inside the present loop, since `break` and `continue` may leave from any."""
+        self.uncalled: dict[str, tuple[nodes.Function, State]] = {}
+        self.running: list[str] = []
 
     def script(self, text: str, state: State, context: Context, stdin: str | None) -> Outcome:
         around = self.context, self.stdin
@@ -41,7 +45,11 @@ class Walker:
         try:
             if not is_known(text):
                 self.doubt(shown(text), "part of its script is not known until it runs")
-            return self.walk(parse(text.replace(NUMBER, UNKNOWN)), [state])
+            outcome = self.walk(parse(text.replace(NUMBER, UNKNOWN)), [state])
+            while self.uncalled and not context.nesting:  # a later command may call them
+                _, (function, defined) = self.uncalled.popitem()
+                self._apart(function.body, [defined.enter_function([UNKNOWN, UNKNOWN])])
+            return outcome
         finally:
             self.context, self.stdin = around
 
@@ -86,6 +94,8 @@ class Walker:
                 return self._case(node, states)
             case nodes.Redirected():
                 return _either([s for state in states for s in self._redirected(node, state)])
+            case nodes.Function():
+                return self._define(node, states)
             case nodes.Doubt():
                 self.doubt(shown(node.text), node.note)
                 seen = self.walk(node.visible, states).either() if node.visible else []
@@ -168,6 +178,28 @@ class Walker:
         self.stdin = stdin
         return [state, *after]
 
+    def _define(self, node: nodes.Function, states: list[State]) -> Outcome:
+        # The shell may outlive this command, and a later `ls` would still be judged as ls.
+        if not _OWN_NAME.fullmatch(node.name) or self.catalogue.knows(node.name):
+            self.doubt(shown(node.text), f"it changes what `{shown(node.name)}` runs")
+        self.uncalled[node.text] = node, states[0] if states else State(self.start)
+        return _either([replace(s, functions={**s.functions, node.name: node}) for s in states])
+
+    def _call(self, function: nodes.Function, call: Call, node: Simple) -> Outcome:
+        arguments, call.words = call.words[1:], []
+        if node.assignments:
+            call.doubt("it sets a variable for a function")
+        invoke(call, shown(node.text), self)
+        self.uncalled.pop(function.text, None)
+        self.running.append(function.name)
+        stdin, self.stdin = self.stdin, call.stdin
+        around, self.visited = self.visited, []
+        ends = self._turn(function.body, [call.state.enter_function(arguments)])
+        self.visited = around + [state.return_to(call.state) for state in self.visited]
+        self.stdin = stdin
+        self.running.pop()
+        return _either([state.return_to(call.state) for state in ends])
+
     def _each(self, node: Simple, states: list[State]) -> Outcome:
         if len(states) == 1:
             return self._simple(node, states[0])
@@ -183,10 +215,16 @@ class Walker:
 
     def _simple(self, node: Simple, state: State) -> Outcome:
         call, diverted = self._prepare(node, state)
-        may_not_start = bool(call.files) or call.risk is not Risk.READ
+        may_not_start = bool(node.redirects and call.files) or call.risk is not Risk.READ
         if call.words and call.words[0] in ("break", "continue", "return"):
             self.visited.append(state)
-        outcome = invoke(call, shown(node.text), self)
+        function = state.functions.get(call.words[0]) if call.words else None
+        if function and function.name not in self.running:
+            outcome = self._call(function, call, node)
+        else:
+            outcome = invoke(call, shown(node.text), self)
+            if NUMBER in "".join(call.words):
+                invoke_without_numbers(call, shown(node.text), self)
         if may_not_start and outcome.failed is not outcome.passed:
             outcome.failed = distinct([*outcome.failed, state])
         if diverted:
@@ -194,35 +232,8 @@ class Walker:
         return outcome
 
     def _prepare(self, node: Simple, state: State) -> tuple[Call, bool]:
-        """The call with its words expanded, and whether its output goes elsewhere."""
         expander = Expander(state, self.ground, self._substitute)
-        words = expander.words(node.words)
-        assigned = []
-        for name, word in node.assignments:
-            assigned.append((name, expander.text(word)))
-            expander.state = expander.state.assign(*assigned[-1])
-        after = expander.state
-        expander.state = state if words else after
-        exported = [(name, state.variables.get(name, UNKNOWN)) for name in state.exported]
-        context = with_variables(self.context, exported + assigned if words else [])
-        call = Call(words, state, context, self.stdin, self)
-        if assigned:
-            add_hooks(call, assigned if words else [])
-            _keep_assignments(call, assigned, after)
-        diverted = False
-        for redirect in node.redirects:
-            diverted |= _redirect(call, redirect, expander)
-        if call.files:
-            call.files = [replace(file, redirect=True) for file in call.files]
-        if expander.doubt:
-            call.doubt(expander.doubt)
-        for name in expander.secrets if words else ():
-            _weigh_secret(call, name)
-        for pattern in expander.globbed:  # even `echo /etc/*` shows what is there
-            call.use(
-                re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or _top(pattern), Access.LIST
-            )
-        return call, diverted
+        return prepare(node, expander, self.context, self.stdin, self)
 
     def _substitute(self, body: Node, state: State) -> str:
         if isinstance(body, Simple) and not body.words and not body.assignments:
@@ -237,52 +248,6 @@ class Walker:
         return inside.output
 
 
-def _weigh_secret(call: Call, name: str) -> None:
-    program = call.words[0]
-    if program not in ("[", "[[", "test") and (program, name) != ("sayso", "SAYSO_RUN"):
-        call.at_least(Risk.EXECUTE, f"it uses ${name}, which may be a secret")
-        # A rule for these must not become a way to print any secret.
-        call.sealed |= program.rpartition("/")[2] in ("echo", "printf", "cat", "tee")
-
-
-def _top(pattern: str) -> str:
-    return "/" if pattern.startswith("/") else ""
-
-
 def _either(states: list[State]) -> Outcome:
     states = distinct(states)
     return Outcome(states, states)
-
-
-def _keep_assignments(call: Call, assigned: list[tuple[str, str]], after: State) -> None:
-    if call.words:
-        return
-    for name, value in assigned:
-        if variables.loads_code(name, value):  # these are exported already, or bind the shell
-            call.seal(f"the variable {name} can change which code runs")
-            after = after.export(name)
-    call.outcome = Outcome([after], [after])
-
-
-def _redirect(call: Call, redirect: Redirect, expander: Expander) -> bool:
-    """Returns whether it takes standard output away."""
-    operator, descriptor = redirect.operator, redirect.descriptor
-    reads_input = descriptor in ("", "0")
-    if operator == "<<<":
-        text = expander.text(redirect.target)
-        call.stdin = text if reads_input else call.stdin
-        return False
-    for target in expander.words([redirect.target]):
-        if operator in (">&", "<&") and _DESCRIPTOR.fullmatch(target):
-            if descriptor == "0" or (operator == "<&" and reads_input):
-                call.stdin = UNKNOWN
-            continue
-        if operator in ("<", "<>"):
-            call.use(target, Access.READ)
-            if reads_input:
-                call.stdin = UNKNOWN if target.startswith("/dev/") else FILE_TEXT
-            else:  # `1<file >/dev/stdout` would open the file again, for writing
-                call.doubt("it opens a file on another descriptor")
-        if operator != "<":
-            call.use(target, Access.WRITE)
-    return ">" in operator and descriptor in ("", "1")

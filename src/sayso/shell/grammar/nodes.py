@@ -28,7 +28,12 @@ class Arithmetic(Struct):
     quoted: bool = True
 
 
-Piece = Text | Variable | Substitution | Arithmetic
+class Array(Struct):
+    items: list[Word]
+    quoted: bool = True
+
+
+Piece = Text | Variable | Substitution | Arithmetic | Array
 Word = str | tuple[Piece, ...]
 """A plain string needs no expansion."""
 
@@ -93,6 +98,12 @@ class Redirected(Struct):
     redirects: Simple
 
 
+class Function(Struct):
+    text: str
+    name: str
+    body: Node
+
+
 class Doubt(Struct):
     """Something that cannot be worked out, and whatever can still be seen in it."""
 
@@ -101,4 +112,17 @@ class Doubt(Struct):
     visible: Node | None = None
 
 
-Node = Simple | Sequence | Pipeline | If | Not | Subshell | Loop | For | Case | Redirected | Doubt
+Node = (
+    Simple
+    | Sequence
+    | Pipeline
+    | If
+    | Not
+    | Subshell
+    | Loop
+    | For
+    | Case
+    | Redirected
+    | Function
+    | Doubt
+)

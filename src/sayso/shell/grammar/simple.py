@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from sayso.shell.grammar.heredocs import MARK, Heredoc
 from sayso.shell.grammar.nodes import (
+    Array,
     Doubt,
     Node,
     Piece,
@@ -103,25 +104,28 @@ class CommandReader(WordReader):
         self.at = assignment.end()
         pieces: list[Piece] = [Variable(assignment[1], True)] if assignment[2] else []
         if self.text.startswith("(", self.at):
-            return (Text("\0", True), *self._array())
+            held: list[Word] = [(Variable(assignment[1], True, "[@]"),)] if assignment[2] else []
+            return (Array(held + self._array()),)
         if self.text.startswith("~", self.at):
             self.at += 1
             own = self.text[self.at : self.at + 1] in "/ \t\n"
             pieces.append(Variable("HOME", True) if own else Text("\0", True))
         return (*pieces, *(replace(piece, quoted=True) for piece in self.word()))
 
-    def _array(self) -> list[Piece]:
-        pieces: list[Piece] = []
+    def _array(self) -> list[Word]:
+        items: list[Word] = []
         self.at += 1
         while self._skip_blanks() and self.text[self.at] != ")":
             if self.text[self.at] == "\n":
                 self.at += 1
             elif self.text[self.at] != "[" and (word := self.word()):
-                pieces += (replace(piece, quoted=True) for piece in word)
+                items.append(word)
             else:
                 raise UnreadableError
         self._expect(")")
-        return pieces
+        if self.text[self.at : self.at + 1].strip():  # `a=(b)c` is a plain string
+            raise UnreadableError
+        return items
 
     def _redirect(self, descriptor: str, operator: str) -> Redirect:
         lifted = _LIFTED.match(self.text, self.at - 1)

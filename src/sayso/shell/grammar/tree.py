@@ -17,7 +17,7 @@ from tree_sitter import Node as Raw
 from sayso.shell.grammar import nodes
 from sayso.shell.grammar.chains import by_precedence
 from sayso.shell.grammar.heredocs import Heredoc
-from sayso.shell.grammar.nodes import Doubt, Node, Sequence, Simple, Word
+from sayso.shell.grammar.nodes import Node, Sequence, Simple, Word
 from sayso.shell.grammar.words import Scripts, UnreadableError, WordReader
 from sayso.shell.limits import LimitError
 
@@ -114,6 +114,9 @@ class Converter:
         redirects = self.parser.commands(self._text(node.end_byte, end))
         if not isinstance(redirects, Simple) or redirects.words or redirects.assignments:
             raise UnreadableError
+        if isinstance(compound, nodes.Function):  # they apply each time that it is called
+            compound.body = nodes.Redirected(compound.body, redirects)
+            return compound
         return nodes.Redirected(compound, redirects)
 
     def _chain(self, children: list[Raw], end: int) -> list[Node | str]:
@@ -183,7 +186,7 @@ class Converter:
         if children[0].type != "for":
             raise UnreadableError
         listed = [child for child in children[3:-1] if child.type != ";"]
-        values: list[Word] = [(nodes.Variable("@", False),)]
+        values: list[Word] = [(nodes.Variable("@", True),)]
         if listed:
             values = self._words(listed[0].start_byte, listed[-1].end_byte)
         name = self._text(children[1].start_byte, children[1].end_byte)
@@ -192,7 +195,7 @@ class Converter:
     def _counting_for(self, children: list[Raw]) -> Node:
         closing = next(child for child in children if child.type == "))")
         head = self._arithmetic(children[1], closing)
-        return nodes.Loop(Sequence([head, self._body(children[-1])]))
+        return Sequence([head, nodes.Loop(Sequence([self._body(children[-1]), head]))])
 
     def _case(self, children: list[Raw]) -> Node:
         words = self._words(children[1].start_byte, children[1].end_byte)
@@ -210,8 +213,9 @@ class Converter:
 
     def _function(self, children: list[Raw]) -> Node:
         text = self._text(children[0].start_byte, children[-1].end_byte)
-        body = nodes.Subshell(self._statement(children[-1]))
-        return Doubt(text, "it defines a function, which can change what any name runs", body)
+        name = children[children[0].type == "function"]
+        body = self._statement(children[-1])
+        return nodes.Function(text, self._text(name.start_byte, name.end_byte), body)
 
     def _body(self, node: Raw) -> Node:
         return self._sequence(self._children(node)[1:-1])

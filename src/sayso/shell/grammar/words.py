@@ -168,6 +168,8 @@ class WordReader:
             return Variable(head[2], quoted, "length", operand)
         if head[4] == ":":
             return Variable(head[2], quoted, ":", (Arithmetic(operand),))
+        if head[3] == "[@]" and not head[4]:
+            return Variable(head[2], quoted, "[@]")
         return Variable(head[2], quoted, "[]" if head[3] else head[4], operand)
 
     def _bracketed(self) -> Node:

@@ -119,6 +119,8 @@ def update_ref(call: Call, args: Arguments) -> None:
     elif len(args.operands) > 1:
         call.at_least(Risk.WRITE, "it changes which branch is checked out")
         _switch(call, _branch(args.operands[1]))
+    elif name == "HEAD" and args.names == {"--short"}:
+        call.output = current_branch(call) or UNKNOWN
 
 
 def push(call: Call, args: Arguments) -> None:

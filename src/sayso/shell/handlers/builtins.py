@@ -12,8 +12,8 @@ from sayso.shell.call import Call, Inner
 from sayso.shell.expansion import check_arithmetic
 from sayso.shell.grammar.words import decode_escapes
 from sayso.shell.handlers.code import run_script_file
-from sayso.shell.state import Outcome, State
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
+from sayso.shell.state import Outcome, State, parameters_of
+from sayso.shell.values import NUMBER, UNKNOWN, Found, Items, is_known
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _FILE_TESTS = re.compile(r"-[abcdefghkprsuwxGLNOS]")
@@ -136,19 +136,28 @@ def declare(call: Call, args: Arguments) -> None:
     elif args.names - {"-x", "-a", "-g"} or call.name == "readonly":
         # With -i, -n or -r, a later assignment no longer means what it says.
         call.doubt("it gives a variable an attribute")
-    assigned = []
+    state, assigned = call.state, []
+    scoped = state.locals is not None and call.name != "export"
     for word in args.operands:
         name, equals, value = word.partition("=")
         if value.startswith("("):
             call.doubt("a quoted array is expanded again")
+        if not equals:
+            value = UNKNOWN if scoped else state.variables.get(name, UNKNOWN)
         # `local` fails outside a function and leaves the old value.
-        value = UNKNOWN if call.name == "local" else value
-        assigned.append((name, value if equals else call.state.variables.get(name, UNKNOWN)))
+        assigned.append((name, UNKNOWN if call.name == "local" and not scoped else value))
+    if scoped:
+        call.state = replace(state, locals=tuple({*(state.locals or ()), *dict(assigned)}))
     _set(call, assigned, export=call.name == "export" or args.has("-x"))
 
 
 def unset(call: Call, args: Arguments) -> None:
-    _set(call, [(name, UNKNOWN if args.options else "") for name in args.operands])
+    state = call.state
+    kept = {name: each for name, each in state.functions.items() if name not in args.operands}
+    call.state = replace(state, functions=kept)
+    # In a function, it can bring the caller's value back into view.
+    value = UNKNOWN if args.options or state.locals is not None else ""
+    _set(call, [(name, value) for name in args.operands])
 
 
 def read(call: Call, args: Arguments) -> None:
@@ -185,8 +194,11 @@ def set_(call: Call, args: Arguments) -> None:
 
 
 def shift(call: Call, args: Arguments) -> None:
-    kept = {k: v for k, v in call.state.variables.items() if not k.isdigit()}
-    states = [replace(call.state, variables=kept)]
+    given = call.state.variables.get("@")
+    left = {}
+    if isinstance(given, Items) and not args.words and is_known("".join(given.items[:1])):
+        left = parameters_of(given.items[1:])
+    states = [call.state.with_parameters(left)]
     call.outcome = Outcome(states, states)
 
 

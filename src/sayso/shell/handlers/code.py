@@ -1,6 +1,7 @@
 """Shells and interpreters: where their code comes from."""
 
 import re
+import sys
 from posixpath import normpath
 
 from sayso.base.terms import Access, Effect, Risk
@@ -8,6 +9,7 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
 from sayso.shell.handlers.guard import watch_code
 from sayso.shell.handlers.snippets import watch_snippet
+from sayso.shell.state import parameters_of
 from sayso.shell.values import UNKNOWN, FileText, is_known
 
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
@@ -34,13 +36,16 @@ def shell(call: Call, args: Arguments) -> None:
             call.use(operands[0], Access.READ)
             return
         run_script_file(call, operands[0], args.positions[0], shell=True)
-        _arguments(call, operands[1:])
+        call.maybe_paths(operands[1:])
     else:
         _from_stdin(call, shell=True)
 
 
 def _with_arguments(call: Call, operands: list[str]) -> str:
-    call.parameters = {str(number): word for number, word in enumerate(operands[1:])}
+    if len(operands) > 1 and is_known(operands[1]):
+        call.parameters = {"0": operands[1]} | parameters_of(operands[2:])
+    elif len(set(operands[1:])) == 1:
+        call.parameters = {"0": operands[1]}
     return operands[0]
 
 
@@ -52,22 +57,24 @@ def interpreter(call: Call, args: Arguments) -> None:
     if inline:
         for code in inline:
             _inline(call, code)
-        _arguments(call, args.operands)
+        call.maybe_paths(args.operands)
     elif args.operands and args.operands[0] not in _STDIN:
         run_script_file(call, args.operands[0], args.positions[0])
-        _arguments(call, args.operands[1:])
+        call.maybe_paths(args.operands[1:])
         _known_script(call, args.words[args.positions[0] :])
     elif args.has("--test"):
         call.proposed = len(call.words)
     elif call.risk is not Risk.READ:
         _from_stdin(call)
-        _arguments(call, args.operands[1:])
+        call.maybe_paths(args.operands[1:])
 
 
 def python(call: Call, args: Arguments) -> None:
     words = args.words
     ends = (i for i, word in enumerate(words) if re.match(r"-[bBdEiIOPqsSuvx]*[mc]", word))
     at = next(ends, len(words))
+    if call.risk is Risk.READ and not _loads_only_installed(call, words):
+        call.at_least(Risk.EXECUTE, "it runs code")
     if at == len(words) or (args.positions and args.positions[0] < at):
         interpreter(call, args)
         return
@@ -78,9 +85,19 @@ def python(call: Call, args: Arguments) -> None:
         call.doubt(_UNSEEN)
     if option.endswith("c"):
         _inline(call, "".join(rest[:1]))
-        _arguments(call, rest[1:])
+        call.maybe_paths(rest[1:])
     elif rest:
         _module(call, rest, joined=bool(value))
+
+
+def _loads_only_installed(call: Call, words: list[str]) -> bool:
+    """`python -m` looks in the working folder first, for the module and for all that it imports."""
+    if words[:2] not in (["-m", "pip"], ["-m", "json.tool"]):
+        return False
+    if call.ground.disturbed or call.context.remote or not is_known(call.folder):
+        return False
+    stems = {name.partition(".")[0].lower() for name in call.ground.entries(call.folder)}
+    return "pip" not in stems and stems.isdisjoint(sys.stdlib_module_names)
 
 
 def under_python(call: Call, args: Arguments) -> None:
@@ -89,27 +106,26 @@ def under_python(call: Call, args: Arguments) -> None:
         _module(call, args.command, joined=False)
     elif args.command:
         run_script_file(call, args.command[0], len(args.words) - len(args.command))
-        _arguments(call, args.command[1:])
+        call.maybe_paths(args.command[1:])
         _known_script(call, args.command)
 
 
 def _module(call: Call, words: list[str], joined: bool) -> None:
     module = words[0]
-    call.at_least(Risk.EXECUTE, "it runs a module")
     program = "sayso" if module.partition(".")[0] == "sayso" else module.removesuffix(".__main__")
     entry = call.catalogue.shipped(program)
     if not is_known(module):
         call.doubt("its module is not known until it runs")
         call.run(words, "runner", apart=True)
-    elif module in ("code", "pdb", "asyncio", "runpy", "timeit", "cProfile", "trace", "profile"):
+    elif module in ("code", "pdb", "asyncio", "runpy", "trace", "profile"):
         call.doubt("its module runs other code")
         watch_code(call, "import " + " import ".join(words))
-    elif entry and (entry.traits.risk is not Risk.READ or entry.written.handler):
+    elif entry and (entry.traits.risk is not Risk.READ or entry.written.handler or "." in program):
         call.run([program, *words[1:]], "runner", apart=joined or program != module)
         call.proposed = None
     else:
         call.fixed = call.proposed = len(call.words) - len(words) + 1
-        _arguments(call, words[1:])
+        call.maybe_paths(words[1:])
 
 
 def stream_editor(call: Call, args: Arguments) -> None:
@@ -197,8 +213,3 @@ def _from_stdin(call: Call, shell: bool = False) -> None:
     else:
         call.at_least(Risk.EXECUTE, "it runs code from its input")
         _inline(call, code)
-
-
-def _arguments(call: Call, words: list[str]) -> None:
-    for word in words:
-        call.maybe_path(word.partition("=")[2] if word.startswith("-") else word)

@@ -1,11 +1,15 @@
 """Programs that copy, move and link files."""
 
+import re
+import shlex
 from posixpath import normpath
 
 from sayso.base.terms import Access
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.values import Found, is_known
+
+_MAKES_TEMPORARY = re.compile(r"mktemp( -d| --directory| -q)*( (-t (-d )?|/tmp/)\w[\w.-]*XXX)?")
 
 
 def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple[str, str]]:
@@ -24,7 +28,9 @@ def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple
         else:
             kept = source if args.has("--parents --relative") else _name(source)
             pairs.append((source, f"{target.rstrip('/')}/{kept}"))
-    if call.name == "ln" and args.has("-n -h --no-dereference"):
+    # Words that are not known may turn out to be a single source.
+    alone = not (folders or call.is_folder(target) or any(map(is_known, sources)))
+    if alone or (call.name == "ln" and args.has("-n -h --no-dereference")):
         pairs += [(source, target) for source in sources]
     return pairs
 
@@ -61,6 +67,9 @@ def copy(call: Call, args: Arguments) -> None:
 def move(call: Call, args: Arguments) -> None:
     for source, target in destinations(call, args, args.operands):
         tree = call.is_folder(source)
+        ground = call.ground
+        if not ground.temporary_around(call.path(source)):
+            ground.temporary.discard(ground.temporary_around(call.path(target)) or "")
         # Under its new name, a secret would be read unasked.
         call.use(source, Access.READ, tree)
         call.use(source, Access.DELETE if target == "/dev/null" else Access.WRITE, tree)
@@ -99,8 +108,13 @@ def mkdir(call: Call, args: Arguments) -> None:
 
 
 def mktemp(call: Call, args: Arguments) -> None:
-    for template in args.operands:
-        call.use(template, Access.WRITE)
+    moved = "TMPDIR" in call.state.variables or "TMPDIR" in dict(call.context.variables)
+    usual = _MAKES_TEMPORARY.fullmatch(shlex.join(["mktemp", *args.words]))
+    if usual and not moved and not call.context.remote:
+        call.output = call.ground.make_temporary(args.has("-d --directory"))
+    else:
+        for template in args.operands:
+            call.use(template, Access.WRITE)
 
 
 def chmod(call: Call, args: Arguments) -> None:

@@ -18,7 +18,14 @@ _HARMLESS_SETTING = re.compile(
     r"|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)",
     re.DOTALL,
 )
-_COUNT = re.compile(r"-\d|-n|--max-count")
+_FROM_HEAD = re.compile(r"HEAD[~^\d]*")
+_PICKS = re.compile(
+    r"-[\dnSG]|--(max-count|grep|author|since|until|reverse|all|no-merges|follow|diff-filter)"
+)
+_ONLY_HASHES: dict[str, list[set[tuple[str, str]]]] = {
+    "git log": [{("--format", "%H")}, {("--format", "%h")}],
+    "git rev-list": [set()],
+}
 _COMMAND_SETTING = re.compile(
     r"(?i)core\.(pager|editor|sshcommand|fsmonitor|askpass)|pager\.\w+|sequence\.editor"
     r"|diff\.external|.*\.(command|cmd|textconv|clean|smudge|driver|program)"
@@ -56,8 +63,8 @@ def reader(call: Call, args: Arguments) -> None:
     ranges = [value.rpartition(":")[2] for value in args.given("-L") if ":" in value]
     for word in args.operands + ranges:
         _read_pathspec(call, word)
-    shaping = {(name, value) for name, value in args.options if not _COUNT.fullmatch(name)}
-    if args.key == "git log" and shaping in ({("--format", "%H")}, {("--format", "%h")}):
+    shaping = {(name, value) for name, value in args.options if not _PICKS.fullmatch(name)}
+    if shaping in _ONLY_HASHES.get(args.key, ()):
         call.output = NUMBER  # a hash is as harmless as one
 
 
@@ -105,17 +112,18 @@ def rev_parse(call: Call, args: Arguments) -> None:
     elif args.names == {"--abbrev-ref"} and args.operands == ["HEAD"]:
         call.output = current_branch(call) or UNKNOWN
     elif args.names <= {"--short", "--verify"} and all(map(is_known, args.operands)):
-        call.output = NUMBER
+        # Unless it verifies, rev-parse prints back any word that is no revision.
+        echoes = args.key == "git rev-parse" and not args.names
+        if not echoes or all(map(_FROM_HEAD.fullmatch, args.words[args.positions[0] + 1 :])):
+            call.output = NUMBER
 
 
 def config(call: Call, args: Arguments) -> None:
     operands = args.operands
     verb = operands[0] if operands and "." not in operands[0] else ""
     operands = operands[bool(verb) :]
-    reads = args.has("-l --list --get --get-all --get-regexp --get-urlmatch") or verb in (
-        "get",
-        "list",
-    )
+    reads = args.has("-l --list --get --get-all --get-regexp --get-urlmatch")
+    reads = reads or verb in ("get", "list")
     changes = args.has("--unset --unset-all --add --replace-all -e --edit")
     changes = changes or args.has("--remove-section --rename-section")
     if not changes and (reads or (len(operands) == 1 and not verb and is_known(operands[0]))):

@@ -5,7 +5,7 @@ import re
 from sayso.base.terms import Access
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
-from sayso.shell.values import UNKNOWN, Found, is_known
+from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename")
@@ -37,6 +37,8 @@ def _items(call: Call, args: Arguments) -> list[str]:
         return [UNKNOWN, UNKNOWN]
     if isinstance(stdin, Found) and args.given("-d --delimiter") in ([], ["\\n"], ["\n"]):
         return [stdin, stdin]  # twice: the second operand of some programs is written
+    if stdin == NUMBER and not args.has("-d --delimiter"):
+        return [NUMBER, NUMBER]
     if is_known(stdin) and not re.search(r"""['"\\]""", stdin) and not args.has("-d -0 --null -E"):
         split = args.has("-n -L -l -s --max-args --max-lines") and len(stdin.split()) > 1
         return [*stdin.split(), UNKNOWN] if split else stdin.split() or [""]
@@ -61,7 +63,7 @@ def find(call: Call, args: Arguments) -> None:
     for root in roots:
         call.use(root, Access.LIST, tree=True)
     tests, commands = _find_expression(call, words[end:])
-    found = call.found_under(roots, _find_names(tests))
+    found = call.found_under(roots, _find_names(tests), unsifted=True)
     actions = {word for word, _ in tests}
     if "-delete" in actions:
         call.use(found, Access.DELETE)
@@ -142,7 +144,7 @@ def fd(call: Call, args: Arguments) -> None:
         call.use(root, Access.LIST, tree=True)
     names = [f"*{glob_of_regex(pattern)}*" for pattern in operands[:1] if pattern != "."]
     names += [f"*.{extension}" for extension in args.given("-e --extension")]
-    found = call.found_under(roots, tuple(names))
+    found = call.found_under(roots, tuple(names), unsifted=args.has("-H -u --hidden"))
     if at == len(words):
         call.output = UNKNOWN if args.has("--format -l --list-details") else found
         return

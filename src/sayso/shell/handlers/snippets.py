@@ -1,4 +1,4 @@
-"""Code given to an interpreter, where it says in so many words what it deletes or runs.
+"""Code given to an interpreter, where it says in so many words what it deletes, runs or opens.
 
 The code is not analysed. This only stops a refused `rm` from coming back as `os.remove`.
 """
@@ -7,6 +7,7 @@ import re
 
 from sayso.base.terms import Access
 from sayso.shell.call import Call
+from sayso.shell.values import telling_end
 
 _STRING = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
 _DELETES = re.compile(
@@ -18,6 +19,10 @@ _RUNS = re.compile(
     r"\b(?:system|popen|execSync|shell_exec|subprocess\.\w+)[( ]\s*"
     rf"(?:({_STRING})\s*(?:[,);]|$)|\[\s*((?:{_STRING}\s*,?\s*)++)\])"
 )
+_OPENS = re.compile(
+    rf"\b(open|Path|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\(\s*({_STRING})"
+    r"""(\s*,\s*(?:mode=)?['"](?:[wax]|rb?\+)|\)\.write_)?"""
+)
 
 
 def watch_snippet(call: Call, code: str) -> None:
@@ -28,3 +33,7 @@ def watch_snippet(call: Call, code: str) -> None:
         words = [word[1:-1] for word in re.findall(_STRING, listed)] or script[1:-1].split()
         if words and call.catalogue.shipped(words[0]):
             call.run(script[1:-1] or words, "plain", apart=True)
+    for function, literal, writing in dict.fromkeys(_OPENS.findall(code)):
+        if telling_end(path := literal[1:-1]):
+            writes = writing or re.search("write|append", function)
+            call.use(path, Access.WRITE if writes else Access.READ)

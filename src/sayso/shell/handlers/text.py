@@ -10,6 +10,7 @@ from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, Found, is_known
 
 _MATCHING = {"-v", "-i", "-E", "-F", "-e", "-z", "-w", "-x", "-P", "-m"}
 """Options of grep that pick lines without changing how they are printed."""
+_COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
 
 
 def grep(call: Call, args: Arguments) -> None:
@@ -21,8 +22,8 @@ def grep(call: Call, args: Arguments) -> None:
         files = args.operands
     one_source = call.stdin is not None if not files else _is_one_file(call, files)
     if args.has("-l -L --files-with-matches --files-without-match --files"):
-        globs = tuple(glob for glob in args.with_role("names") if not glob.startswith("!"))
-        call.output = call.found_under(files or ["."], globs)
+        if not args.has("--label --path-separator"):
+            call.output = call.found_under(files or ["."], args.picked_names())
     elif one_source and args.names - _MATCHING == {"-c"}:
         call.output = NUMBER
     elif one_source and args.names - _MATCHING == {"-n"}:
@@ -30,7 +31,7 @@ def grep(call: Call, args: Arguments) -> None:
     elif isinstance(call.stdin, Found) and not files and args.names <= _MATCHING:
         picked = () if args.has("-v") else tuple(f"*{glob_of_regex(each)}*" for each in patterns)
         picked = tuple(part for glob in picked for part in glob.replace("|", "*|*").split("|"))
-        call.output = Found(call.stdin.roots, call.stdin.names + picked)
+        call.output = Found(call.stdin.roots, call.stdin.names + picked, call.stdin.unsifted)
 
 
 def _is_one_file(call: Call, files: list[str]) -> bool:
@@ -60,6 +61,10 @@ def jq(call: Call, args: Arguments) -> None:
     ):
         call.at_least(Risk.EXECUTE, "its filter reads the environment or other files")
         call.proposed = 0
+        for file in re.findall(r'load\w*\(\s*"([^"]*)"', program):
+            call.use(file, Access.READ)
+    if call.name == "yq" and args.has("-s --split-exp --split-exp-file"):
+        call.doubt("it writes files whose names are not known until it runs")
     if UNKNOWN in program:
         call.doubt("part of its filter is not known until it runs")
     if call.name == "yq" and program != "." and call.ground.exists(call.path(program[:200])):
@@ -89,6 +94,11 @@ def seq(call: Call, args: Arguments) -> None:
         call.output = NUMBER
 
 
+def count(call: Call, args: Arguments) -> None:
+    if " ".join(call.words) in _COUNTS:
+        call.output = NUMBER
+
+
 def columns(call: Call, args: Arguments) -> None:
     """Binary tools take further arguments from `@file`."""
     if any(word.startswith("@") for word in args.operands):
@@ -99,7 +109,7 @@ def ls(call: Call, args: Arguments) -> None:
     if call.name == "ls" and not args.unlisted and not any(map(call.is_folder, args.operands)):
         names = tuple(word.rpartition("/")[2] for word in args.operands)
         folders = {word.rpartition("/")[0] or "." for word in args.operands} or {"."}
-        call.output = call.found_under(sorted(folders), names)
+        call.output = call.found_under(sorted(folders), names, unsifted=args.has("-a -A"))
 
 
 def real_path(call: Call, args: Arguments) -> None:

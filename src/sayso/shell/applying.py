@@ -7,6 +7,7 @@ from sayso.shell import handlers, verbs
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.entry import Traits
+from sayso.shell.handlers.unlisted import watch_unknown_program
 from sayso.shell.roles import use_operands, use_value
 from sayso.shell.values import UNKNOWN, Found, is_known, shown
 
@@ -48,6 +49,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.doubt(written.note or how_to_teach(shown(asked)))
         if entry.has_subcommands:
             weigh_unlisted(call, args.operands, how_to_teach(shown(asked)))
+            if not written.handler and not written.note:  # such as `rustup run stable cargo …`
+                watch_unknown_program(call)
     else:
         own = written.note if traits.risk is entry.traits.risk else ""
         call.at_least(traits.risk, own or _NOTES[traits.risk])
