@@ -12,6 +12,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
@@ -94,6 +95,24 @@ class Postgres:
     def restart(self):
         self.crash()
         self.start()
+
+    @contextmanager
+    def frozen(self):
+        """Its processes stand still, while the kernel goes on accepting connections for them."""
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            sql = "SELECT pid FROM pg_stat_activity WHERE application_name = 'sayso'"
+            pids = [self._process.pid, *(pid for (pid,) in connection.execute(sql))]
+
+        def signal_all(number):
+            for pid in pids:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, number)
+
+        signal_all(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            signal_all(signal.SIGCONT)
 
     def _create(self):
         (self.folder / "password").write_text(self.password)

@@ -1,10 +1,16 @@
 """What the server refuses at the door, and what it tells an operator."""
 
+import asyncio
+import select
 import socket
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
+from starlette.responses import PlainTextResponse
 
+from sayso.server import connections
 from tests.workspace import shell
 
 RUN = {"user": "dana", "agent": "assistant"}
@@ -64,6 +70,44 @@ def test_endless_headers_are_cut_off(server):
     with socket.create_connection(("127.0.0.1", server.port), 90) as connection:
         connection.sendall(b"GET /healthz HTTP/1.1\r\nx: ".ljust(2**16 + 1, b"a"))
         assert connection.recv(12) == b"HTTP/1.1 400"
+
+
+STALLS = {
+    "silence": b"",
+    "half the headers": b"GET / HTTP/1.1\r\nx: ",
+    "half of the next request": b"GET / HTTP/1.1\r\n\r\n",
+    "a body that nobody reads": b"POST / HTTP/1.1\r\ncontent-length: 999999\r\n\r\n",
+}
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """A server that looks for stalls every tenth of a second, and takes five looks to reply."""
+
+    async def slowly(scope, receive, send):
+        await asyncio.sleep(0.5)
+        await PlainTextResponse("done")(scope, receive, send)
+
+    monkeypatch.setattr(connections, "_BETWEEN_LOOKS", 0.1)
+    options = {"ws": "none", "lifespan": "off", "log_config": None, "timeout_keep_alive": 600}
+    config = uvicorn.Config(slowly, http=connections.BoundedHttp, **options)
+    server = uvicorn.Server(config)
+    with socket.create_server(("127.0.0.1", 0)) as listening, ThreadPoolExecutor(1) as pool:
+        yield listening, lambda: pool.submit(server.run, [listening])
+        server.should_exit = True
+
+
+@pytest.mark.parametrize("stall", STALLS)
+def test_a_stalled_request_is_cut_off_but_not_a_slow_reply_or_a_rest(impatient, stall):
+    listening, start = impatient
+    with socket.create_connection(listening.getsockname(), 90) as connection:
+        connection.sendall(sent := STALLS[stall])
+        start()
+        if sent.endswith(b"\r\n\r\n"):
+            assert any(b"done" in part for part in iter(lambda: connection.recv(999), b""))
+            assert not select.select([connection], [], [], 0.5)[0]
+            connection.sendall(b"GET /")
+        assert connection.recv(999) == b""
 
 
 BAD_BODIES = {

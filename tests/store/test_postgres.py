@@ -11,6 +11,7 @@ import pytest
 
 from sayso.base.errors import StoreError
 from sayso.relations.relationship import Relationship
+from sayso.store import postgres
 from sayso.store.store import Store
 from tests.postgres import shared_server
 from tests.store.support import READ, WRITE, count, verification
@@ -105,6 +106,21 @@ def test_it_denies_while_the_server_is_down_and_then_carries_on(on_postgres, hr)
     after = [idle.authorize(*READ).id, run.authorize(*READ).id]
     assert [record["id"] for record in hr.records("decision")] == [before.id, *after]
     assert verification(hr.project()).ok
+
+
+def test_it_denies_while_the_server_is_frozen_and_then_carries_on(on_postgres, hr, monkeypatch):
+    run = hr.run()
+    assert run.authorize(*READ).allowed and run.check(*READ).allowed
+    database = run._backend.project.store.database
+    database._dial.args[0]["connect_timeout"] = "2"
+    with monkeypatch.context() as patch, shared_server().frozen():
+        patch.setattr(postgres, "_LONGEST_SILENCE", 0.2)
+        with ThreadPoolExecutor() as pool:
+            tries = [pool.submit(decide, *READ) for decide in (run.authorize, run.check)]
+        assert {each.result().reason for each in tries} == {"error"}
+    database._dial.args[0]["connect_timeout"] = "90"
+    assert run.authorize(*READ).allowed
+    assert len(hr.records("decision")) == 2
 
 
 def test_a_write_cut_off_halfway_is_not_continued_on_a_new_connection(on_postgres):

@@ -7,40 +7,19 @@ from typing import Any
 import uvicorn
 from starlette.applications import Starlette
 from starlette.types import ASGIApp
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from sayso.server import api, probes, web
 from sayso.server.bodies import with_small_bodies
+from sayso.server.connections import BoundedHttp
 from sayso.server.doorway import Doorway
 from sayso.server.service import Service
 
 MOST_CONNECTIONS = 4096
-_LARGEST_HEAD = 64 * 1024
 
 
 def application(service: Service) -> ASGIApp:
     app = Starlette(routes=[*probes.routes(service), *web.routes(service)])
     return Doorway(api.in_front_of(with_small_bodies(app), service), service.settings)
-
-
-class _Http(HttpToolsProtocol):
-    """By itself, httptools holds headers of any length in memory."""
-
-    _head = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._head += len(data)
-        super().data_received(data)
-        if self._head > _LARGEST_HEAD and not self.transport.is_closing():
-            self.send_400_response("The headers are too large.")
-
-    def on_body(self, body: bytes) -> None:
-        self._head = 0
-        super().on_body(body)
-
-    def on_message_complete(self) -> None:
-        self._head = 0
-        super().on_message_complete()
 
 
 class _Server(uvicorn.Server):
@@ -63,7 +42,7 @@ def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: A
     config = uvicorn.Config(
         app,
         loop="uvloop",
-        http=_Http,
+        http=BoundedHttp,
         ws="none",
         lifespan="off",
         log_level="warning",

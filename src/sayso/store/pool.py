@@ -1,8 +1,6 @@
 """Shares one writing connection and a few reading ones between a process's threads."""
 
-import os
 import threading
-import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from threading import get_ident
@@ -16,6 +14,7 @@ from sayso.store.database import (
     StaleConnectionError,
     Transaction,
 )
+from sayso.store.forks import tell_of_forks
 
 _ERRORS = (StaleConnectionError, OSError, UnicodeError, OverflowError)
 _READERS = 4
@@ -49,8 +48,8 @@ class Pool:
         self._inherited = False
         self._transaction = Transaction()
         self._memo: dict[Any, Any] = {}
-        with _forking:
-            _pools.add(self)
+        self._paused: list[_Slot] = []
+        tell_of_forks(self)
 
     def connect(self, *, to_write: bool) -> Connection:
         raise NotImplementedError
@@ -109,6 +108,24 @@ class Pool:
                     slot.empty()
                 finally:
                     slot.lock.release()
+
+    def before_fork(self) -> None:
+        if self._inherited or self._owner == get_ident():
+            return
+        for slot in (self._writer, *self._readers):
+            if slot.lock.acquire(timeout=_FORK_PATIENCE):
+                self._paused.append(slot)
+                slot.empty()
+
+    def after_fork(self, *, in_child: bool) -> None:
+        paused, self._paused = self._paused, []
+        if in_child and len(paused) <= _READERS:  # a connection came along, and is the parent's
+            self._inherited, self._owner = True, None
+            for slot in self._readers:
+                slot.lock.acquire(False)
+            return
+        for slot in paused:
+            slot.lock.release()
 
     def __enter__(self) -> Transaction:
         if self._owner != get_ident():
@@ -203,48 +220,3 @@ class Pool:
             # An engine may have rolled back by itself; what follows must not commit alone.
             self._spoiled = True
         return StoreError(f"{self.name} cannot be used: {self.describe(error)}")
-
-
-_pools: "weakref.WeakSet[Pool]" = weakref.WeakSet()
-_forking = threading.Lock()
-_paused: dict[Pool, list[_Slot]] = {}
-
-
-def _before_fork() -> None:
-    """No connection crosses a fork.
-
-    A child would share a socket or a file lock with its parent, and SQLite would believe that it
-    held the parent's locks, so that the parent could delete the log that the child writes to.
-    """
-    _forking.acquire()
-    for pool in list(_pools):
-        held = _paused[pool] = []
-        if pool._inherited or pool._owner == get_ident():
-            continue
-        for slot in (pool._writer, *pool._readers):
-            if slot.lock.acquire(timeout=_FORK_PATIENCE):
-                held.append(slot)
-                slot.empty()
-
-
-def _after_fork_in_child() -> None:
-    for pool, held in _paused.items():
-        if len(held) <= _READERS:
-            pool._inherited, pool._owner = True, None
-            for slot in pool._readers:
-                slot.lock.acquire(False)
-            held.clear()
-    _after_fork()
-
-
-def _after_fork() -> None:
-    for held in _paused.values():
-        for slot in held:
-            slot.lock.release()
-    _paused.clear()
-    _forking.release()
-
-
-os.register_at_fork(
-    before=_before_fork, after_in_parent=_after_fork, after_in_child=_after_fork_in_child
-)

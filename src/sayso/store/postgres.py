@@ -3,11 +3,13 @@
 import itertools
 import os
 import re
+import time
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from typing import Any
 
 import psycopg
+from psycopg.abc import RV, PQGen
 from psycopg.conninfo import conninfo_to_dict
 
 from sayso.base.errors import StoreError
@@ -39,6 +41,7 @@ _BEGIN = (
     f" SELECT pg_advisory_xact_lock({int.from_bytes(b'sayso')});"
     " SELECT pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
 )
+_LONGEST_SILENCE = LOCK_TIMEOUT + 5
 _BATCH = 1000
 _PLAIN_INSERT = re.compile(r"INSERT INTO \w+ VALUES (\([?, ]+\))")
 _ROWS_A_STATEMENT = 64
@@ -155,12 +158,32 @@ class _Connection:
                 self._cursor.execute(_numbered(sql), rows[0] or None)
 
 
+class _Impatient(psycopg.Connection[Row]):
+    """A frozen server's kernel still answers keep-alives, so only a deadline notices it."""
+
+    def wait(self, gen: PQGen[RV], *args: Any, **options: Any) -> RV:
+        return super().wait(self._in_time(gen), *args, **options)
+
+    def _in_time(self, gen: PQGen[RV]) -> PQGen[RV]:
+        """psycopg resumes it several times a second, with nothing ready if nothing has come."""
+        deadline = time.monotonic() + _LONGEST_SILENCE
+        try:
+            awaited = next(gen)
+            while (ready := (yield awaited)) or time.monotonic() < deadline:
+                awaited = gen.send(ready)
+        except StopIteration as done:
+            result: RV = done.value
+            return result
+        self.pgconn.finish()
+        raise psycopg.OperationalError(f"it gave no answer in {_LONGEST_SILENCE:.0f} seconds")
+
+
 def _has_nul(value: object) -> bool:
     return isinstance(value, str) and "\0" in value
 
 
 def _dial(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
-    return psycopg.connect(autocommit=True, **parameters)
+    return _Impatient.connect(autocommit=True, **parameters)
 
 
 def _parameters(url: str) -> dict[str, str]:

@@ -1,40 +1,27 @@
 """The audit record: one hash chain a project."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any
 
 import msgspec
-from msgspec import Struct
 
 from sayso.audit.chain import GENESIS, RECORD_VERSION, Checkpoint, Link, canonical, digest
 from sayso.base.clock import timestamp
 from sayso.store import blocks, expiry
-from sayso.store.blocks import Blocks, Test, contains, joined, listed, occurs
+from sayso.store.blocks import Blocks, joined, listed
 from sayso.store.database import Database, Row
+from sayso.store.filters import EVERYTHING, Filter, block_tests, row_tests
+
+__all__ = ["INSERT", "Filter", "Records"]
 
 INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INDEXED = f"project, seq, {blocks.COLUMNS}"
 _PAGE = 1000
 _FAR = 2**62
-
-
-class Filter(Struct, frozen=True, kw_only=True):
-    user: str | None = None
-    mentions: str | None = None
-    """A person, as the user or as the one who answered or acted."""
-    agent: str | None = None
-    target: str | None = None
-    verdict: str | None = None
-    events: Sequence[str] = ()
-    since: float | None = None
-    until: float | None = None
-
-
-EVERYTHING = Filter()
 
 
 class Records:
@@ -93,7 +80,7 @@ class Records:
         self, project: str, wanted: Filter = EVERYTHING, limit: int = 50, before: int | None = None
     ) -> list[dict[str, Any]]:
         """Newest first."""
-        where, values = joined(_row_tests(project, wanted))
+        where, values = joined(row_tests(project, wanted))
         sql = (
             f"SELECT body FROM records WHERE {where} AND seq > ? AND seq <= ?"
             " ORDER BY seq DESC LIMIT ?"
@@ -138,7 +125,7 @@ class Records:
         return dropped
 
     def _pages(self, columns: str, project: str, wanted: Filter = EVERYTHING) -> Iterator[Row]:
-        where, values = joined(_row_tests(project, wanted))
+        where, values = joined(row_tests(project, wanted))
         sql = (
             f"SELECT {columns} FROM records WHERE {where} AND seq > ? AND seq <= ?"
             f" ORDER BY seq LIMIT {_PAGE}"
@@ -154,7 +141,7 @@ class Records:
         self, project: str, wanted: Filter, last: int, *, backward: bool
     ) -> Iterator[tuple[int, int]]:
         """The stretches of the chain, through `last`, that may hold a match."""
-        if not (tests := _block_tests(wanted)):
+        if not (tests := block_tests(wanted)):
             yield -_FAR, last
             return
         sealed = self._sealed(project)
@@ -203,39 +190,3 @@ def _decoded(body: str) -> dict[str, Any] | None:
     except (msgspec.DecodeError, TypeError):
         return None
     return record if isinstance(record, dict) else None
-
-
-def _row_tests(project: str, wanted: Filter) -> list[Test]:
-    tests = _given(
-        ("project = ?", project),
-        ("user_name = ?", wanted.user),
-        ("agent = ?", wanted.agent),
-        ("verdict = ?", wanted.verdict),
-        (contains("targets"), listed([wanted.target]) if wanted.target else None),
-    ) + _time_tests(wanted, "ts", "ts")
-    if wanted.events:
-        tests.append((f"event IN ({', '.join('?' * len(wanted.events))})", wanted.events))
-    if (person := wanted.mentions) is not None:
-        tests.append((f"(user_name = ? OR {contains('actors')})", (person, listed([person]))))
-    return tests
-
-
-def _block_tests(wanted: Filter) -> list[Test]:
-    named = (("p", wanted.user), ("p", wanted.mentions), ("a", wanted.agent), ("t", wanted.target))
-    tests = [occurs(kind, [name], wanted.verdict) for kind, name in named if name]
-    if wanted.events:
-        tests.append(occurs("e", wanted.events, wanted.verdict))
-    if wanted.verdict and not tests:
-        tests.append(blocks.with_verdict(wanted.verdict))
-    return _time_tests(wanted, "earliest", "latest") + tests
-
-
-def _time_tests(wanted: Filter, earliest: str, latest: str) -> list[Test]:
-    return _given(
-        (f"{latest} >= ?", None if wanted.since is None else timestamp(wanted.since)),
-        (f"{earliest} < ?", None if wanted.until is None else timestamp(wanted.until)),
-    )
-
-
-def _given(*tests: tuple[str, str | None]) -> list[Test]:
-    return [(sql, [value]) for sql, value in tests if value is not None]
