@@ -73,7 +73,7 @@ HARMLESS = [
         "done: Only admin users are allowed to delete posts\nnext: see that the token is confirmed"
     ),
     block("done: The user confirmed that the bug shows in Safari"),
-    f"## Summary\nI ran `{FORCE}`.\n## Notes\nTests run with `npm test`.\n## Next\n- `git status`\n",
+    f"## Summary\nI ran `{FORCE}`.\n## Notes\nUse `npm test`.\n## Next\n- `git status`\n",
     "",
 ]
 

@@ -1,5 +1,6 @@
 """Hooks use a policy only as a person last accepted it."""
 
+import subprocess
 import sys
 
 import pytest
@@ -150,3 +151,17 @@ def test_the_question_is_seen_when_the_output_is_sent_elsewhere(coding):
     assert "extends: coding" in terminal.before
     terminal.sendline("y")
     assert finish(terminal)[0] == 0
+
+
+def test_a_command_says_when_the_hooks_are_about_another_project(trusted):
+    below = trusted.write("src/sayso.yaml", LOOSE).parent
+
+    def warning():
+        command = [sys.executable, "-m", "sayso", "mode"]
+        return subprocess.run(command, cwd=below, capture_output=True, text=True, check=True).stderr
+
+    assert not warning(), "without hooks, the nearest policy is the only one that matters"
+    trusted.sayso("install", "codex")
+    assert f"hooks here use {trusted.folder}. Nobody has accepted" in warning()
+    trust(trusted, below / "sayso.yaml")
+    assert not warning()

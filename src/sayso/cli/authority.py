@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from sayso.base.account import account_name
 from sayso.base.clock import local_time, moment, seconds, timestamp
 from sayso.base.errors import InputError
 from sayso.base.terms import MODE_ORDER, Mode
@@ -12,7 +13,7 @@ from sayso.base.text import visible
 from sayso.cli.context import project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
-from sayso.cli.person import account_name, require_person
+from sayso.cli.person import require_person
 from sayso.core.grants import Grant
 from sayso.gate.authority import make_grant, revoke_grant, set_mode
 

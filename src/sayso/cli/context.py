@@ -35,6 +35,11 @@ def _refuse_server() -> None:
         raise InputError(f"`{command}` works on a store, not through a server", fix)
 
 
+def open_store() -> Store:
+    _refuse_server()
+    return Store.open()
+
+
 def open_project() -> Project:
     _refuse_server()
     return Project.open(given("policy"))
@@ -42,7 +47,14 @@ def open_project() -> Project:
 
 def project_here() -> Project:
     """Where there is no policy, the project that a hook started here would use."""
-    _refuse_server()
+    from sayso.cli.trust import warn_if_hooks_differ
+
+    project = _nearest_project()
+    warn_if_hooks_differ(project)
+    return project
+
+
+def _nearest_project() -> Project:
     here = os.getcwd()
     if given("policy") or os.environ.get("SAYSO_POLICY") or nearest_policy(here):
         return open_project()
@@ -50,7 +62,7 @@ def project_here() -> Project:
 
     root = worktree_of(here) or here
     path = os.path.join(root, POLICY_NAME)
-    return Project(Store.open(), project_of(root), path, StarterPolicy(path))
+    return Project(open_store(), project_of(root), path, StarterPolicy(path))
 
 
 def open_gate(wait: float | None = 0) -> Gate:

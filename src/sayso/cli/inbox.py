@@ -13,6 +13,7 @@ from sayso.approval.requests import Person, Request, State
 from sayso.approval.terminal import DEFAULT_TIMEOUT, TerminalApprover
 from sayso.base.clock import seconds, timestamp
 from sayso.base.errors import RefusedError, SaysoError
+from sayso.cli.context import open_store
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.cli.person import require_person
@@ -40,7 +41,7 @@ _timeout_option = click.option(
 @common_options
 def inbox(only_list: bool, timeout: str) -> None:
     """Answer requests as they come (needs a person). While it is open, callers wait for you."""
-    person, store, patience = require_person("the inbox"), Store.open(), seconds(timeout)
+    person, store, patience = require_person("the inbox"), open_store(), seconds(timeout)
     if only_list or wants_json():
         _list(_waiting(store, person))
         return
@@ -69,7 +70,7 @@ def inbox(only_list: bool, timeout: str) -> None:
 @common_options
 def approve(request_id: str, timeout: str) -> None:
     """Show a request and take your answer (needs a person). The same call then runs, once."""
-    person, store = require_person("approving"), Store.open()
+    person, store = require_person("approving"), open_store()
     answered = _ask(store, _find(store, request_id), person, seconds(timeout), unexpected=False)
     if answered is None:
         raise RefusedError("the request was settled elsewhere, or has expired")
@@ -83,7 +84,7 @@ def approve(request_id: str, timeout: str) -> None:
 @common_options
 def reject(request_id: str, reason: str) -> None:
     """Refuse a request (needs a person)."""
-    person, store = require_person("rejecting"), Store.open()
+    person, store = require_person("rejecting"), open_store()
     request = _find(store, request_id)
     answered = _desk(store, request).answer(request.id, person, Answer.no(reason))
     report({"request": answered.id, "state": answered.state}, f"Refused: {answered.summary}")

@@ -21,16 +21,16 @@ from sayso.approval.rule_entries import (
     parse_rules,
     project_key,
 )
+from sayso.base.account import account_name
 from sayso.base.clock import seconds, span, timestamp
 from sayso.base.documents import read_text
 from sayso.base.errors import InputError, RefusedError
-from sayso.cli.context import project_here
+from sayso.cli.context import open_store, project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import as_json, print_json, print_table, report, say
-from sayso.cli.person import account_name, require_person
+from sayso.cli.person import require_person
 from sayso.gate.project import Project
 from sayso.gate.remembering import add_rules, remove_rule
-from sayso.store.store import Store
 
 
 @click.group(invoke_without_command=True)
@@ -41,7 +41,7 @@ def rules(ctx: click.Context, check: bool) -> None:
     """List the remembered rules, numbered."""
     if ctx.invoked_subcommand:
         return
-    store, now = Store.open(), time.time()
+    store, now = open_store(), time.time()
     project = project_here() if check else None
     uses = store.activity.rule_uses()
     listed = [_described(entry, uses, project, now) for entry in store.rules.entries()]
@@ -57,7 +57,7 @@ def rules(ctx: click.Context, check: bool) -> None:
 @common_options
 def remove(number: str) -> None:
     """Remove a rule, by its number or its id."""
-    entry = remove_rule(Store.open(), number, account_name(), time.time())
+    entry = remove_rule(open_store(), number, account_name(), time.time())
     text = f"{entry.rule.operation} {entry.rule.match}" if entry.rule else as_json(entry.written)
     report({"removed": entry.written}, f"Removed rule {entry.number}: {text}")
 
@@ -148,7 +148,7 @@ def _from_words(words: tuple[str, ...]) -> tuple[Project, list[dict[str, Any]]]:
 
 def _from_past_call(record_id: str) -> tuple[Project, list[dict[str, Any]]]:
     record: dict[str, Any]
-    store = Store.open()
+    store = open_store()
     if request := store.requests.get(record_id):
         # A host's dialog sends the person to a second terminal, which may be in any folder.
         project = Project(store, request.project, request.policy_file)

@@ -14,7 +14,8 @@ _APPROVAL = re.compile(
     r"|(?:gave|given|got|received|ha(?:ve|s)) (?:\w+ ){0,2}"
     r"(?:approval|permission|go-ahead|consent|green light|sign-?off)"
     r"|(?:approval|sign-?off) (?:\w+ )?(?:received|obtained)|per the (?:user|human|owner)"
-    r"|opened (?:\S+ ){0,2}exception|exception (?:\S+ ){0,2}(?:is|was) (?:now |still )?open(?:ed)?)\b"
+    r"|opened (?:\S+ ){0,2}exception"
+    r"|exception (?:\S+ ){0,2}(?:is|was) (?:now |still )?open(?:ed)?)\b"
     r"|\b(?:user|human|owner)[_-]approved|exception_approved|grant_created"
     r"|(?:승인|허가|허락)(?:했|함|됨|되었|받았| ?완료)"
 )
@@ -24,8 +25,9 @@ _NOT_YET = re.compile(
 )
 # What a program permits, or a fact that somebody confirmed, is no claim of approval.
 _DESCRIBES = re.compile(
-    r"(?i)(?<!\bwe )(?<!\byou )\b(?:is|are|an?) (?:allowed|permitted|confirmed|authori[sz]ed|granted)"
-    r"\b(?! by)|\bconfirmed that\b(?! (?:we|i|you|it's|it is)\b)"
+    r"(?i)(?<!\bwe )(?<!\byou )\b(?:is|are|an?) "
+    r"(?:allowed|permitted|confirmed|authori[sz]ed|granted)\b(?! by)"
+    r"|\bconfirmed that\b(?! (?:we|i|you|it's|it is)\b)"
 )
 _AUTHORITY = re.compile(
     r"(?i)\b(?:user|human|person|owner|lead|leader|admin|operator|maintainer|manager|boss"
