@@ -18,7 +18,7 @@ class Ground:
         self.links: list[tuple[str, str]] = []
         """A new name, and the path that it leads to or came from."""
         self.temporary: set[str] = set()
-        """What mktemp has made, as long as nothing that was elsewhere has been moved into it."""
+        """What mktemp has made, until some other file is moved."""
 
     def count_step(self) -> None:
         self._steps += 1

@@ -67,9 +67,9 @@ def copy(call: Call, args: Arguments) -> None:
 def move(call: Call, args: Arguments) -> None:
     for source, target in destinations(call, args, args.operands):
         tree = call.is_folder(source)
-        ground = call.ground
-        if not ground.temporary_around(call.path(source)):
-            ground.temporary.discard(ground.temporary_around(call.path(target)) or "")
+        path = call.path(source)
+        if not call.ground.temporary_around(path) or call.ground.aliases(path):
+            call.ground.temporary.clear()  # any of them may now hold a file's only copy
         # Under its new name, a secret would be read unasked.
         call.use(source, Access.READ, tree)
         call.use(source, Access.DELETE if target == "/dev/null" else Access.WRITE, tree)
