@@ -19,6 +19,11 @@ CALLS_WITH_SECRETS = [
     write_file("config.py", f'password = "{SECRET}"'),
     ("web.fetch", {"url": f"https://example.com/?api_key={SECRET}"}),
     ("mcp__chat__post", {"auth": {"apiKey": SECRET}, "text": f"my key is {SECRET}"}),
+    ("set_variable", {"key": "DB_PASSWORD", "value": SECRET}),
+    ("fetch", {"headers": [{"name": "X-Api-Key", "value": SECRET}]}),
+    ("sign_up", {"password2": SECRET}),
+    ("put_secret", {"SecretString": SECRET}),
+    write_file("sa.json", json.dumps(f"-----BEGIN PRIVATE KEY-----\n{SECRET}\n")),
     ("filesystem.read", {"path": "a", "password": SECRET}),
 ]
 
@@ -129,3 +134,16 @@ def test_what_redact_names_stays_out_however_the_agent_spells_it(hr, args):
     )
     assert hr.records("decision")[0]["args"]["employeeId"] == 100
     assert b"4111\\" not in stored_bytes(hr) and b'card "4111' not in stored_bytes(hr)
+
+
+@pytest.mark.parametrize(
+    "condition", ["{'a': true}[args.comment]", "'a'.matches(args.comment)", "args.comment"]
+)
+def test_a_conditions_error_does_not_quote_what_is_redacted(hr, condition):
+    hr.edit_policy("redact: [comment]", f'redact: [comment]\n    when: "{condition}"')
+    run = hr.run()
+    args = {"employeeId": 100, "comment": f'("{SECRET}"\n' * 50}
+    assert run.authorize("evaluation.write", args).reason == "error"
+    assert SECRET.encode() not in stored_bytes(hr)
+    missing = run.check("evaluation.write", {"employeeId": 100}).checks[-1]["detail"]
+    assert missing.endswith('"comment"')

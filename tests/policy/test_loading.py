@@ -144,3 +144,11 @@ def test_the_schema_for_editors_agrees_with_the_loader(workspace):
     for text in (HR_POLICY, starter_text("plain"), starter_text("coding")):
         assert validator.is_valid(parse_yaml(text).data)
     assert not validator.is_valid(parse_yaml(HR_POLICY.replace("risk:", "rsik:")).data)
+
+
+def test_a_misfit_names_its_place_but_none_of_the_agents_data():
+    by_email = {"items": {"$ref": "#/$defs/Pay"}}
+    pay = {"additionalProperties": {"properties": {"net": {"type": "integer"}}}}
+    problem = compile_input({"properties": {"pay": by_email}, "$defs": {"Pay": pay}})
+    said = problem({"pay": [{"mina@example.com": {"net": "lots"}}]})
+    assert said == '`pay.0.….net`: the value is not of type "integer"'

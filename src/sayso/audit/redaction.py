@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.base.secrets import holds_secret, is_secret_name, mask_secrets
+from sayso.base.secrets import PAIRED, holds_secret, is_secret_entry, is_secret_name, mask_secrets
 from sayso.policy.patterns import Reach, children
 
 MAX_TEXT = 16_384
@@ -30,6 +30,7 @@ class Redactor:
         self._subjects = subjects
         self._named = named
         self._hidden: dict[str, str] = {}
+        self._hidden_text_left = _MAX_TOTAL_TEXT
         self._values_left = MAX_VALUES
         self._text_left = _MAX_TOTAL_TEXT
         self.complete = True
@@ -71,13 +72,14 @@ class Redactor:
 
     def hides(self, name: str) -> bool:
         """Whether the whole of this argument is hidden."""
-        return _is_hidden(name, None, self._named.below(name))
+        return self._named.below(name).covers(None) or is_secret_name(name)
 
     def _learn(self, value: Any, named: Reach) -> None:
         for key, item in children(value):
-            if _is_hidden(key, item, below := named.below(key)):
+            if (below := named.below(key)).covers(item) or is_secret_entry(value, key):
                 for text in _texts(item):
-                    if len(self._hidden) < _MOST_HIDDEN:
+                    if len(self._hidden) < _MOST_HIDDEN and len(text) <= self._hidden_text_left:
+                        self._hidden_text_left -= len(text)
                         self._hidden[text] = self.mask(text)
             elif type(item) in (dict, list):
                 self._learn(item, below)
@@ -96,13 +98,14 @@ class Redactor:
         if self._values_left < 0:
             return self._left_out(value, f"{len(value):,} values")
         if type(value) is list:
-            return [self._child(None, item, named) for item in value]
+            return [self._child(value, None, item, named) for item in value]
         return {
-            self._clean(key, _NOWHERE): self._child(key, item, named) for key, item in value.items()
+            self._clean(key, _NOWHERE): self._child(value, key, item, named)
+            for key, item in value.items()
         }
 
-    def _child(self, key: str | None, item: Any, named: Reach) -> Any:
-        if _is_hidden(key, item, below := named.below(key)):
+    def _child(self, holder: Any, key: str | None, item: Any, named: Reach) -> Any:
+        if (below := named.below(key)).covers(item) or is_secret_entry(holder, key):
             self.complete = False
             return self.mask(item)
         return self._clean(item, below)
@@ -124,17 +127,13 @@ def _is_plainly_harmless(args: Any) -> bool:
     if type(args) is not dict or len(args) > _SMALL:
         return False
     for key, value in args.items():
-        if len(key) > _SMALL or is_secret_name(key) or holds_secret(key):
+        if len(key) > _SMALL or is_secret_name(key) or key in PAIRED or holds_secret(key):
             return False
         if type(value) is not int and (
             type(value) is not str or len(value) > _SMALL or holds_secret(value)
         ):
             return False
     return True
-
-
-def _is_hidden(key: str | None, item: Any, named: Reach) -> bool:
-    return named.covers(item) or (key is not None and is_secret_name(key))
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -31,13 +31,20 @@ class Condition:
     def holds(self, variables: Mapping[str, Any]) -> bool:
         """The library cuts strings at NUL, so callers refuse what `holds_nul` finds first."""
         try:
-            value = self._expression.eval(data=variables).value()
+            result = self._expression.eval(data=variables)
+            value = result.value()
         except Exception as error:
-            raise EvaluationError(f"`{self.source}` failed: {_plain(error)}") from None
+            raise EvaluationError(f"`{self.source}` failed: {self._why(error)}") from None
         # Errors come back as truthy values, so only the two booleans count as answers.
         if value is True or value is False:
             return value
-        raise EvaluationError(f"`{self.source}` gave neither true nor false: {_plain(value)}")
+        why = f": {self._why(value)}" if result.type() == cel.Type.ERROR else ""
+        raise EvaluationError(f"`{self.source}` gave neither true nor false{why}")
+
+    def _why(self, problem: object) -> str:
+        """Without the data that it quotes, which may be a secret, escaped past recognition."""
+        cause, quoted = re.split(r"""(?=\s*[:"'])|\Z""", _plain(problem), maxsplit=1)
+        return cause + quoted if quoted.strip(" :\"'") in self.source else cause
 
 
 def holds_nul(value: object) -> bool:

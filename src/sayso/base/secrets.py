@@ -8,14 +8,16 @@ _WORDS = (
     "password|passwd|passphrase|pwd|secret|token|credentials?|authorization|cookie"
     "|(?:api|access|private|secret|signing|encryption|license|account)[-_]?key"
 )
-_NAME = re.compile(rf"(?:{_WORDS}|(?:^|[-_.])(?:pass|auth|jwt|bearer|otp|pin))s?(?:[-_]?value)?$")
+_FORM = r"s?(?:[-_]?(?:value|string|data|hash|pem|confirm|confirmation|\d))?"
+_NAME = re.compile(rf"(?:{_WORDS}|(?:^|[-_.])(?:pass|auth|jwt|bearer|otp|pin)){_FORM}$")
 _CURSOR = re.compile(r"(?:page|next|continuation|progress|max|num|input|output)[-_]?tokens?$")
 
 # A masked value never holds shell syntax, so a mask cannot hide what a command does.
 _BARE = r"""[^\s'"`$;&|<>()\\]+"""
 _VALUE = rf"""(?:'([^'\n`$;&|<>]+)'|"([^"\n`$;&|<>]+)"|({_BARE}))"""
 _SHAPES = (
-    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\r\n]*(?:-----END [A-Z ]*KEY-----)?)",
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\r\n]|\\[rn])*+"
+    r"(?:-----END [A-Z ]*KEY-----)?)",
     r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|npm_|pypi-|hf_"
     r"|AIza|ya29\.|sayso_[a-z]{3}_)[\w-]{16,})",
     r"\b((?:AKIA|ASIA)[A-Z0-9]{16})\b",
@@ -31,12 +33,23 @@ _SHAPES = (
     rf"""\bcurl\b[^\n;|&]{{0,300}}? (?:-u ?|--user[ =])['"]?[^\s:]{{0,256}}:({_BARE})""",
 )
 _SHORTEST_TOKEN = 19
+PAIRED = ("value", "Value")
 
 
 @lru_cache(maxsize=4096)
 def is_secret_name(name: str) -> bool:
     name = name[-64:].lower()
     return bool(_NAME.search(name)) and not _CURSOR.search(name)
+
+
+def is_secret_entry(holder: object, key: str | None) -> bool:
+    """By its own name, or as the `value` of a pair such as {"name": "API_TOKEN", "value": …}."""
+    if key is None or not isinstance(holder, dict):
+        return False
+    names = [key]
+    if key in PAIRED:
+        names += (holder.get(label, "") for label in ("name", "Name", "key", "Key"))
+    return any(type(name) is str and is_secret_name(name) for name in names)
 
 
 def holds_secret(text: str) -> bool:

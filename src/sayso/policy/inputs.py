@@ -65,7 +65,10 @@ def _validator(schema: dict[str, Any]) -> Callable[[Any], str | None]:
         if validator.is_valid(arguments):
             return None
         error = next(validator.iter_errors(arguments))
-        place = ".".join(map(str, error.instance_path))
+        # A key that the schema does not name is the agent's data too.
+        named = error.evaluation_path
+        steps = (s if type(s) is int or s in named else "…" for s in error.instance_path)
+        place = ".".join(map(str, steps))
         return shortened(f"`{place}`: {error.message}" if place else error.message, 300)
 
     return problem_with
