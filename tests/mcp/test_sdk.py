@@ -88,14 +88,3 @@ def test_a_whole_session(hr, request, transport, mode):
     allowed = [record for record in hr.records("decision") if record["verdict"] == "allow"]
     assert sorted(outcomes(hr)) == ["cancelled", *["success"] * (len(allowed) - 1)]
     assert [record["approval"] for record in allowed].count("HUMAN_APPROVED") == 1
-
-
-def test_a_client_on_stdio_reaches_an_http_server_without_its_runs_token(hr, upstream):
-    async def session():
-        async with Client(gated("--url", upstream, SAYSO_RUN=hr.run().token)) as client:
-            await tools_are_listed_and_decided(client)
-            return await said(client, "test_headers")
-
-    headers = asyncio.run(session())
-    assert "mcp-method" in headers
-    assert "authorization" not in headers and "sayso_run_" not in headers

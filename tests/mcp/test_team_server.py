@@ -21,6 +21,9 @@ def test_a_proxy_with_no_policy_or_state_follows_the_server(hr, upstream, tmp_pa
             assert "drop_tables" not in {tool.name for tool in (await client.list_tools()).tools}
             assert not (await client.call_tool("read_evaluation", MINA)).is_error
             assert (await client.call_tool("read_evaluation", JOON)).is_error
+            headers = (await client.call_tool("test_headers")).content[0].text
+            assert "mcp-method" in headers
+            assert "authorization" not in headers and "sayso_" not in headers
             server.kill()
             unreached = await client.call_tool("read_evaluation", MINA)
             assert unreached.meta["sayso/decision"]["reason"] == "error"
@@ -28,8 +31,8 @@ def test_a_proxy_with_no_policy_or_state_follows_the_server(hr, upstream, tmp_pa
     with serving(hr) as server:
         monkeypatch.chdir(elsewhere)
         asyncio.run(session(server))
-    assert [record["reason"] for record in hr.records("decision")] == ["allowed", "not_related"]
-    assert outcomes(hr) == ["success"]
+    reasons = [record["reason"] for record in hr.records("decision")]
+    assert (reasons, outcomes(hr)) == (["allowed", "not_related", "allowed"], ["success"] * 2)
     assert not any(elsewhere.iterdir())
 
 
