@@ -56,7 +56,7 @@ def test_the_dialog_s_yes_is_recorded_once_the_call_has_run_and_can_become_a_rul
     assert [each["decision"] for each in workspace.records("result")] == [allowed["id"]]
     assert workspace.sayso("audit", "verify").returncode == 0
     assert claude.shell("npm run build").verdict == "ask"
-    assert "To always allow npm run build*:" in asked.reason
+    assert "To always allow shell.execute npm run build*:" in asked.reason
     command = asked.reason.rpartition("sayso ")[2].split()
     assert workspace.as_person(*command)[0] == 0
     assert claude.shell("npm run build").verdict == "allow"

@@ -170,7 +170,7 @@ def _question(decision: Decision) -> str:
         lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
     lines[0] = f"Sayso asks: {lines[0]}"
     if decision.rememberable:
-        rules = shortened(", ".join(rule.match for rule in decision.remember), 200)
+        rules = shortened(", ".join(f"{r.operation} {r.match}" for r in decision.remember), 200)
         lines += [f"To always allow {rules}:", f"sayso rules add --from {decision.request}"]
     else:
         lines.append(f"In full: sayso approve {decision.request}")
