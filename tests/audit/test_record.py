@@ -5,6 +5,7 @@ import json
 import pytest
 
 from sayso import Answer
+from sayso.audit.explain import event_line
 from tests.workspace import shell, write_file
 
 H1 = {"employeeId": 100, "period": "2026-H1"}
@@ -147,3 +148,17 @@ def test_a_conditions_error_does_not_quote_what_is_redacted(hr, condition):
     assert SECRET.encode() not in stored_bytes(hr)
     missing = run.check("evaluation.write", {"employeeId": 100}).checks[-1]["detail"]
     assert missing.endswith('"comment"')
+
+
+def test_the_listing_leaves_out_successes_unless_asked(hr):
+    run = hr.run()
+    for error in ("timed out", None, None, None):
+        run.finish(run.authorize("evaluation.read", H1), error)
+    listed = hr.sayso("audit", "--limit", "4").stdout
+    assert (listed.count("Allowed"), "timed out" in listed, "success" in listed) == (3, True, False)
+    assert hr.sayso("audit", "--event", "result").stdout.count("success") == 3
+
+
+def test_a_leaders_approval_is_not_shown_as_the_persons():
+    record = {"event": "exception_approved", "agent": "lead", "grant_ref": "grant-1", "by": "pat"}
+    assert event_line(record) == "exception_approved: by lead under pat's grant-1"

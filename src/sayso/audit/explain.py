@@ -15,7 +15,15 @@ _WHO_APPROVED = {
 }
 _SUBJECT_FIELDS = ("type", "target", "open", "grantee", "scope", "mode", "operation", "match")
 _OUTCOME_FIELDS = ("answer", "summary", "decision", "outcome", "error", "kept", "dropped", "added")
-_TELLING_FIELDS = (*_SUBJECT_FIELDS, *_OUTCOME_FIELDS, "removed", "cause", "by", "run")
+_TELLING_FIELDS = (
+    *_SUBJECT_FIELDS,
+    *_OUTCOME_FIELDS,
+    "removed",
+    "cause",
+    "by",
+    "granted_by",
+    "run",
+)
 _HEADLINES = {"allow": "Allowed", "ask": "Needs approval", "deny": "Refused"}
 
 
@@ -28,6 +36,8 @@ def event_line(record: Mapping[str, Any]) -> str:
     """Any record, in one line."""
     if record.get("event") == "decision":
         return shortened(headline(record), 200)
+    if record.get("grant_ref"):  # `by` made the grant, and answered nothing
+        record = {**record, "by": "{agent} under {by}'s {grant_ref}".format_map(record)}
     facts = (f"{key} {record[key]}" for key in _TELLING_FIELDS if record.get(key) is not None)
     return shortened(f"{record.get('event')}: {', '.join(facts)}", 200)
 

@@ -3,7 +3,8 @@
 import os
 import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import click
@@ -21,6 +22,7 @@ from sayso.cli.options import Decorated, common_options, given, shared_option, w
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
 from sayso.cli.person import require_person
 from sayso.gate import retention
+from sayso.gate.project import Project
 from sayso.store.records import Filter
 
 _SHOWN_BY_DEFAULT = 50
@@ -69,12 +71,14 @@ def audit(ctx: click.Context, limit: int | None) -> None:
             raise click.UsageError(f"`audit {below}` does not take that option")
         return
     project, wanted = project_here(), given_filter()
-    records = project.store.records
     if wants_json() and limit is None:
-        _print_array(records.scan(project.name, wanted))
+        _print_array(project.store.records.scan(project.name, wanted))
         return
     most = limit or _SHOWN_BY_DEFAULT
-    found = records.latest(project.name, wanted, most + 1)
+    newest = _newest_first(project, wanted, most + 1)
+    if not (wants_json() or wanted.events):  # half of all records, and they tell nothing new
+        newest = (r for r in newest if (r.get("event"), r.get("outcome")) != ("result", "success"))
+    found = list(islice(newest, most + 1))
     shown = found[:most][::-1]
     if wants_json():
         print_json(shown)
@@ -180,6 +184,16 @@ def why(record_id: str) -> None:
         say("{agent} made this call for {user} at {ts}, in {run}.".format_map(record))
         if "policy" in record:
             say(f"The policy's digest was {record['policy'][:16]}.")
+
+
+def _newest_first(project: Project, wanted: Filter, size: int) -> Iterator[dict[str, Any]]:
+    before = None
+    while page := project.store.records.latest(project.name, wanted, size, before=before):
+        yield from page
+        seq = page[-1].get("seq")
+        if type(seq) is not int or (before is not None and seq >= before):
+            return  # an edited record, which `audit verify` names
+        before = seq
 
 
 def _checkpoints(kept: str) -> list[chain.Checkpoint]:
