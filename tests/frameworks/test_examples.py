@@ -32,4 +32,4 @@ def test_the_manual_quotes_the_examples():
 def test_a_missing_extra_is_named():
     script = "import sys; sys.modules['pydantic_ai'] = None; import sayso.pydantic_ai"
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'sayso[pydantic-ai]'" in ended.stderr.splitlines()[-1]
+    assert "pip install '.[pydantic-ai]'" in ended.stderr.splitlines()[-1]

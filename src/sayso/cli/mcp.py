@@ -58,7 +58,7 @@ def mcp(
     if bool(command) == bool(url):
         raise click.UsageError("give the server as `-- COMMAND` or as --url, and only one of them")
     if (url or listen) and not find_spec("mcp"):
-        raise InputError("MCP over HTTP needs an extra", "pip install 'sayso[mcp]'")
+        raise InputError("MCP over HTTP needs an extra", "in Sayso's clone, pip install '.[mcp]'")
     connect = _http_server(url) if url else partial(ServerProcess, command)
     gate = open_gate(wait=None if wait is None else _duration(wait))
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):

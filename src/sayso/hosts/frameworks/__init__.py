@@ -9,5 +9,5 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        advice = f"{error}. This adapter needs an extra: pip install 'sayso[{extra}]'"
+        advice = f"{error}. This adapter needs an extra: in Sayso's clone, pip install '.[{extra}]'"
         raise ImportError(advice, name=error.name) from error
