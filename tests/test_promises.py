@@ -97,6 +97,19 @@ def test_p3_a_child_run_only_narrows(hr):
         parent.child()
 
 
+def test_p3_a_child_gains_nothing_by_the_name_that_it_is_given(coding):
+    other, borrowed = coding.run(agent="other"), coding.run().child("other")
+    coding.remember("npm test*", agent="other")
+    coding.approve(other.authorize(*shell("make")).request)
+    coding.approve(other.request_exception("docs-rules", "docs").request)
+    for run, has_them in ((borrowed, False), (other.child(), True)):
+        assert [run.check(*shell(c)).allowed for c in ("npm test", "make")] == [has_them] * 2
+        assert run.exception_is_open("docs-rules", "docs") == has_them
+    coding.approve(borrowed.authorize(*shell("make lint")).request, Answer.always())
+    assert coding.run().child("other").check(*shell("make lint")).approval == "RULE_APPROVED"
+    assert not other.check(*shell("make lint")).allowed
+
+
 def test_p3_a_revocation_in_another_process_binds_the_very_next_call(hr):
     run = hr.run()
     assert run.check(*WRITE).reason == "needs_approval"

@@ -36,6 +36,7 @@ def test_a_hand_edit_binds_the_next_call(coding):
         ({"expires": "2020-01-01T00:00:00Z"}, "ask"),
         ({"expires": "soon"}, "ask"),
         ({"user": ""}, "ask"),
+        ({"user": " dana"}, "ask"),
         ({"usr": "mina"}, "ask"),
         ({"project": "/elsewhere"}, "ask"),
     ],

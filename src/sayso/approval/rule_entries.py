@@ -70,6 +70,8 @@ def _rule(fields: _Fields) -> Rule:
     for name in ("operation", "match", "project", "user", "agent"):
         if (value := getattr(fields, name)) is not None and not value.strip():
             raise ValueError(f"`{name}` is empty")
+        if value and name != "match" and value != value.strip():
+            raise ValueError(f"`{name}` has a space at its start or end")
     match = fields.match
     if fields.operation.startswith("filesystem."):
         match = os.path.expanduser(match)

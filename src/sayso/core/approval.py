@@ -114,7 +114,7 @@ def _binding(case: Case, raised: list[Raised]) -> str:
     """P6: all that an approval is tied to. The project is the key that it is stored under."""
     run, call = case.run, case.call
     parts = [(part.risk, part.tags, part.file and part.file.path) for part in case.parts]
-    who = run.user, run.agent
+    who = run.user, run.holder
     return _digest([*who, call.kind, call.tool, case.args, case.cwd(), parts, raised])
 
 

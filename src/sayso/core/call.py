@@ -1,5 +1,6 @@
 """What is being decided: a call, made within a run."""
 
+from itertools import groupby
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -61,6 +62,17 @@ class Delegation(Struct, frozen=True):
         if not self.ancestors:
             return (self.agent,)
         return (self.agent, *(above.agent for above in self.ancestors))
+
+    @property
+    def holder(self) -> str:
+        """Whose rules, approvals and exceptions it has: `lead/helper` for a child of `lead`.
+
+        A parent chooses its child's name, so by that name alone it could take another agent's.
+        """
+        if not self.ancestors:
+            return self.agent
+        names = [*(above.agent for above in self.ancestors), self.agent]
+        return "/".join(name for name, _ in groupby(names))
 
     def live(self, now: float) -> bool:
         return not self.ended and now < self.expires

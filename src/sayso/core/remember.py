@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.base.secrets import holds_secret, is_secret_name
+from sayso.base.secrets import holds_secret, is_secret_entry
 from sayso.base.terms import Risk
 from sayso.core.case import Case
 from sayso.core.decision import Proposal
@@ -105,5 +105,7 @@ def _keeps_secrets(case: Case) -> bool:
 
 def _has_secret_name(value: Any) -> bool:
     if type(value) is dict:
-        return any(is_secret_name(key) or _has_secret_name(item) for key, item in value.items())
+        return any(
+            is_secret_entry(value, key) or _has_secret_name(item) for key, item in value.items()
+        )
     return type(value) is list and any(map(_has_secret_name, value))

@@ -26,7 +26,7 @@ class Rule(Struct, frozen=True):
     def applies(self, run: Delegation, now: float) -> bool:
         return (
             self.user in (None, run.user)
-            and self.agent in (None, run.agent)
+            and self.agent in (None, run.holder)
             and (self.expires is None or now < self.expires)
         )
 

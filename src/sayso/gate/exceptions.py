@@ -33,7 +33,7 @@ class Exceptions:
 
     def request(self, handle: Handle, kind: str, target: str, reason: str) -> ExceptionRequest:
         project, run, wanted = self._project, self._live(handle), self._kind(kind, target, reason)
-        identity = "\0".join((run.user, run.agent, kind, target))
+        identity = "\0".join((run.user, run.holder, kind, target))
         binding = hashlib.sha256(identity.encode()).hexdigest()
         with self._store.write():
             if existing := still_open(project, binding, run):
@@ -51,7 +51,7 @@ class Exceptions:
         project, wanted = self._project, self._kind(kind, target, agent or "")
         with self._store.write():
             run, now = fresh(project, handle), project.clock()
-            holder = agent or run.agent
+            holder = agent or run.holder
             raised = Raised(kind, target, wanted.tier)
             found = self._store.requests.openings(project.name, run.user, holder, kind, target, now)
             found += [
@@ -180,7 +180,7 @@ class Exceptions:
 
 
 def _sees(run: Delegation, request: Request) -> bool:
-    mine = run.leader or request.agent == run.agent
+    mine = run.leader or request.agent == run.holder
     return bool(request.exceptions) and request.user == run.user and mine
 
 

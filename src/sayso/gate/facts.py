@@ -41,7 +41,7 @@ class StoredFacts:
     def answer(self, binding: str, request: str | None) -> Consent | None:
         requests = self._project.store.requests
         paused = requests.get(request) if request else None
-        if paused and (paused.user, paused.agent) == (self._run.user, self._run.agent):
+        if paused and (paused.user, paused.agent) == (self._run.user, self._run.holder):
             # Everybody who waited on a request gets its no, whatever has changed since.
             state = paused.state_at(self.now)
             if state not in (State.OPEN, State.APPROVED):
@@ -55,7 +55,7 @@ class StoredFacts:
     def opening(self, kind: str, target: str) -> Consent | None:
         project, run = self._project, self._run
         found = project.store.requests.openings(
-            project.name, run.user, run.agent, kind, target, self.now
+            project.name, run.user, run.holder, kind, target, self.now
         )
         consents = (self._consent(request, expires) for request, expires in found)
         return next((c for c in consents if c.grant is None or c.grant.live(self.now)), None)

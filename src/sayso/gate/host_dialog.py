@@ -8,7 +8,7 @@ from sayso.gate.desk import approve
 from sayso.gate.opening import spend
 from sayso.gate.project import Project
 
-_OF_THE_CHAIN = ("v", "project", "seq", "id", "ts", "event", "prev")
+_OF_THE_ASK = ("v", "project", "seq", "id", "ts", "event", "prev", "request")
 
 
 def may_go_to_host(project: Project, decision: Decision) -> bool:
@@ -38,7 +38,7 @@ def record_host_approval(project: Project, run: Delegation, asked_id: str, host:
             spend(project, request)  # or a yes in the inbox as well would cover a second call
         consent = {"approval": Approval.HOST, "request": asked["request"], "by": host}
         checks = [check for check in asked["checks"] if check["step"] != "approval"]
-        fields = {name: value for name, value in asked.items() if name not in _OF_THE_CHAIN}
+        fields = {name: value for name, value in asked.items() if name not in _OF_THE_ASK}
         fields |= {
             "verdict": Verdict.ALLOW,
             "reason": Reason.ALLOWED,

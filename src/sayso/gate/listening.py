@@ -31,7 +31,7 @@ def is_attended(project: Project, run: Delegation) -> bool:
     return None in names or any(
         Desk(project).may_answer(person, request)
         for request in waiting
-        if (request.user, request.agent) == (run.user, run.agent)
+        if (request.user, request.agent) == (run.user, run.holder)
         for person in people
     )
 

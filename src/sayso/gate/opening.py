@@ -68,7 +68,7 @@ def new_request(
         policy_file=project.policy_file,
         binding=binding,
         user=run.user,
-        agent=run.agent,
+        agent=run.holder,
         run=run.top,
         askers=frozenset(run.agents),
         summary=questions[0].text,
