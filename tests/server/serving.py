@@ -17,16 +17,24 @@ from tests.workspace import PERSON, SAYSO
 DEADLINE = 90
 
 
+def plain_client(address, **options):
+    """There is no TLS to verify, and loading certificates is slow."""
+    return httpx.Client(
+        base_url=address, timeout=DEADLINE, trust_env=False, verify=False, **options
+    )
+
+
 class Server:
     """`url` is its public URL, and `address` is where it really listens."""
 
     def __init__(self, workspace, *options, env=None, port=0):
         self.workspace = workspace
+        self.env = env or {}
         self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 (closed by `stop`)
         self.process = subprocess.Popen(
             [*SAYSO, "serve", "--json", "--port", str(port), *map(str, options)],
             cwd=workspace.folder,
-            env=os.environ | {"SAYSO_HOME": str(workspace.home)} | (env or {}),
+            env=os.environ | {"SAYSO_HOME": str(workspace.home)} | self.env,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -39,7 +47,7 @@ class Server:
         self.url, self.port = facts["url"], facts["port"]
         self.address = f"http://127.0.0.1:{self.port}"
         # Its socket is listening already, so a first request waits in the queue.
-        self.http = httpx.Client(base_url=self.address, timeout=DEADLINE, trust_env=False)
+        self.http = plain_client(self.address)
 
     def key(self, name=None, **limits):
         """A new application key, made in the store that this process's environment names."""

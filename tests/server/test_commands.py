@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from tests.server.serving import serving
+
 READ = "evaluation.read", "--args", '{"employeeId": 100, "period": "2026-H1"}'
 DANA = "--user", "dana", "--agent", "assistant"
 
@@ -57,7 +59,29 @@ def test_a_command_for_the_store_does_not_quietly_use_the_local_one(server, hr):
     assert (done.returncode, "not through a server" in done.stderr) == (2, True)
 
 
+def test_a_slip_makes_no_key_and_no_link(hr):
+    for words, *command in (
+        ("not a duration", "keys", "add", "app", "--for", ""),
+        ("leave out `user:`", "enrol", "user:dana", "--url", "https://sayso.example"),
+        ("cannot have a path", "enrol", "dana", "--url", "https://sayso.example/inbox"),
+    ):
+        status, shown = hr.as_person(*command)
+        assert (status, words in shown) == (2, True), shown
+
+
+def test_a_server_takes_names_as_people_type_them_and_warns_of_no_passkeys(hr):
+    typed = ("Gate.internal:8600", "https://sayso.internal/", "fd00::7")
+    options = [f"--allow-host={name}" for name in typed]
+    with serving(hr, "--public-url", "http://team.internal", *options) as server:
+        for host in ("gate.internal", "sayso.internal", "[fd00::7]:8600"):
+            assert server.http.get("/openapi.json", headers={"host": host}).status_code == 200
+        assert "no passkey at http://team.internal" in server.log()
+    assert len(hr.records("policy_loaded")) == 1
+
+
 MISTAKES = {
+    "not a host name": (["--allow-host", "a.internal,b.internal"], {}),
+    "not an IP address": (["--trust-proxy", "proxy.internal"], {}),
     "--public-url": (["--host", "192.0.2.1"], {}),
     "cannot have a path": (["--public-url", "https://example.com/sayso"], {}),
     "a PEM certificate": (["--tls-cert", "sayso.yaml"], {}),

@@ -51,9 +51,11 @@ def keys(ctx: click.Context) -> None:
 def add(name: str, lifetime: str | None, **limits: Any) -> None:
     """Make a key and print it, this once (needs a person).
 
-    A key that is limited by --user or --agent writes no relationships and sees no evidence.
+    A key that is limited by --user or --agent writes no relationships, gives no context and
+    sees no evidence.
     """
-    person, length = require_person("making a key"), seconds(lifetime) if lifetime else None
+    person = require_person("making a key")
+    length = None if lifetime is None else seconds(lifetime)
     key, secret = make_key(open_project(), name, person, lifetime=length, **limits)
     report({"key": secret} | _described(key), secret)
     if not wants_json() and sys.stderr.isatty():

@@ -11,7 +11,8 @@ from sayso.cli.context import project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
 from sayso.cli.person import require_person
-from sayso.relations.relationship import is_plain_id
+from sayso.gate.remote_link import origin_of
+from sayso.gate.runs import check_name
 from sayso.store.people import People, Ticket
 from sayso.store.store import Store
 
@@ -30,8 +31,7 @@ def enrol(name: str | None, lifetime: str, url: str | None) -> None:
     """
     person, project = require_person("making an enrolment link"), project_here()
     name = person.name if name is None else name
-    if not is_plain_id(name):
-        raise InputError(f"`{name}` cannot be a user's name", "give the name that their runs use")
+    check_name("user", name)
     if (length := seconds(lifetime)) > _LONGEST_LINK:
         raise InputError("a link works for at most 7d")
     address, people, now = _address(project.store, url), People(project.store.database), time.time()
@@ -94,8 +94,4 @@ def _address(store: Store, url: str | None) -> str:
     address = url or People(store.database).inbox_address()
     if not address:
         raise InputError("the server's address is not known", "start `sayso serve`, or give --url")
-    if not address.startswith(("http://", "https://")):
-        raise InputError(
-            f"`{address}` is not an address", "write it like https://sayso.example.com"
-        )
-    return address.rstrip("/")
+    return origin_of(address)

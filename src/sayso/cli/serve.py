@@ -1,18 +1,33 @@
 """`sayso serve`."""
 
+import ipaddress
 import os
+import re
 import socket
 from importlib.util import find_spec
 from typing import Any
+from urllib.parse import urlsplit
 
 import click
 
 from sayso.base.errors import InputError
+from sayso.base.warn import warn
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
 from sayso.gate.project import Project
+from sayso.gate.remote_link import is_loopback, origin_of, web_address
 
-_EXTRA = ("httptools", "httpx", "jinja2", "joserfc", "starlette", "uvicorn", "uvloop", "webauthn")
+_EXTRA = (
+    "httptools",
+    "httpx",
+    "jinja2",
+    "joserfc",
+    "prometheus_client",
+    "starlette",
+    "uvicorn",
+    "uvloop",
+    "webauthn",
+)
 _FILE = click.Path(exists=True, dir_okay=False)
 
 
@@ -46,13 +61,12 @@ _FILE = click.Path(exists=True, dir_okay=False)
 @common_options
 def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
     """Serve the HTTP API and the web inbox."""
-    if not all(map(find_spec, (*_EXTRA, "prometheus_client"))):
+    if not all(map(find_spec, _EXTRA)):
         raise InputError("the server needs an extra", "pip install 'sayso[server]'")
-    from sayso.gate.remote_link import is_loopback
     from sayso.gate.sign_on import Oidc
     from sayso.server import app
     from sayso.server.service import Service
-    from sayso.server.settings import Settings, origin_of
+    from sayso.server.settings import Settings
 
     host = host.strip("[]")
     if not (public_url or is_loopback(host)):
@@ -67,7 +81,7 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
         scheme = "https" if options["tls_cert"] else "http"
         settings = Settings(
             public_url=origin_of(public_url or f"{scheme}://localhost:{port}"),
-            other_hosts=options["allow_host"],
+            other_hosts=tuple(map(_host_name, options["allow_host"])),
             max_body=options["max_body"] * 2**20,
             most_open_requests=options["max_open_requests"],
             webhook_url=os.environ.get("SAYSO_WEBHOOK_URL"),
@@ -75,9 +89,29 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
         )
         service = Service(project, settings, Oidc.from_environment(project))
         application = app.application(service)
+        # Also shows that the store takes records, which one that was moved does not.
+        project.record("policy_loaded", policy=project.policy().digest)
+        _warn_if_no_passkeys(settings.public_url)
         facts = {"url": settings.public_url, "host": host, "port": port, "project": project.name}
         report(facts, f"Serving {project.name} at {settings.public_url} (on {host}, port {port})")
         app.serve(service, application, listening, **transport)
+
+
+def _host_name(text: str) -> str:
+    """As the doorway compares it, which is without a scheme or a port."""
+    bare = f"[{text}]" if re.fullmatch(r"[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*", text) else text
+    name = web_address(bare if "://" in bare else f"http://{bare}", "--allow-host").hostname or ""
+    if not re.fullmatch(r"[\w.:-]+", name):
+        raise InputError(f"`{text}` is not a host name", "give --allow-host once for each name")
+    return name
+
+
+def _warn_if_no_passkeys(origin: str) -> None:
+    url = urlsplit(origin)
+    name = url.hostname or ""
+    secure = url.scheme == "https" or name.rpartition(".")[2] == "localhost"
+    if not secure or re.fullmatch(r"[\d.]+|.*:.*", name):
+        warn(f"browsers allow no passkey at {origin}: that takes https and a name, or localhost")
 
 
 def _transport(cert: str | None, key: str | None, proxies: tuple[str, ...]) -> dict[str, Any]:
@@ -85,6 +119,12 @@ def _transport(cert: str | None, key: str | None, proxies: tuple[str, ...]) -> d
 
     if key and not cert:
         raise click.UsageError("--tls-key goes with --tls-cert")
+    for proxy in proxies:
+        try:
+            ipaddress.ip_network(proxy)
+        except ValueError:
+            fix = "give --trust-proxy once for each, like 10.0.0.7 or 10.0.0.0/24"
+            raise InputError(f"`{proxy}` is not an IP address or a network", fix) from None
     try:
         if cert:
             ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key)

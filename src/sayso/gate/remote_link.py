@@ -19,6 +19,7 @@ from sayso.gate.remote_wire import Failure
 T = TypeVar("T")
 
 _LONGEST_IDLE = 20.0  # well under the server's, so that it never closes one as we send
+_USUAL_PORTS = {"http": 80, "https": 443}
 
 
 class Link:
@@ -112,6 +113,13 @@ def web_address(text: str, what: str) -> SplitResult:
         pass
     fix = "write it like https://sayso.example.com, with no user name or password"
     raise InputError(f"{what} is not a web address", fix)
+
+
+def origin_of(public_url: str) -> str:
+    url = web_address(public_url, "the public URL")
+    if url.path.strip("/") or url.query or url.fragment:
+        raise InputError("the public URL cannot have a path", "give Sayso a host name of its own")
+    return f"{url.scheme}://{url.netloc.lower().removesuffix(f':{_USUAL_PORTS[url.scheme]}')}"
 
 
 def is_loopback(host: str) -> bool:

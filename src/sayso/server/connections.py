@@ -44,6 +44,7 @@ class BoundedHttp(HttpToolsProtocol):
         served = self.cycle and not self.cycle.response_complete
         stalled = not (served or self.timeout_keep_alive_task)
         if stalled and self.cycle is stalled_after:
-            return self.transport.abort()
+            self.transport.abort()
+            return
         seen = self.cycle if stalled else _NOT_STALLED
         self._next_look = self.loop.call_later(_BETWEEN_LOOKS, self._look, seen)
