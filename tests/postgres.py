@@ -39,6 +39,7 @@ class Postgres:
         self._synced = synced
         self._numbers = itertools.count(1)
         self._process = None
+        self._reused = None
         self._account = {}
 
     def __enter__(self):
@@ -65,9 +66,18 @@ class Postgres:
             connection.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
-    def drop_database(self, url):
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"DROP DATABASE {url.rpartition('/')[2]} WITH (FORCE)")
+    def emptied_database(self):
+        """Always the same one, which costs far less than making another."""
+        self._reused = self._reused or self.new_database()
+        with psycopg.connect(self._reused, autocommit=True) as connection:
+            connection.execute(
+                "SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                " WHERE datname = current_database() AND pid <> pg_backend_pid()"
+            )
+            # A schema that is set aside leaves with the server, and costs nothing to drop.
+            connection.execute(f"ALTER SCHEMA public RENAME TO used_{next(self._numbers)}")
+            connection.execute("CREATE SCHEMA public")
+        return self._reused
 
     def start(self):
         settings = {"listen_addresses": "127.0.0.1", "port": self.port}

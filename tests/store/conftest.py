@@ -10,9 +10,7 @@ from tests.postgres import shared_server
 
 @pytest.fixture
 def database_url():
-    url = shared_server().new_database()
-    yield url
-    shared_server().drop_database(url)
+    return shared_server().emptied_database()
 
 
 @pytest.fixture

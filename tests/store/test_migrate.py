@@ -46,6 +46,7 @@ def test_everything_carries_on_in_postgres(hr, stores, database_url, monkeypatch
 
     left_behind = run.authorize(*OLD_READ)
     assert left_behind.reason == "error" and "set SAYSO_DATABASE_URL" in str(left_behind.checks)
+    assert "set SAYSO_DATABASE_URL" in hr.sayso("serve", "--port", 0).stderr
     monkeypatch.setenv("SAYSO_DATABASE_URL", database_url)
     run = hr.gate().attach(run.token)
     assert run.authorize(*WRITE).approval == "RULE_APPROVED"

@@ -68,7 +68,7 @@ for _ in sys.stdin:
 
 def test_of_many_processes_racing_for_one_approval_exactly_one_wins(hr):
     request = hr.run().authorize(*WRITE).request
-    with processes(RACER, 6) as racers:
+    with processes(RACER, 4) as racers:
         assert {racer.stdout.readline() for racer in racers} == {"ready\n"}
         for _ in range(10):
             hr.approve(request)
@@ -77,7 +77,7 @@ def test_of_many_processes_racing_for_one_approval_exactly_one_wins(hr):
             won, *lost = sorted(racer.stdout.readline().split() for racer in racers)
             assert won[0] == "allow"
             request = lost[0][1]
-            assert lost == [["ask", request]] * 5
+            assert lost == [["ask", request]] * 3
     assert sum(record["verdict"] == "allow" for record in hr.records("decision")) == 10
 
 

@@ -1,44 +1,36 @@
-"""One Chromium, and a server for each module. Tests keep apart by having users of their own."""
+"""One Chromium and one server. Tests keep apart by having users of their own."""
 
 import os
 import shutil
+from collections import defaultdict
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sayso.store.people import People
-from tests.server.serving import DEADLINE, serving
-from tests.web.team import POLICY, Team
+from tests.server.serving import DEADLINE
+from tests.web.team import Team, team_server
 from tests.web.visitor import Visitor
-from tests.workspace import Workspace
 
 expect.set_options(timeout=DEADLINE * 1000)
 # Otherwise each page load starts a process, and draws through an emulated GPU.
 LIGHTER = ["--process-per-site", "--disable-gpu", "--disable-software-rasterizer"]
+# The first two load pages of their own in every window. This list replaces Playwright's.
+UNUSED = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess,RenderDocument,"
+    "PaintHolding,HttpsUpgrades,MediaRouter,DialMediaRouteProvider,OptimizationHints,Translate"
+)
 
 
-@pytest.fixture(scope="module")
-def server_environment():
-    return {}
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory, server_environment):
-    root = tmp_path_factory.mktemp("web")
-    workspace = Workspace(root / "project", root / "state")
-    workspace.write("sayso.yaml", POLICY)
-    workspace.git("init", "--quiet", "--initial-branch", "feature")
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("SAYSO_")]:
-            if not name.startswith("SAYSO_TEST_"):
-                patch.delenv(name)
-        with serving(workspace, env=server_environment) as started:
-            yield started
+@pytest.fixture(scope="package")
+def server(tmp_path_factory):
+    with team_server(tmp_path_factory.mktemp("web"), {}) as started:
+        yield started
 
 
 @pytest.fixture
-def team(server, server_environment, home, monkeypatch):
-    for name, value in server_environment.items():
+def team(server, home, monkeypatch):
+    for name, value in server.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("SAYSO_HOME", str(server.workspace.home))
     monkeypatch.chdir(server.workspace.folder)
@@ -57,46 +49,42 @@ def chromium():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=path,
-            args=LIGHTER,
-            chromium_sandbox=os.geteuid() != 0,
+            args=[*LIGHTER, f"--disable-features={UNUSED}"],
             timeout=DEADLINE * 1000,
         )
         yield browser
         browser.close()
 
 
-@pytest.fixture(scope="module")
-def idle_visitors():
-    """Kept between tests, since opening a browser profile takes about a second."""
-    idle = []
-    yield idle
-    for visitor in idle:
-        visitor.context.close()
+@pytest.fixture(scope="package")
+def idle_visitors(chromium):
+    """By server. Kept between tests, since opening a browser profile takes about a second."""
+    return defaultdict(list)
 
 
 @pytest.fixture
 def visit(chromium, team, idle_visitors):
     """Gives a browser profile with no cookies and a blank virtual authenticator."""
-    busy = []
+    busy, idle = [], idle_visitors[team.server.url]
 
     def take():
-        busy.append(idle_visitors.pop() if idle_visitors else Visitor(chromium, team.server.url))
+        busy.append(idle.pop() if idle else Visitor(chromium, team.server.url))
         return busy[-1]
 
     yield take
     problems = [problem for visitor in busy for problem in visitor.problems]
     for visitor in busy:
         visitor.reset()
-    idle_visitors.extend(busy)
+    idle.extend(busy)
     assert problems == []
 
 
 @pytest.fixture
-def enrolled(visit, team):
-    """Gives a person who is signed in, with the inbox open."""
-    return lambda name: visit().enrol(name, team.link(name))
+def signed_in(visit, team):
+    """Gives a person with the inbox open, and no passkey."""
+    return lambda name: visit().resume(name, team.session_cookie, team.session(name))
 
 
 @pytest.fixture
-def dana(enrolled, team):
-    return enrolled(team.name("dana"))
+def dana(signed_in, team):
+    return signed_in(team.name("dana"))

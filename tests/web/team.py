@@ -1,15 +1,27 @@
 """The people and agents around one server."""
 
+import os
 import secrets
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
-import httpx
-
 from sayso.store.people import People, Ticket
-from tests.server.serving import DEADLINE
+from tests.server.serving import plain_client, serving
+from tests.workspace import Workspace
 
 POLICY = Path(__file__).with_name("sayso.yaml").read_text()
+
+
+@contextmanager
+def team_server(folder, env):
+    workspace = Workspace(folder / "project", folder / "state")
+    workspace.write("sayso.yaml", POLICY)
+    workspace.git("init", "--quiet", "--initial-branch", "feature")
+    # It starts before `home` has cleared the environment for a test.
+    unset = {name: "" for name in os.environ if name.startswith("SAYSO_") and name != "SAYSO_HOME"}
+    with serving(workspace, env=unset | env) as server:
+        yield server
 
 
 class Team:
@@ -56,22 +68,18 @@ class Team:
         token = self.people.issue("link", Ticket(name, now + lifetime, {"by": "pat"}), now)
         return f"{self.server.url}/enrol#{token}"
 
+    def session(self, name):
+        now = time.time()
+        ticket = Ticket(name, now + 600, {"origin": self.server.url})
+        return self.people.issue("session", ticket, now)
+
     def client(self, name=None):
         """Plain HTTP, as from one of our own pages; with a name, in a session of that person's."""
-        url, now = self.server.url, time.time()
+        url = self.server.url
         headers = {"Origin": url, "Host": url.removeprefix("http://")}
         if name:
-            secret = self.people.issue("session", Ticket(name, now + 600, {"origin": url}), now)
-            headers["Cookie"] = f"{self.session_cookie}={secret}"
-        self._clients.append(
-            httpx.Client(
-                base_url=self.server.address,
-                headers=headers,
-                timeout=DEADLINE,
-                trust_env=False,
-                verify=False,  # there is no TLS, and loading certificates is slow
-            )
-        )
+            headers["Cookie"] = f"{self.session_cookie}={self.session(name)}"
+        self._clients.append(plain_client(self.server.address, headers=headers))
         return self._clients[-1]
 
     @property

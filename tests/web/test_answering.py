@@ -148,8 +148,8 @@ def test_the_keyboard_alone_answers(dana, team):
     assert (team.state_of(first), team.state_of(second)) == ("open", "approved")
 
 
-def test_the_manager_answers_and_the_asker_only_watches(dana, enrolled, team):
-    mina = enrolled(team.name("mina"))
+def test_the_manager_answers_and_the_asker_only_watches(dana, signed_in, team):
+    mina = signed_in(team.name("mina"))
     leave = {"employeeId": team.employ(mina.name, boss=dana.name)}
     run = team.workspace.run(mina.name)
     with ThreadPoolExecutor() as pool:

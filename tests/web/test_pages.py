@@ -76,8 +76,8 @@ def test_the_audit_filters_charts_and_draws_the_relation_path(dana, team):
     expect(page.locator(".chain .edge")).to_have_text(["head", "parent", "org"])
 
 
-def test_markup_and_hidden_characters_stay_visible_text_even_on_a_phone(enrolled, team):
-    person = enrolled(team.name("<b>dana</b>"))
+def test_markup_and_hidden_characters_stay_visible_text_even_on_a_phone(signed_in, team):
+    person = signed_in(team.name("<b>dana</b>"))
     person.page.set_viewport_size({"width": 360, "height": 700})
     page, run = person.page, team.gate.start(person.name, "<i>claude</i>")
     asks = [
@@ -119,8 +119,8 @@ def test_a_page_on_another_port_can_neither_post_nor_frame(dana, team, other_sit
     assert (reply.value.status, team.state_of(asked)) == (403, "open")
 
 
-def test_a_laptop_s_inbox_answers_the_hooks_of_any_project(enrolled, team, tmp_path, monkeypatch):
-    me, other = enrolled(account_name()), Workspace(tmp_path / "other", team.workspace.home)
+def test_a_laptop_s_inbox_answers_the_hooks_of_any_project(signed_in, team, tmp_path, monkeypatch):
+    me, other = signed_in(account_name()), Workspace(tmp_path / "other", team.workspace.home)
     other.write("sayso.yaml", CODING_POLICY)
     trust(other)
     monkeypatch.setenv("HOME", str(tmp_path))

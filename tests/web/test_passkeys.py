@@ -2,10 +2,21 @@
 
 import hashlib
 
+import pytest
 from playwright.sync_api import expect
 from webauthn import base64url_to_bytes, verify_authentication_response
 
 FORCE_PUSH = "git push --force origin feature"
+
+
+@pytest.fixture
+def enrolled(visit, team):
+    return lambda name: visit().enrol(name, team.link(name))
+
+
+@pytest.fixture
+def dana(enrolled, team):
+    return enrolled(team.name("dana"))
 
 
 def test_a_link_enrols_once_and_the_passkey_signs_in(visit, team):
@@ -63,6 +74,8 @@ def test_removing_a_person_closes_their_open_inbox(dana, team):
 def test_the_high_tier_takes_a_passkey_and_keeps_an_assertion_that_verifies(dana, team):
     asked = team.shell(dana.name, FORCE_PUSH)
     assert dana.buttons(asked) == ["Deny", "I\u2019ll run it myself", "Allow once with passkey"]
+    left = [each.bounding_box()["x"] for each in dana.card(asked).get_by_role("button").all()]
+    assert left == sorted(left)
     dana.answer(asked, "Allow once with passkey", "with a passkey")
     assert team.shell(dana.name, FORCE_PUSH).approval == "HUMAN_APPROVED"
     assert team.shell(dana.name, FORCE_PUSH).verdict == "ask"

@@ -7,12 +7,15 @@ from playwright.sync_api import expect
 
 from tests.postgres import shared_server
 from tests.server.provider import providing
+from tests.web.team import team_server
 
 
 @pytest.fixture(scope="module")
-def server_environment(tmp_path_factory):
-    with providing(tmp_path_factory.mktemp("provider")) as provider:
-        yield provider.env | {"SAYSO_DATABASE_URL": shared_server().new_database()}
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("provider")
+    database = {"SAYSO_DATABASE_URL": shared_server().new_database()}
+    with providing(folder) as provider, team_server(folder, provider.env | database) as started:
+        yield started
 
 
 def log_in(visitor, name):

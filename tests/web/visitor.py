@@ -39,6 +39,13 @@ class Visitor:
         expect(self.page.locator("#live.on")).to_be_visible()
         return self
 
+    def resume(self, name, cookie, session):
+        self.name = name
+        self.context.add_cookies([{"name": cookie, "value": session, "url": self._url}])
+        self.page.goto("/")
+        expect(self.page.locator("#live.on")).to_be_visible()
+        return self
+
     def press(self, label, within=None):
         (within or self.page).get_by_role("button", name=label, exact=True).click()
 
@@ -85,7 +92,7 @@ class Visitor:
     def reset(self):
         for page in self.context.pages[1:]:
             page.close()
-        self.page.goto("about:blank")
+        self.page.goto("/static/icon.svg")  # leaving the site would cost a new process
         self.page.set_viewport_size(WIDE)
         self.context.clear_cookies()
         self.change_device()
