@@ -74,3 +74,12 @@ def test_can_says_why_not(hr):
     assert reasons == ["not_related", "no_permission"]
     assert "no (out_of_scope)" in hr.sayso("can", "--user", "dana", "--agent", "lead").stdout
     assert hr.sayso("can", "--user", "dana", "--agent", "lead", "--target", "100").returncode == 2
+
+
+def test_a_childs_approvals_suggest_a_rule_for_that_child_alone(coding):
+    child = coding.run(agent="boss", approver=lambda request: True).child("helper")
+    for _ in range(2):
+        child.authorize(*shell("npm test"))
+    assert [each["agent"] for each in coding.json("suggest")["suggestions"]] == ["boss/helper"]
+    coding.remember("npm test", agent="boss/helper")
+    assert suggested(coding) == []

@@ -87,6 +87,8 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
     if decision.questions:
         fields["questions"] = msgspec.to_builtins(shown_questions(case, redactor))
         fields["remember"] = redactor.evidence(msgspec.to_builtins(decision.remember))
+    if run.ancestors and run.holder != run.agent:
+        fields["holder"] = run.holder
     if decision.request:
         fields["request"] = decision.request
     if case.rules and decision.allowed:

@@ -83,11 +83,11 @@ def replay(project: Project, policy: Policy, wanted: Filter) -> Replay:
             group.count += 1
             group.ids += [record["id"]] * (group.count <= 1000)
             continue
-        run = _run_of(project, record)
+        run = recorded_run(project, record)
         facts = _PolicyAlone(project, policy, run, state)
         facts.now = datetime.fromisoformat(record["ts"]).timestamp()
         facts.mode = _mode_at(mode_changes, record["seq"], facts.mode)
-        decision = decide(policy, run, _call_of(record), facts, dry_run=False).decision
+        decision = decide(policy, run, recorded_call(record), facts, dry_run=False).decision
         before, after = _outcome(record), _outcome(decision.to_dict())
         if before.verdict is after.verdict and (before == after or after.verdict is Verdict.DENY):
             unchanged += 1
@@ -111,7 +111,7 @@ def _why_unjudged(record: Record) -> str | None:
     return None
 
 
-def _run_of(project: Project, record: Record) -> Delegation:
+def recorded_run(project: Project, record: Record) -> Delegation:
     run = project.store.runs.by_id(project.name, record["run"]) or Delegation(
         record["run"],
         record["user"],
@@ -125,7 +125,7 @@ def _run_of(project: Project, record: Record) -> Delegation:
     return msgspec.structs.replace(run, ended=over, expires=float("inf"))
 
 
-def _call_of(record: Record) -> Call:
+def recorded_call(record: Record) -> Call:
     return msgspec.convert({k: record[k] for k in Call.__struct_fields__ if k in record}, Call)
 
 

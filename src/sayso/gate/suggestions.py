@@ -3,23 +3,21 @@
 import re
 from collections import Counter, defaultdict
 from datetime import datetime
-from typing import Any
 
 from msgspec import Struct
 
 from sayso.approval.rule_entries import Entry, project_key
 from sayso.base.terms import Approval
-from sayso.core.call import Call, Delegation
 from sayso.core.decide import decide
 from sayso.core.decision import Proposal
 from sayso.gate.facts import StoredFacts
 from sayso.gate.project import Project
+from sayso.gate.replay import Record, recorded_call, recorded_run
 from sayso.gate.rule_review import rule_objection
 from sayso.store.records import Filter
 
 LEAST_SAVED = 2
 
-Record = dict[str, Any]
 Need = tuple[str, str, frozenset[Proposal]]
 
 
@@ -94,21 +92,19 @@ def _needs(
 
 def _still_needed(project: Project, record: Record) -> list[Proposal]:
     """Decided again, so that today's policy, P5 and the rules made since all count."""
-    policy, user, agent = project.policy(), record["user"], record["agent"]
     if not record["args_complete"]:
         index = project.store.rules.index(project.name)
         recorded = [Proposal(**each) for each in record["remember"]]
         if any(rule_objection(project, each.operation, each.match) for each in recorded):
             return []
         return [each for each in recorded if not index.exact(each.operation, each.match)]
-    run = Delegation("", user, agent, record.get("root", project.folder), float("inf"))
-    call = Call(record["tool"], record["args"], record.get("cwd"), record.get("mode"))
+    policy, run, call = project.policy(), recorded_run(project, record), recorded_call(record)
     facts = StoredFacts(project, policy, run)
     return decide(policy, run, call, facts, dry_run=True).decision.remember
 
 
 def _need(record: Record, rules: list[Proposal]) -> Need:
-    return record["user"], record["agent"], frozenset(rules)
+    return record["user"], record.get("holder") or record["agent"], frozenset(rules)
 
 
 def _saved(offer: Need, needs: Counter[Need]) -> int:
