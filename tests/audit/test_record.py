@@ -15,6 +15,9 @@ CALLS_WITH_SECRETS = [
     shell(f"API_TOKEN={SECRET} npm test"),
     shell(f"psql postgres://app:{SECRET}@db/app -c 'select 1'"),
     shell(f"mysql --password={SECRET}"),
+    shell(f"mysql --password='$$;{SECRET}'"),
+    write_file("app.py", f'token = "a$b&{SECRET}"'),
+    write_file("a.txt", f"-----BEGIN RSA PRIVATE KEY-----\nProc-Type: 4,ENCRYPTED\n\n{SECRET}"),
     shell(f"echo ghp_{SECRET}{SECRET[:16]}"),
     write_file(".env", f"ANYTHING={SECRET}"),
     write_file("config.py", f'password = "{SECRET}"'),
@@ -110,7 +113,7 @@ def test_a_target_that_the_policy_redacts_stays_out(hr):
 
 
 def test_the_working_folder_is_no_password(coding):
-    command = 'docker run -v "$PWD":/app -v ${PWD}:/src builder'
+    command = 'docker run -v "$PWD":/app -v ${PWD}:/src -e TOKEN="$T" -e SECRET="a$(id)" builder'
     coding.run().authorize(*shell(command))
     assert coding.records("decision")[0]["args"] == {"command": command}
 

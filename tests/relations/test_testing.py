@@ -121,3 +121,8 @@ def test_a_failed_assertion_shows_its_path_or_its_error(workspace):
     assert "expected false, got true through user:ann owner doc:1" in done.stdout
     assert "needs `n` in the context" in done.stdout
     assert done.stdout.endswith("4 passed, 3 failed, 1 skipped\n")
+
+
+def test_a_mistyped_tool_does_not_pass_for_a_denial(hr):
+    hr.write("t.yaml", "user: dana\nagent: assistant\ntests: [{tool: raed, expect: deny}]\n")
+    assert "a tool name that the policy lacks" in hr.sayso("test", "t.yaml").stdout

@@ -12,11 +12,14 @@ _FORM = r"s?(?:[-_]?(?:value|string|data|hash|pem|confirm|confirmation|\d))?"
 _NAME = re.compile(rf"(?:{_WORDS}|(?:^|[-_.])(?:pass|auth|jwt|bearer|otp|pin)){_FORM}$")
 _CURSOR = re.compile(r"(?:page|next|continuation|progress|max|num|input|output)[-_]?tokens?$")
 
-# A masked value never holds shell syntax, so a mask cannot hide what a command does.
+# A mask must not hide what a command does, so a masked value holds shell syntax only as one
+# quoted word with no substitution in it.
 _BARE = r"""[^\s'"`$;&|<>()\\]+"""
-_VALUE = rf"""(?:'([^'\n`$;&|<>]+)'|"([^"\n`$;&|<>]+)"|({_BARE}))"""
+_WORD = r"""(?!\$[A-Z_{])(?:[^\s'"`$]|\$(?![({])){1,128}"""
+_VALUE = rf"""(?:'([^'\n`$;&|<>]+|{_WORD})'|"([^"\n`$;&|<>]+|{_WORD})"|({_BARE}))"""
 _SHAPES = (
-    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\r\n]|\\[rn])*+"
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----"
+    r"(?:(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=\r\n]|\\[rn])*+"
     r"(?:-----END [A-Z ]*KEY-----)?)",
     r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|[sr]k_(?:live|test)_|sk-|npm_|pypi-|hf_"
     r"|AIza|ya29\.|sayso_[a-z]{3}_)[\w-]{16,})",

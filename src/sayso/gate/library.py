@@ -142,7 +142,8 @@ def _local_sign_on(project: Project) -> SignOn:
         try:
             from sayso.gate.sign_on import Oidc
         except ImportError:
-            raise InputError("sign-on needs an extra", "pip install 'sayso[server]'") from None
+            fix = "in Sayso's clone, pip install '.[server]'"
+            raise InputError("sign-on needs an extra", fix) from None
         return Oidc.from_environment(project)
 
     def start(access_token: str, wanted: Start) -> Handle:

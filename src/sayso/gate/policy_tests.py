@@ -23,6 +23,8 @@ from sayso.gate.relating import checked, store_rows
 from sayso.relations.fga_tests import Outcome
 from sayso.relations.files import read_relationships, relationships_from
 
+_ACCIDENTS = {Reason.ERROR: "an error", Reason.UNMAPPED_TOOL: "a tool name that the policy lacks"}
+
 
 class _Test(Struct, forbid_unknown_fields=True):
     tool: str
@@ -98,9 +100,9 @@ def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
         for field, wanted in expected.items()
         if wanted is not None and wanted != getattr(decision, field)
     ]
-    # A denial can be an accident, so one that comes from an error passes only if that was meant.
-    if not wrong and decision.reason is Reason.ERROR and test.reason is None:
-        wrong = ["it was denied by an error"]
+    # A denial can be an accident, so these pass only if they were meant.
+    if not wrong and decision.reason in _ACCIDENTS and test.reason is None:
+        wrong = [f"it was denied by {_ACCIDENTS[decision.reason]}"]
     cause = decision.checks[-1].get("detail", decision.reason)
     detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
     return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail, line)
