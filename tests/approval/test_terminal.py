@@ -143,3 +143,10 @@ def test_a_rule_typed_without_quotes_is_told_the_fix(coding):
 def test_a_server_s_requests_and_rules_are_not_looked_for_here(coding, command):
     status, shown = coding.as_person(*command, "--server", "http://127.0.0.1:9")
     assert (status, "not through a server" in shown) == (2, True)
+
+
+def test_a_rule_from_a_child_s_call_is_not_for_another_agent_of_its_name(coding):
+    child = coding.run().child("helper")
+    assert coding.as_person("rules", "add", "--from", child.authorize(*shell("make")).id)[0] == 0
+    assert child.authorize(*shell("make")).approval == "RULE_APPROVED"
+    assert coding.gate().start("dana", "helper").authorize(*shell("make")).verdict == "ask"

@@ -69,6 +69,13 @@ def test_the_dialog_s_command_works_from_any_folder(claude):
     assert claude.shell("npm run build").verdict == "allow"
 
 
+def test_what_the_dialog_keeps_approving_is_suggested_as_a_rule(claude):
+    for _ in range(2):
+        assert claude.shell("cargo test").verdict == "ask"
+        claude.then()
+    assert "cargo test" in claude.workspace.sayso("suggest").stdout
+
+
 def test_a_yes_in_both_places_covers_one_call(claude):
     claude.shell("touch a")
     claude.workspace.approve(open_request(claude.workspace))

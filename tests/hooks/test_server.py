@@ -26,3 +26,8 @@ def test_the_server_decides_and_records_and_without_it_nothing_runs(coding, tmp_
         assert not host.shell("touch b", permission_mode="bypassPermissions").runs
     assert host.shell("ls").verdict == "deny"
     assert not (laptop / "sayso.db").exists()
+
+
+def test_installing_for_a_server_points_to_its_inbox(coding):
+    said = coding.sayso("install", "claude", "--server", "https://sayso.example").stdout
+    assert "the server's inbox" in said and "sayso inbox" not in said

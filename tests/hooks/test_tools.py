@@ -131,6 +131,13 @@ def test_claude_may_write_its_plan_in_plan_mode_and_nothing_else(claude, user_ho
     assert verdicts == [None, "deny", "deny", "deny"]
 
 
+def test_an_installed_skill_may_be_read_but_not_changed(claude, user_home):
+    skill = f"{user_home}/.claude/skills/pdf"
+    calls = [("Read", "SKILL.md"), ("Read", ".env"), ("Write", "SKILL.md"), ("Read", "../../x")]
+    verdicts = [claude.tool(tool, {"file_path": f"{skill}/{name}"}).verdict for tool, name in calls]
+    assert verdicts == ["allow", "ask", "ask", "ask"]
+
+
 def test_claude_may_research_its_plan(claude):
     claude.workspace.remember("https://a.example", operation="web.fetch")
     fetches = (("WebFetch", {"url": f"https://{name}.example/"}) for name in "ab")

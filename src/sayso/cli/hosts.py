@@ -45,7 +45,8 @@ def install(name: str) -> None:
             say(warning, fg="yellow")
     if not server:
         result |= _offer_rules(host)
-    report(result, "`sayso doctor` tests the hooks; `sayso inbox` answers their questions.")
+    inbox = "the server's inbox" if server else "`sayso inbox`"
+    report(result, f"`sayso doctor` tests the hooks; {inbox} answers their questions.")
 
 
 def _offer_rules(host: Host) -> dict[str, Any]:

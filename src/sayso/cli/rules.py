@@ -161,7 +161,7 @@ def _from_past_call(record_id: str) -> tuple[Project, list[dict[str, Any]]]:
             raise InputError(cause, "see `sayso audit`")
     if not record.get("remember"):
         raise RefusedError("that call needed no asking, or is of a kind that is never remembered")
-    narrowing = {"user": record["user"], "agent": record["agent"]}
+    narrowing = {"user": record["user"], "agent": record.get("holder", record["agent"])}
     drafts = [each | narrowing for each in record["remember"]]
     # A request holds what `a` would save. A record may be older than the policy.
     return project, drafts if request else _checked(project, drafts)

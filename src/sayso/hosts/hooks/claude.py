@@ -124,7 +124,7 @@ class Claude(Host):
             or (event.permission_mode == "auto" and left_to_mode(decision))  # for its classifier
         ):
             return {}
-        return self.answer(event, "allow", f"Sayso allowed it; `sayso why {decision.id}`")
+        return self.answer(event, "allow", f"Sayso allowed it, in record {decision.id}")
 
 
 def _is_own_paper(event: Event, path: Any) -> bool:

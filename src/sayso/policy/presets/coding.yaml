@@ -104,7 +104,7 @@ branches:
   protected: [main, master]
 
 paths:
-  read:                        # installed packages
+  read:                        # installed packages and skills
     - /**/site-packages
     - /**/dist-packages
     - /**/node_modules
@@ -116,3 +116,10 @@ paths:
     - ~/.m2/repository
     - ~/.gradle/caches/modules-2
     - ~/.nuget/packages
+    - ~/.agents/skills
+    - ~/.claude/CLAUDE.md
+    - ~/.claude/plugins
+    - ~/.claude/skills
+    - ~/.codex/skills
+    - ~/.gemini/extensions
+    - ~/.gemini/skills
