@@ -111,7 +111,10 @@ def given_context() -> dict[str, Any]:
 
 def token_run(gate: Gate) -> Run:
     if not (token := run_token()):
-        raise click.UsageError("give --run TOKEN, or set SAYSO_RUN; `sayso run start` makes one")
+        raise click.UsageError(
+            "give --run TOKEN, or set SAYSO_RUN; a person makes one with `sayso run start`, "
+            "or starts an agent with one through `sayso launch`"
+        )
     return gate.attach(token)
 
 
