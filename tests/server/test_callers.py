@@ -114,15 +114,9 @@ def test_a_run_cannot_spend_another_agents_approval_by_naming_a_child_after_it(s
     gate = server.gate()
     claude, codex = gate.start(user, "claude"), gate.start(user, "codex")
     server.workspace.approve(claude.authorize(*shell("npm test")).request)
-    for holder in (Gate.connect(server.address), server.gate(server.key(agents=("codex",)))):
-        run = holder.attach(codex.token)
-        assert run.child("codex").check(*shell("npm test")).verdict == "ask"
-        with pytest.raises(SaysoError, match="a child of another agent"):
-            run.child("claude")
+    child = Gate.connect(server.address).attach(codex.token).child("claude")
+    assert child.authorize(*shell("npm test")).verdict == "ask"
     assert claude.authorize(*shell("npm test")).allowed
-    leader = server.gate(server.key(leaders=True)).start(user, "lead")
-    for entitled in (codex, Gate.connect(server.address).attach(leader.token)):
-        assert entitled.child("claude").agent == "claude"
 
 
 def test_a_leader_takes_a_key_made_for_it(server, user):

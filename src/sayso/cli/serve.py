@@ -62,7 +62,7 @@ _FILE = click.Path(exists=True, dir_okay=False)
 def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
     """Serve the HTTP API and the web inbox."""
     if not all(map(find_spec, _EXTRA)):
-        raise InputError("the server needs an extra", "pip install 'sayso[server]'")
+        raise InputError("the server needs more packages", "install Sayso with its `server` extra")
     from sayso.gate.sign_on import Oidc
     from sayso.server import app
     from sayso.server.service import Service

@@ -37,10 +37,7 @@ class Remote:
     def start(self, start: Start, parent: Handle | None = None) -> Handle:
         if parent:
             child = wire.NewChild(agent=start.agent or None, **_limits(start))
-            credentials = self._with_key(parent)
-            return _handle(
-                self._link.ask("POST /v1/run/children", credentials, child, wire.RunView)
-            )
+            return _handle(self._as_run(parent, "POST /v1/run/children", child, wire.RunView))
         if not start.stored:
             return self._passing_run(start)
         wanted = wire.NewRun(
@@ -141,9 +138,6 @@ class Remote:
     def _as_run(self, handle: Handle, route: str, body: object, shape: type[T]) -> T:
         return self._link.ask(route, _bearer(handle.token), body, shape)
 
-    def _with_key(self, handle: Handle) -> dict[str, str]:
-        return _bearer(handle.token) | ({wire.KEY_HEADER: self._key} if self._key else {})
-
     def _passing_run(self, start: Start) -> Handle:
         """A server decides only within a run, so one stands in until this gate closes."""
         identity = msgspec.json.encode(start)
@@ -169,7 +163,7 @@ class Remote:
         return decision
 
     def _converse(self, route: str, handle: Handle, call: wire.ToolCall) -> Decision:
-        credentials = self._with_key(handle)
+        credentials = _bearer(handle.token) | ({wire.KEY_HEADER: self._key} if self._key else {})
         for _ in range(_MOST_ROUNDS):
             fields = asdict(self._link.ask(route, credentials, call, wire.Ruling))
             if not (questions := fields.pop("machine_questions")):

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.gate.remote_wire import KEY_HEADER, Failure, NewChild, ToolCall
+from sayso.gate.remote_wire import KEY_HEADER, Failure, ToolCall
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Operation
 
@@ -66,7 +66,7 @@ def _described(operation: Operation, content: dict[Any, dict[str, Any]]) -> dict
     }
     if operation.body:
         described["requestBody"] = {"required": True} | content[operation.body]
-    if operation.body in (ToolCall, NewChild):
+    if operation.body is ToolCall:
         header = {"name": KEY_HEADER, "in": "header", "schema": {"type": "string"}}
-        described["parameters"] = [header | {"description": "An application key."}]
+        described["parameters"] = [header | {"description": "An application key, for evidence."}]
     return described
