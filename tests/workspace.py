@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -195,6 +196,8 @@ class Workspace:
             encoding="utf-8",
             timeout=60,
             dimensions=(50, 200),
+            # A suite that was started in the background would pass on its deafness to Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def as_person(self, *arguments, env=None):
