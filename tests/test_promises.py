@@ -110,6 +110,25 @@ def test_p3_a_child_gains_nothing_by_the_name_that_it_is_given(coding):
     assert not other.check(*shell("make lint")).allowed
 
 
+@pytest.mark.parametrize(
+    ("limit", "reason"),
+    [
+        ("deny: [{when: IT}]", "policy_denied"),
+        ("exceptions: {watched: {tier: low, when: IT}}", "needs_approval"),
+        (
+            'operations: {shell.execute: {permission: "shell:execute", command: command, '
+            "when: NOT_IT}}",
+            "condition_failed",
+        ),
+    ],
+)
+def test_p3_a_child_keeps_the_limits_on_its_parents_name(coding, limit, reason):
+    named = "conditions: {IT: agent == 'intern', NOT_IT: agent != 'intern'}"
+    coding.extend_policy(f"{named}\n{limit}\n")
+    runs = (coding.run(agent="senior"), coding.run(agent="intern").child("senior"))
+    assert [run.check(*shell("ls")).reason for run in runs] == ["allowed", reason]
+
+
 def test_p3_a_revocation_in_another_process_binds_the_very_next_call(hr):
     run = hr.run()
     assert run.check(*WRITE).reason == "needs_approval"

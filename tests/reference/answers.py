@@ -67,13 +67,13 @@ class Reference:
             request.state = "rejected" if choice == "no" else "person_must_run"
             return
         request.state = "approved"
-        who = {"user": run.user, "agent": run.agent}
+        who = {"user": run.user, "agent": run.holder()}
         if choice == "always":
             world.rules += [{"operation": op, "match": match, **who} for op, match in asked.rules]
         for kind, target in asked.exceptions:
             if "lasts" in world.policy["exceptions"][kind] and asked.risk != "destructive":
-                world.open_until[run.user, run.agent, kind, target] = world.now + LASTS
+                world.open_until[run.user, run.holder(), kind, target] = world.now + LASTS
 
 
 def key_of(run, call):
-    return run.user, run.agent, call["tool"], compact(call["args"])
+    return run.user, run.holder(), call["tool"], compact(call["args"])

@@ -63,6 +63,12 @@ class Run:
     def lineage(self):
         return [self, *self.parent.lineage()] if self.parent else [self]
 
+    def holder(self):
+        if not self.parent:
+            return self.agent
+        renamed = self.agent != self.parent.agent
+        return f"{self.parent.holder()}/{self.agent}" if renamed else self.parent.holder()
+
 
 @dataclass
 class Part:
@@ -109,7 +115,9 @@ def question(world, run, call, dry_run):
         parts = split(name, operation, call["args"], targets)
         for condition in operation.get("when", []):
             for target in targets or [""]:
-                require(holds(world, condition, call["args"], run, target), "condition_failed")
+                for each in run.lineage():
+                    held = holds(world, condition, call["args"], each, target)
+                    require(held, "condition_failed")
         for part in parts:
             for entry in world.policy["deny"]:
                 require(not matches(world, entry, name, part, call["args"], run), "policy_denied")
@@ -235,7 +243,11 @@ def matches(world, entry, name, part, args, run):
     if "paths" in entry and not any(fnmatchcase(part.path or "", p) for p in entry["paths"]):
         return []
     when = entry.get("when", [])
-    return [t for t in part.targets if all(holds(world, each, args, run, t) for each in when)]
+    return [
+        target
+        for target in part.targets
+        if any(all(holds(world, c, args, each, target) for c in when) for each in run.lineage())
+    ]
 
 
 def mode_of(world, call, dry_run):
@@ -259,7 +271,7 @@ def what_is_left(world, run, name, operation, args, parts, mode):
         for kind, entry in kinds.items():
             for target in matches(world, entry, name, part, args, run):
                 matched = True
-                until = world.open_until.get((run.user, run.agent, kind, target), 0)
+                until = world.open_until.get((run.user, run.holder(), kind, target), 0)
                 if world.now < until and risk != "destructive":
                     opened = True
                 else:
@@ -274,7 +286,7 @@ def what_is_left(world, run, name, operation, args, parts, mode):
             (rule["operation"], rule["match"]) == part.rule
             and rule.get("project", "here") == "here"
             and rule.get("user", run.user) == run.user
-            and rule.get("agent", run.agent) == run.agent
+            and rule.get("agent", run.holder()) == run.holder()
             and world.now < rule.get("expires", float("inf"))
             for rule in world.rules
         )

@@ -33,7 +33,7 @@ def test_the_server_decides_as_a_gate_on_the_callers_machine_does(server, coding
     reasons = set()
     for call in CALLS:
         expected, got = local.check(*call), remote.check(*call)
-        assert got.checks.pop()["step"] == "machine"
+        got.checks = [check for check in got.checks if check["step"] != "machine"]
         assert got == expected
         reasons.add(got.reason)
     assert reasons >= {"allowed", "needs_approval", "policy_denied"}
@@ -71,6 +71,14 @@ def test_without_a_root_every_path_is_outside(server, user, path):
     wanted = {"user": user, "agent": "claude"}
     token = server.call("POST /v1/runs", server.key(), wanted).json()["token"]
     assert read_with(server, token, path.format(server=server.workspace.folder))["verdict"] == "ask"
+
+
+def test_a_call_without_files_asks_nothing_of_the_machine_and_is_bound_to_its_folder(server):
+    run = server.gate().start("dana", "assistant")
+    call = {"tool": "evaluation.write", "args": {"employeeId": 100, "score": run.id}}
+    bodies = (call, call, call | {"cwd": "/a"})
+    asked = [server.call("POST /v1/authorize", run.token, body).json() for body in bodies]
+    assert asked[0]["request"] == asked[1]["request"] != asked[2]["request"]
 
 
 def test_the_person_is_shown_a_diff_against_the_callers_file(server, coding, user):

@@ -55,6 +55,7 @@ class Case(Struct):
             self.folder = machine.resolve(absolute)
         return self.folder
 
-    def holds(self, condition: PolicyCondition, target: str) -> bool:
+    def holds(self, condition: PolicyCondition, target: str, agent: str) -> bool:
+        """Ask it for each of the run's agents, or a child could shed a limit with its name."""
         run = self.run
-        return condition.holds(self.args, run.user, run.agent, target, self.facts.now, run.context)
+        return condition.holds(self.args, run.user, agent, target, self.facts.now, run.context)

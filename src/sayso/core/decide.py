@@ -1,6 +1,7 @@
 """The one path that every call takes. It does no I/O of its own."""
 
 from contextlib import suppress
+from itertools import product
 from operator import attrgetter
 
 from sayso.base.errors import InputError
@@ -136,8 +137,8 @@ def _named_targets(case: Case) -> dict[tuple[str, str], None]:
 
 def _check_conditions(case: Case) -> None:
     for name, condition in case.operation.conditions:
-        for target in case.decision.targets or [""]:
-            if not case.holds(condition, target):
+        for target, agent in product(case.decision.targets or [""], case.run.agents):
+            if not case.holds(condition, target, agent):
                 message = f"the condition `{name}` does not hold"
                 evidence = {"condition": name, "target": target}
                 raise case.refuse("conditions", Reason.CONDITION_FAILED, message, **evidence)

@@ -38,7 +38,10 @@ def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None
     return [
         target
         for target in dict.fromkeys(targets)
-        if all(case.holds(condition, target or "") for condition in matcher.conditions)
+        if any(
+            all(case.holds(condition, target or "", agent) for condition in matcher.conditions)
+            for agent in case.run.agents
+        )
     ]
 
 

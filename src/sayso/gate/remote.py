@@ -153,7 +153,7 @@ class Remote:
         except InputError as error:
             args, unfit = None, error.cause  # sent all the same, so that the refusal is recorded
         try:
-            sent = wire.ToolCall(**asdict(replace(call, args=args)))
+            sent = wire.ToolCall(**asdict(replace(call, args=args, cwd=call.cwd or os.getcwd())))
             decision = self._converse(route, handle, sent)
         except Exception as error:
             decision = failure(str(call.tool), error)

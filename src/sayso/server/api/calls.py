@@ -124,6 +124,10 @@ def _case(
         body.resumes,
     )
     case = asked.service.engine.case(asked.caller, call, machine, dry_run=dry_run)
+    if machine.unanswered and not (case.operation.files or case.operation.command):
+        # Only an approval's binding wanted the folder, and the caller's word for it will do.
+        machine.unanswered.clear()
+        case.folder = body.cwd or "/"
     if case.decision.verdict is Verdict.ASK and not (dry_run or machine.unanswered):
         _ask_for_diff(case, machine)
     if body.machine and (answers := machine.evidence()):
