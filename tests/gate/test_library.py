@@ -161,3 +161,18 @@ def test_a_search_returns_only_what_the_user_may_see(hr):
             search("joon: 2 out of 5")
     assert [(r["kept"], r["dropped"]) for r in hr.records("result_filtered")] == [(1, 4)]
     assert len(hr.records("result_withheld")) == 1
+
+
+def test_every_decision_is_synced_and_only_an_outcome_is_not(hr, monkeypatch):
+    run, levels = hr.run(), []
+    store = run._backend.project.store
+    append = store.records.append
+
+    def noting(project, event, *rest):
+        levels.append((event, store.database.row("PRAGMA synchronous")[0]))
+        return append(project, event, *rest)
+
+    monkeypatch.setattr(store.records, "append", noting)
+    for _ in range(3):
+        run.finish(run.authorize("evaluation.read", {"employeeId": 100, "period": "2026-H1"}))
+    assert levels == [("decision", 2), ("result", 1)] * 3

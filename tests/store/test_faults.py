@@ -31,9 +31,9 @@ class Fault:
             monkeypatch.setattr(connection, name, self._failing(getattr(connection, name), name))
 
     def _failing(self, method, name):
-        def failing(*arguments):
+        def failing(*arguments, **options):
             self._tick()
-            result = method(*arguments)
+            result = method(*arguments, **options)
             if name == "commit":
                 self._tick()
             return result

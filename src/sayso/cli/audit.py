@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -16,7 +17,7 @@ from sayso.audit.explain import event_line
 from sayso.audit.exports import exported_links
 from sayso.base.clock import local_time, past_moment
 from sayso.base.documents import read_text
-from sayso.base.errors import InputError, RefusedError
+from sayso.base.errors import InputError, RefusedError, StoreError
 from sayso.cli.context import project_here
 from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
@@ -106,6 +107,9 @@ def checkpoint() -> None:
     """Print the chain's present end. Keep it where agents cannot write."""
     project = project_here()
     head = project.store.records.head(project.name)
+    # A synced write takes any unsynced outcome to disk with it, before the checkpoint vouches.
+    with suppress(StoreError), project.store.write():
+        project.store.documents.put(project.name, "latest-checkpoint", str(head))
     report({"checkpoint": str(head), "seq": head.seq, "hash": head.hash}, str(head))
 
 

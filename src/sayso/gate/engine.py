@@ -107,7 +107,8 @@ class Engine:
 
     def finish(self, handle: Handle, decision_id: str, error: str | None) -> None:
         project, run = self.project, handle.run
-        with project.store.write():
+        # The tool has run, so nothing waits on this record. The next decision syncs it.
+        with project.store.database.write_unsynced():
             outcome = "success" if error is None else "failure"
             self._record(run, "result", decision=decision_id, outcome=outcome, error=error)
             own_files.note_result(project, run.id, decision_id)

@@ -43,6 +43,9 @@ class Database(Protocol):
         A failed statement, or an exception that leaves a nested write, fails the whole of it.
         """
 
+    def write_unsynced(self) -> AbstractContextManager[Transaction]:
+        """For what permits nothing: a power cut before the next `write()` may undo it, whole."""
+
     def memo(self) -> dict[Any, Any]:
         """Inside `write()`, facts that hold while nobody else writes. Outside it, nothing."""
 
@@ -69,7 +72,7 @@ class Connection(Protocol):
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
-    def begin(self) -> bool:
+    def begin(self, synced: bool) -> bool:
         """Takes the write lock. True only if nobody else has written since this one last did."""
 
     def commit(self) -> None: ...

@@ -34,6 +34,17 @@ class _Slot:
             connection.close()
 
 
+class _Unsynced:
+    def __init__(self, pool: "Pool") -> None:
+        self._pool = pool
+
+    def __enter__(self) -> Transaction:
+        return self._pool.__enter__(synced=False)
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+        self._pool.__exit__(kind, error, trace)
+
+
 class Pool:
     """The part of a Database that is the same for each engine. It is its own `write()`."""
 
@@ -97,6 +108,9 @@ class Pool:
     def write(self) -> "Pool":
         return self
 
+    def write_unsynced(self) -> "_Unsynced":
+        return _Unsynced(self)
+
     def memo(self) -> dict[Any, Any]:
         return self._memo if self._owner == get_ident() else {}
 
@@ -127,11 +141,11 @@ class Pool:
         for slot in paused:
             slot.lock.release()
 
-    def __enter__(self) -> Transaction:
+    def __enter__(self, synced: bool = True) -> Transaction:
         if self._owner != get_ident():
             self._take(self._writer)
             try:
-                self._begin()
+                self._begin(synced)
             except BaseException as error:
                 self._writer.empty()
                 self._writer.lock.release()
@@ -167,16 +181,16 @@ class Pool:
                 self._owner = None
                 self._writer.lock.release()
 
-    def _begin(self) -> None:
+    def _begin(self, synced: bool) -> None:
         if connection := self._writer.connection:
             try:
-                if not connection.begin():
+                if not connection.begin(synced):
                     self._memo.clear()
                 return
             except StaleConnectionError:
                 self.close()  # the readers lead to the same place
         self._memo.clear()
-        self._fill(self._writer).begin()
+        self._fill(self._writer).begin(synced)
 
     def _abandon(self) -> None:
         self._memo.clear()

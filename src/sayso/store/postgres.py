@@ -108,7 +108,7 @@ class _Connection:
             if len(self._unsent) >= _BATCH:
                 self._send()
 
-    def begin(self) -> bool:
+    def begin(self, synced: bool) -> bool:
         """Each change on the server takes the next number, so no gap means that nobody wrote."""
         cursor = self._execute(_BEGIN, ())
         while cursor.nextset():

@@ -1,10 +1,10 @@
 """The audit record: one hash chain a project."""
 
-import os
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import chain
+from random import Random
 from typing import Any
 
 import msgspec
@@ -22,6 +22,7 @@ INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INDEXED = f"project, seq, {blocks.COLUMNS}"
 _PAGE = 1000
 _FAR = 2**62
+_chance = Random()  # an id is no secret: its suffix only tells chains apart
 
 
 class Records:
@@ -35,7 +36,7 @@ class Records:
             memo = self._database.memo()
             head = memo.get(("head", project)) or self.head(project)
             seq = head.seq + 1
-            record_id = f"{seq}-{os.urandom(3).hex()}"
+            record_id = f"{seq}-{_chance.getrandbits(24):06x}"
             record = {
                 **fields,
                 "v": RECORD_VERSION,

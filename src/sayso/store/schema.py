@@ -83,7 +83,7 @@ def upgrade(connection: Connection, dialect: Dialect) -> None:
     """Brings an empty or older database to this version."""
     if _version(connection, dialect) == VERSION:
         return
-    connection.begin()
+    connection.begin(synced=True)
     version = _version(connection, dialect)  # another process may have got there first
     if version == 0:
         connection.run("CREATE TABLE meta (name TEXT PRIMARY KEY, value TEXT NOT NULL)")

@@ -55,7 +55,7 @@ class _Connection:
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._sqlite.executemany(sql, rows)
 
-    def begin(self) -> bool:
+    def begin(self, synced: bool) -> bool:
         self._execute("BEGIN IMMEDIATE")
         return False
 
@@ -94,6 +94,7 @@ class _Blank(_Connection):
 
 class _File(_Connection):
     _lock_file: int | None = None
+    _synced = True
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -106,7 +107,7 @@ class _File(_Connection):
             self.close()
             raise
 
-    def begin(self) -> bool:
+    def begin(self, synced: bool) -> bool:
         self._lock()
         # Records written to a deleted or replaced file would be records of nothing.
         try:
@@ -114,6 +115,9 @@ class _File(_Connection):
                 raise StaleConnectionError("its file was replaced")
         except FileNotFoundError:
             raise StaleConnectionError("its file was deleted") from None
+        if synced != self._synced:
+            self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
+            self._synced = synced
         self._execute("BEGIN IMMEDIATE")
         before, self._data_version = self._data_version, self.rows("PRAGMA data_version")
         return before == self._data_version
