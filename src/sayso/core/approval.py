@@ -59,10 +59,11 @@ def check_approval(case: Case, mode: Mode) -> None:
 def _raise_exceptions(case: Case) -> list[Raised]:
     everything: dict[Raised, None] = {}
     for part in case.parts:
+        has_effects = part.tags or (part.owner and part.owner.tags)
         raised = [
             Raised(kind.name, target, kind.tier)
             for kind in case.policy.exceptions.values()
-            if kind.matcher
+            if kind.matcher and (has_effects or not kind.matcher.effects)
             for target in matched_targets(kind.matcher, case, part)
         ]
         everything.update(dict.fromkeys(raised))

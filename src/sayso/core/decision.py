@@ -74,9 +74,10 @@ class Decision(Struct):
 
     def agent_view(self) -> dict[str, Any]:
         """Nothing here shows whether a target exists or who is related to it."""
-        fields = self.to_dict()
-        shown = ("verdict", "reason", "message", "tier", "exceptions", "id", "request")
-        return {key: fields[key] for key in shown if key in fields}
+        shown = {"verdict": self.verdict.value, "reason": self.reason.value}
+        asked = {"tier": self.tier and self.tier.value, "exceptions": [*self.exceptions]}
+        optional = (("message", self.message), ("id", self.id), ("request", self.request))
+        return {**shown, **asked, **{key: value for key, value in optional if value}}
 
 
 class Denied(SaysoError):

@@ -55,9 +55,11 @@ def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
     machine, policy = case.facts.machine, case.policy
     folder, name = posixpath.split(use.path)
     path = _composed(machine.resolve(use.path))
-    named = name not in ("", ".", "..")
-    written_as = _composed(posixpath.join(machine.resolve(folder), name)) if named else path
-    names = {folded(path), folded(written_as), folded(posixpath.normpath(use.path))}
+    written_as, names = path, {folded(path)}
+    if path != use.path:  # most paths hold no link, and need no second look
+        if name not in ("", ".", ".."):
+            written_as = _composed(posixpath.join(machine.resolve(folder), name))
+        names |= {folded(written_as), folded(posixpath.normpath(use.path))}
     changes = use.access in (Access.WRITE, Access.DELETE)
     # A change can fall on the link or on what it leads to, so both count.
     places = {path, written_as} if changes else {path}

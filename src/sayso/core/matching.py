@@ -12,8 +12,6 @@ from sayso.policy.patterns import PathPattern, folded, within
 
 def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None]:
     """The targets on which the part fits every key that the matcher has."""
-    if matcher.effects and not part.tags and not (part.owner and part.owner.tags):
-        return []
     if matcher.operations and not _operation_fits(matcher, case, part):
         return []
     if matcher.paths:

@@ -1,5 +1,6 @@
 """Puts the routes together, and serves them."""
 
+import gc
 import socket
 from contextlib import suppress
 from typing import Any
@@ -53,5 +54,8 @@ def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: A
         limit_concurrency=MOST_CONNECTIONS,
         **options,
     )
+    # A group of calls outlives the usual threshold, and each full collection stalls every caller.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with suppress(KeyboardInterrupt):  # raised again after a clean shutdown
         _Server(config, service).run([listening])
