@@ -39,7 +39,7 @@ class _Unsynced:
         self._pool = pool
 
     def __enter__(self) -> Transaction:
-        return self._pool.__enter__(synced=False)
+        return self._pool.__enter__(False)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         self._pool.__exit__(kind, error, trace)
