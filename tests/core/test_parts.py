@@ -227,3 +227,29 @@ def test_the_same_question_is_asked_once_and_a_fetch_names_its_origin(coding):
     calls = (shell("cat ../a; cat ../a"), ("web.fetch", {"url": "https://a.example/x"}))
     texts = [[each.text for each in coding.run().check(*call).questions] for call in calls]
     assert texts == [[f"read {coding.folder.parent}/a"], ["web.fetch https://a.example"]]
+
+
+@pytest.mark.parametrize("key", [7, "a\0b", "\ud800"])
+def test_a_key_must_be_plain_text(coding, key):
+    assert coding.run().check("post", {key: 1}).reason == "invalid_arguments"
+
+
+def test_one_target_is_remembered_by_its_name(hr):
+    hr.edit_policy("    redact: [comment]\n", "    remember: targets\n")
+    (proposal,) = hr.run().check("evaluation.write", {"employeeId": 100}).remember
+    assert proposal.match == "employee:100"
+
+
+def test_a_role_held_through_a_group_is_in_the_evidence(hr):
+    hr.relate("user:hana account employee:100")
+    checks = hr.run("hana").check("evaluation.write", {"employeeId": 100}).checks
+    assert (checks[2]["role"], checks[2]["path"]) == ("people", ["user:hana head org:hr"])
+    assert [check["ok"] for check in checks] == [True] * (len(checks) - 1) + [False]
+
+
+def test_an_edit_is_remembered_as_its_file_and_a_tool_as_its_command(coding):
+    found = (coding.run().check(*shell(c)).remember for c in ("touch a.py", "black src/app.py"))
+    assert [[rule.match for rule in rules] for rules in found] == [
+        [f"{coding.folder}/a.py"],
+        ["black*"],
+    ]
