@@ -14,6 +14,7 @@ RECORD_VERSION = 1
 GENESIS = "0" * 64
 PRUNED = "audit_pruned"
 _REWRITTEN = "or one before it was rewritten: it is not the checkpoint's"
+_BLANK_HASH = hashlib.sha256()  # a copy skips OpenSSL's search for the algorithm
 
 canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -54,7 +55,9 @@ class Verification(Struct, frozen=True):
 
 
 def digest(body: bytes) -> str:
-    return hashlib.sha256(body).hexdigest()
+    hashed = _BLANK_HASH.copy()
+    hashed.update(body)
+    return hashed.hexdigest()
 
 
 def export_line(body: str, body_hash: str) -> str:

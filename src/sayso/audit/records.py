@@ -18,6 +18,8 @@ _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "c
 
 def redactor_for(case: Case, key: bytes) -> Redactor:
     operation = case.operation
+    if not (operation.redact or operation.files):
+        return Redactor(key, subjects=lambda: _subjects(case))
     named = [path.steps for path in operation.redact]
     # Whatever is written to a secret file is a secret, whatever it looks like. And in arguments
     # that do not fit, what `redact` names may be in any other place.

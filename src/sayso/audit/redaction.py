@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -127,13 +128,18 @@ def _is_plainly_harmless(args: Any) -> bool:
     if type(args) is not dict or len(args) > _SMALL:
         return False
     for key, value in args.items():
-        if len(key) > _SMALL or is_secret_name(key) or key in PAIRED or holds_secret(key):
+        if len(key) > _SMALL or not _is_harmless_name(key):
             return False
         if type(value) is not int and (
             type(value) is not str or len(value) > _SMALL or holds_secret(value)
         ):
             return False
     return True
+
+
+@lru_cache(maxsize=4096)
+def _is_harmless_name(name: str) -> bool:
+    return not (is_secret_name(name) or name in PAIRED or holds_secret(name))
 
 
 def _texts(value: Any) -> Iterator[str]:

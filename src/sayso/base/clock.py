@@ -4,7 +4,7 @@ import re
 import time
 from datetime import UTC, datetime, timedelta
 from datetime import time as time_of_day
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from sayso.base.errors import InputError
 
@@ -39,13 +39,18 @@ def span(length: float) -> str:
 
 def timestamp(moment: float) -> str:
     """UTC in RFC 3339, at a fixed width so that it sorts as text."""
-    whole, millis = divmod(int(moment * 1000), 1000)
-    return f"{_whole_seconds(whole)}.{millis:03}Z"
+    millis = int(moment * 1000)
+    return _whole_seconds(millis // 1000) + _fraction(millis % 1000)
 
 
 @lru_cache(maxsize=1)
 def _whole_seconds(moment: int) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(moment))
+
+
+@cache
+def _fraction(millis: int) -> str:
+    return f".{millis:03}Z"
 
 
 def local_time(moment: float) -> str:

@@ -36,7 +36,7 @@ class Records:
             memo = self._database.memo()
             head = memo.get(("head", project)) or self.head(project)
             seq = head.seq + 1
-            record_id = f"{seq}-{_chance.getrandbits(24):06x}"
+            record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
             record = {
                 **fields,
                 "v": RECORD_VERSION,
