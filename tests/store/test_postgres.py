@@ -162,3 +162,17 @@ def test_a_group_of_decisions_costs_as_few_statements_as_one(on_postgres, hr, mo
         with run._backend.project.store.write():
             assert all(run.authorize(*READ).allowed for _ in range(size))
         assert 3 <= len(sent) <= 5  # the two reads are saved if nobody else has written
+
+
+@pytest.mark.parametrize("records", [1, 50, 1200])
+def test_a_replica_that_stalls_in_a_write_loses_the_lock(on_postgres, monkeypatch, records):
+    impatient = postgres._SETTINGS + "; SET idle_in_transaction_session_timeout = '1s'"
+    with closing(Store.open()) as stalled, closing(Store.open()) as other:
+        with monkeypatch.context() as patch, pytest.raises(StoreError):
+            patch.setattr(postgres, "_SETTINGS", impatient)
+            with stalled.write():
+                patch.undo()
+                for _ in range(records):
+                    stalled.records.append("p", "note", 1.0, {})
+                other.records.append("p", "note", 1.0, {})
+        assert count(other, "records") == 1
