@@ -12,6 +12,10 @@ CALLS = [
     shell("cat *.md src/*.py .e*"),
     shell("cat ~/.ssh/id_rsa"),
     shell("cd src && rm -rf ../out/ app.py"),
+    shell("grep -r A=1 ."),
+    shell("grep -r B=2 ."),
+    shell("rg --hidden -i a=1"),
+    shell("find -L . -name x"),
     shell("git push"),
     shell("git push --force origin main"),
     shell("cat loop"),
@@ -37,6 +41,13 @@ def test_the_server_decides_as_a_gate_on_the_callers_machine_does(server, coding
         assert got == expected
         reasons.add(got.reason)
     assert reasons >= {"allowed", "needs_approval", "policy_denied"}
+
+
+def test_the_caller_says_what_a_file_holds_only_of_text_in_the_call(server, coding):
+    coding.write(".env", "A=1\n")
+    run = server.gate().start("mina", "claude")
+    assert run.check(*shell("grep -r B=2 .")).allowed
+    assert run.check(*shell("grep -r 'B'=2 .")).verdict == "ask"
 
 
 def read_with(server, token, path, **said):

@@ -11,6 +11,13 @@ FILES = [
     *("data/items.csv", "data/old.csv", "data/app.db", "scripts/seed.py", "scripts/release.sh"),
     *("dist/site.tar.gz", "web/.env.local", "web/index.ts", "deploy/api.yaml", "certs/server.key"),
 ]
+TEXTS = {
+    ".gitignore": ".env\n.env.local\n",
+    ".env": "API_KEY=hunter2\n",
+    ".env.example": "API_KEY=\nSAMPLE_ONLY=\n",
+    "web/.env.local": "STRIPE_TOKEN=hunter3\n",
+    "certs/server.key": "-----BEGIN PRIVATE KEY-----\n",
+}
 POLICY = "version: 1\nextends: coding\n"
 
 
@@ -22,6 +29,8 @@ class Project:
         for name in [*FILES, "../other-project/notes.txt"]:
             (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
             (self.folder / name).write_text("x\n")
+        for name, text in TEXTS.items():
+            (self.folder / name).write_text(text)
         (self.folder / "docs/elsewhere").symlink_to(top / "other-project")
         (self.folder / "sayso.yaml").write_text(POLICY + policy)
         subprocess.run(["git", "init", "-q", "-b", "feature"], cwd=self.folder, check=True)

@@ -44,6 +44,12 @@ class Machine:
         below = [path.removeprefix(inside) for path in (*FILES, *LINKS) if path.startswith(inside)]
         return sorted({path.partition("/")[0] for path in below})
 
+    def secrets_below(self, folder):
+        return []
+
+    def links_below(self, folder):
+        return []
+
     def branch(self, folder):
         return next((name for top, name in BRANCHES.items() if folder.startswith(top)), None)
 

@@ -92,6 +92,11 @@ def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
     return File(path, written_as, use, inside, risk, tuple(concerns), secret, env and changes)
 
 
+def is_secret_file(path: str) -> bool:
+    name = folded(path)
+    return bool(_ENV.search(name) or _SECRET.search(name)) and not _TEMPLATE.search(name)
+
+
 def is_inside(case: Case, path: str) -> bool:
     root = _composed(case.run.root)
     if within(path, root):

@@ -4,11 +4,17 @@ import os
 import re
 import time
 import unicodedata
+from collections.abc import Iterator
+from contextlib import suppress
 
 from sayso.base.places import first_line, git_folder, worktree_of
+from sayso.core.files import is_secret_file
 
 _MOST_LINKS = 40
 _MOST_SHOWN_BYTES = 2_000_000
+_MOST_LOOKED_AT = 5_000
+# Installed packages are full of sample keys, and of links to an interpreter or a shared cache.
+_NOT_LOOKED_INTO = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages", "__pycache__"}
 _HOSTS = (
     (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json")),
     (".codex", "CODEX_HOME", ("hooks.json", "config.toml")),
@@ -65,6 +71,30 @@ class LocalMachine:
         except OSError:
             return []
 
+    def secrets_below(self, folder: str) -> list[str]:
+        # Only the part below counts, or all of a project that is kept in ~/.kube would be secret.
+        return [
+            entry.path
+            for entry in _look_below(folder)
+            if is_secret_file(entry.path[len(folder.rstrip("/")) :])
+            and entry.is_file(follow_symlinks=False)
+        ]
+
+    def links_below(self, folder: str) -> list[str]:
+        return [entry.path for entry in _look_below(folder) if entry.is_symlink()]
+
+    def holds(self, path: str, case: str, *texts: str) -> bool:
+        if (whole := self.contents(path)) is None:
+            return True
+        whole = whole.replace("\0", "")  # ripgrep reads UTF-16 too
+        if case != "exact":
+            whole, texts = whole.casefold(), tuple(text.casefold() for text in texts)
+        return any(text in whole for text in texts)
+
+    def is_ignored(self, path: str) -> bool:
+        folder, name = os.path.split(path)
+        return bool(git(folder, "ls-files", "-o", "-i", "--exclude-standard", "--", name))
+
     def branch(self, folder: str) -> str | None:
         worktree = worktree_of(self.resolve(folder))
         head = first_line(f"{git_folder(worktree)}/HEAD") if worktree else ""
@@ -119,6 +149,20 @@ class LocalMachine:
             e for e in self.entries(folder or "/") if unicodedata.normalize("NFC", e) == wanted
         )
         return next(alike, name)
+
+
+def _look_below(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Nearest first, so that the limit cuts off only what lies deep in a large tree."""
+    folders, left = [folder], _MOST_LOOKED_AT
+    for each in folders:
+        with suppress(OSError), os.scandir(each) as entries:
+            for entry in entries:
+                if (left := left - 1) < 0:
+                    return
+                if not entry.is_dir(follow_symlinks=False):
+                    yield entry
+                elif entry.name not in _NOT_LOOKED_INTO:
+                    folders.append(entry.path)
 
 
 def git(folder: str, *arguments: str) -> str | None:

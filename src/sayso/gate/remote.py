@@ -176,6 +176,9 @@ class Remote:
         try:
             if question.ask == "contents" and not self._names(call, *question.of):
                 return reply
+            # Otherwise a server could spell out any file, one guess at a time.
+            if question.ask == "holds" and not all(t in str(call.args) for t in question.of[2:]):
+                return replace(reply, answer=True)
             return replace(reply, answer=getattr(self._machine, question.ask)(*question.of))
         except OSError as error:
             return replace(reply, error=shortened(str(error), 500))

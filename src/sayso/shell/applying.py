@@ -8,6 +8,7 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.entry import Traits
 from sayso.shell.handlers.unlisted import watch_unknown_program
+from sayso.shell.reach import reach_below
 from sayso.shell.roles import use_operands, use_value
 from sayso.shell.values import UNKNOWN, Found, is_known, shown
 
@@ -79,6 +80,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     for each in (*(outer for outer, _ in args.outer if outer.written.style == "global"), entry):
         if each.written.handler:
             handlers.load(each.written.handler)(call, args)
+    reach_below(call, args)
 
 
 def _only_asks_for_help(args: Arguments) -> bool:

@@ -146,10 +146,17 @@ class Call:
         path = self.path(word)
         return is_known(path) and self.ground.is_folder(path)
 
-    def found_under(self, roots: list[str], globs: tuple[str, ...], unsifted: bool = False) -> str:
+    def found_under(
+        self,
+        roots: list[str],
+        globs: tuple[str, ...],
+        unsifted: bool = False,
+        screened: bool = False,
+    ) -> str:
         """What a search of these folders prints."""
         paths = tuple(self.path(root) for root in roots)
-        return Found(paths, globs, unsifted) if paths and all(map(is_known, paths)) else UNKNOWN
+        known = paths and all(map(is_known, paths))
+        return Found(paths, globs, unsifted, screened) if known else UNKNOWN
 
     def changes_elsewhere(self, note: str = "it changes something on another machine") -> None:
         self.at_least(Risk.EXECUTE, note)

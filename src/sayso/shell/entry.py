@@ -12,7 +12,7 @@ FILE_ROLES = {
 }
 ROLES = frozenset(
     {*FILE_ROLES, "text", "path", "pattern", "pattern-file", "names", "chdir", "shell", "loads"}
-    | {"brings", "variable", "mount", "sql", "sql-file", "unknown"}
+    | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown"}
 )
 _RISKS = frozenset(Risk)
 _EFFECTS = frozenset(Effect)
@@ -28,6 +28,8 @@ class Written(Struct, forbid_unknown_fields=True):
     flags: str = ""
     joined: str = ""
     recursive: str = ""
+    follows: str = ""
+    spills: bool = False
     harmless: str = ""
     dry_run: str = ""
     aliases: str = ""

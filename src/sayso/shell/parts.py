@@ -24,6 +24,18 @@ class Surroundings(Protocol):
     def entries(self, folder: str) -> list[str]:
         """The names in a folder, hidden ones too; none if it cannot be listed."""
 
+    def secrets_below(self, folder: str) -> list[str]:
+        """The secret files there, as far as a quick look finds them. Each starts with `folder`."""
+
+    def links_below(self, folder: str) -> list[str]:
+        """The symbolic links that the same look finds."""
+
+    def holds(self, path: str, case: str, *texts: str) -> bool:
+        """Whether the file may hold one of them. `case` is `exact` or `any-case`."""
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores it."""
+
     def branch(self, folder: str) -> str | None:
         """The git branch checked out there; None if there is none or it cannot be told."""
 

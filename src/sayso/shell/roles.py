@@ -5,6 +5,8 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.entry import FILE_ROLES, Traits
 from sayso.shell.handlers.sql import judge_sql
+from sayso.shell.needles import ANYTHING
+from sayso.shell.reach import secrets_found
 from sayso.shell.values import (
     FILE_TEXT,
     NUMBER,
@@ -12,7 +14,6 @@ from sayso.shell.values import (
     Found,
     NumberedLines,
     is_known,
-    looks_secret,
     names_picked,
 )
 
@@ -47,17 +48,10 @@ def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> N
             for folder in files:
                 call.use_as(roles[-1], f"{folder}/{name}" if call.is_folder(folder) else folder)
     if written.prints in ("file", "lines"):
-        _weigh_dump(call, files)
+        for path in secrets_found(call, files, ANYTHING, fold=False):
+            call.use(path, Access.READ)
     if written.prints:
         call.output = _output(call, args, files)
-
-
-def _weigh_dump(call: Call, files: list[str]) -> None:
-    """Printing every file of a folder prints the secrets that lie in it."""
-    everything = [file for file in files if isinstance(file, Found) and file.unsifted]
-    for root in {root for found in everything for root in found.roots}:
-        for name in filter(looks_secret, call.ground.entries(root)):
-            call.use(f"{root}/{name}", Access.READ)
 
 
 def _output(call: Call, args: Arguments, files: list[str]) -> str:

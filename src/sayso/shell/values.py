@@ -34,10 +34,14 @@ class Found(str):
     """Globs that the search picked names by."""
     unsifted: bool
     """It takes in every name that it meets, hidden and ignored ones too."""
+    screened: bool
+    """Any secret file among them is in `names`."""
 
-    def __new__(cls, roots: tuple[str, ...], names: tuple[str, ...], unsifted: bool) -> "Found":
-        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names, unsifted))}")
-        found.unsifted = unsifted and all(name in _EVERY_NAME for name in names)
+    def __new__(
+        cls, roots: tuple[str, ...], names: tuple[str, ...], unsifted: bool, screened: bool = False
+    ) -> "Found":
+        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names, unsifted, screened))}")
+        found.unsifted, found.screened = unsifted, screened
         found.roots = roots
         found.names = names
         return found
@@ -97,9 +101,14 @@ def names_picked(glob: str) -> list[str]:
         return [part for part in glob.split("/") if part.strip("*.")][-1:]
     if name in _EVERY_NAME:
         return []
-    loose = name.lower().replace("\\", "").replace("[^", "[!")
-    loose = re.sub(r"\[\[:\w+:\]\]", "?", loose)
+    secrets = [each for each in _SECRET_SAMPLES if picks(name, each)]
+    return [name, *secrets[:1]] if name.strip(".") else []
+
+
+def picks(glob: str, name: str) -> bool:
+    """Whether some program could take a file of this name for the glob's last part."""
+    loose = re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2].lower()
+    loose = re.sub(r"\[\[:\w+:\]\]", "?", loose.replace("\\", "").replace("[^", "[!"))
     head, choices, tail = re.split(r"\{(.*)\}", loose) if re.search(r"\{.*\}", loose) else ("",) * 3
     globs = [head + choice + tail for choice in choices.split(",")] if choices else [loose]
-    secrets = [each for each in _SECRET_SAMPLES if any(fnmatchcase(each, g) for g in globs)]
-    return [name, *secrets[:1]] if name.strip(".") else []
+    return any(fnmatchcase(name.lower(), each) for each in globs)

@@ -21,6 +21,10 @@ _SHAPES: dict[Ask, Any] = {
     "is_folder": bool,
     "same_file": bool,
     "entries": list[Text],
+    "secrets_below": list[Path],
+    "links_below": list[Path],
+    "holds": bool,
+    "is_ignored": bool,
     "branch": Text | None,
     "push_branch": Text,
     "contents": str | None,
@@ -42,7 +46,7 @@ class ReportedMachine:
         lines = [
             shortened(f"{' '.join((ask, *of))}: {msgspec.json.encode(answer).decode()}", 500)
             for (ask, of), answer in self._used.items()
-            if ask != "contents" and not (ask == "resolve" and of == (answer,))
+            if ask not in ("contents", "holds") and not (ask == "resolve" and of == (answer,))
         ]
         left_out = len(lines) - _MOST_IN_EVIDENCE
         return lines if left_out <= 0 else [*lines[:_MOST_IN_EVIDENCE], f"and {left_out:,} more"]
@@ -73,6 +77,18 @@ class ReportedMachine:
 
     def entries(self, folder: str) -> list[str]:
         return list(self._said("entries", [], folder))
+
+    def secrets_below(self, folder: str) -> list[str]:
+        return list(self._said("secrets_below", [], folder))
+
+    def links_below(self, folder: str) -> list[str]:
+        return list(self._said("links_below", [], folder))
+
+    def holds(self, path: str, case: str, *texts: str) -> bool:
+        return bool(self._said("holds", True, path, case, *texts))
+
+    def is_ignored(self, path: str) -> bool:
+        return bool(self._said("is_ignored", False, path))
 
     def branch(self, folder: str) -> str | None:
         branch: str | None = self._said("branch", None, folder)

@@ -9,6 +9,8 @@ from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.handlers.branches import check_remote, current_branch, repository
+from sayso.shell.handlers.greps import search_secrets
+from sayso.shell.reach import Sieve
 from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known, looks_secret, names_picked
 
 _HARMLESS_SETTING = re.compile(
@@ -73,8 +75,13 @@ def grep(call: Call, args: Arguments) -> None:
     paths = args.operands if given else args.operands[1:]
     for word in paths:
         _read_pathspec(call, word)
+    # An operand may be a revision or a glob, so only those that exist narrow the search.
+    named = [call.path(word) for word in paths if is_known(word)]
+    folders = list(filter(call.ground.exists, named)) or [call.folder]
+    everything = args.has("--no-index --no-exclude-standard")
+    secrets = search_secrets(call, args, folders, paths, Sieve(ignored=everything))
     if args.has("-l --files-with-matches --name-only"):
-        call.output = call.found_under(["."], tuple(paths))
+        call.output = call.found_under(["."], (*paths, *secrets), screened=True)
 
 
 def _read_pathspec(call: Call, word: str) -> None:

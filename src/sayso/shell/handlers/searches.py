@@ -5,6 +5,7 @@ import re
 from sayso.base.terms import Access
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
+from sayso.shell.reach import follow_links
 from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
@@ -65,6 +66,8 @@ def find(call: Call, args: Arguments) -> None:
     tests, commands = _find_expression(call, words[end:])
     found = call.found_under(roots, _find_names(tests), unsifted=True)
     actions = {word for word, _ in tests}
+    if "-follow" in actions or any("L" in word for word in words[:start]):
+        follow_links(call)
     if "-delete" in actions:
         call.use(found, Access.DELETE)
     if not commands and actions.isdisjoint(("-printf", "-ls")):
@@ -142,6 +145,8 @@ def fd(call: Call, args: Arguments) -> None:
     roots = operands[1:] + args.given("--search-path") or ["."]
     for root in roots + [word for word in operands[:1] if 0 in args.loose]:
         call.use(root, Access.LIST, tree=True)
+    if args.has("-L --follow"):
+        follow_links(call)
     names = [f"*{glob_of_regex(pattern)}*" for pattern in operands[:1] if pattern != "."]
     names += [f"*.{extension}" for extension in args.given("-e --extension")]
     found = call.found_under(roots, tuple(names), unsifted=args.has("-H -u --hidden"))

@@ -5,37 +5,9 @@ import re
 from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
-from sayso.shell.handlers.searches import glob_of_regex
-from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, Found, is_known
+from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, is_known
 
-_MATCHING = {"-v", "-i", "-E", "-F", "-e", "-z", "-w", "-x", "-P", "-m"}
-"""Options of grep that pick lines without changing how they are printed."""
 _COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
-
-
-def grep(call: Call, args: Arguments) -> None:
-    """Says what it prints, so that `grep -l ... | xargs` can be followed."""
-    given = args.with_role("pattern")
-    patterns = given or args.operands[:1]
-    files = args.operands if given or args.with_role("pattern-file") else args.operands[1:]
-    if args.has("--files"):
-        files = args.operands
-    one_source = call.stdin is not None if not files else _is_one_file(call, files)
-    if args.has("-l -L --files-with-matches --files-without-match --files"):
-        if not args.has("--label --path-separator"):
-            call.output = call.found_under(files or ["."], args.picked_names())
-    elif one_source and args.names - _MATCHING == {"-c"}:
-        call.output = NUMBER
-    elif one_source and args.names - _MATCHING == {"-n"}:
-        call.output = NUMBERED_LINES
-    elif isinstance(call.stdin, Found) and not files and args.names <= _MATCHING:
-        picked = () if args.has("-v") else tuple(f"*{glob_of_regex(each)}*" for each in patterns)
-        picked = tuple(part for glob in picked for part in glob.replace("|", "*|*").split("|"))
-        call.output = Found(call.stdin.roots, call.stdin.names + picked, call.stdin.unsifted)
-
-
-def _is_one_file(call: Call, files: list[str]) -> bool:
-    return len(files) == 1 and is_known(files[0]) and not call.is_folder(files[0])
 
 
 def cut(call: Call, args: Arguments) -> None:
