@@ -5,12 +5,14 @@ import json
 import pytest
 
 from sayso.gate.relating import remove_rows
+from sayso.hosts.mcp.messages import META
 from sayso.relations.relationship import Relationship
 from tests.mcp.wire import MINA, Wire, call, outcomes, refusal, request, text
 
 WRITE, ARGUMENTS = "write_evaluation", MINA | {"rating": 5}
 PAUSE = {"resultType": "input_required", "inputRequests": {"sure": {}}, "requestState": "theirs"}
 ANSWERS = {"sure": {"action": "accept"}}
+TASKS = {"extensions": {f"{META}tasks": {}}}
 
 
 @pytest.fixture
@@ -76,9 +78,26 @@ def test_a_task_is_reached_only_by_its_caller_and_while_the_right_lasts(hr, wire
     working = {"resultType": "task", "taskId": "t1", "status": "working"}
     assert wire.served(call("read_evaluation", MINA), working) == working
     assert wire.served(request("tasks/get", {"taskId": "t1"}), working)["status"] == "working"
-    assert "no call" in wire.stopped(request("tasks/get", {"taskId": "t2"}))["error"]["message"]
+    other = request("tasks/get", {"taskId": "t2", "_meta": {f"{META}clientCapabilities": TASKS}})
+    assert "no call" in wire.stopped(other)["error"]["message"]
     revoke(hr)
     assert refusal(wire.stopped(request("tasks/get", {"taskId": "t1"})))["reason"] == "not_related"
+
+
+@pytest.mark.parametrize("method", ["tasks/get", "tasks/update", "tasks/cancel"])
+def test_a_client_without_the_tasks_extension_is_told_that_it_needs_it(hr, wire, method):
+    asking = request(method, {"taskId": "t1"})
+    failure = wire.stopped(asking)["error"]
+    assert (failure["code"], failure["data"]) == (-32021, {"requiredCapabilities": TASKS})
+    assert Wire(hr.run(), stateless=False).stopped(asking)["error"]["code"] == -32602
+
+
+@pytest.mark.parametrize(
+    "method", ["initialize", "resources/subscribe", "resources/unsubscribe", "tasks/result"]
+)
+def test_a_method_that_the_stateless_generation_dropped_is_not_found(wire, method):
+    for params in ({}, {"uri": "hr://employees/100", "taskId": "t1"}):
+        assert wire.stopped(request(method, params))["error"]["code"] == -32601
 
 
 @pytest.mark.parametrize("stateless", [False, True])

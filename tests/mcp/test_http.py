@@ -25,6 +25,11 @@ from tests.mcp.wire import (
 
 READ = "read_evaluation"
 ROUTING = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/call", "Mcp-Name": READ}
+MIRRORED = {
+    "type": "object",
+    "properties": {"region": {"type": "string", "x-mcp-header": "Region"}},
+}
+TOOLS = json.dumps([{"name": "test_echo", "inputSchema": MIRRORED}])
 HTTP = httpx2.Client(timeout=PATIENCE, limits=httpx2.Limits(max_keepalive_connections=0))
 
 
@@ -86,6 +91,40 @@ def other_sites_false_headers_and_batches_are_refused(hr, url):
     assert read(url, token, MINA, {"Host": "gate.example"}).status_code == 200
 
 
+def a_stateless_request_needs_its_whole_envelope(hr, url):
+    token, decisions = hr.run().token, hr.records("decision")
+    for meta in ({}, *({"_meta": {key: value}} for key, value in STATELESS.items())):
+        response = post(url, token, call(READ, MINA, 7, **meta), ROUTING)
+        assert response.status_code == 400
+        assert (reply(response)["id"], reply(response)["error"]["code"]) == (7, -32602)
+    assert hr.records("decision") == decisions
+
+
+def a_refusal_bears_the_id_of_its_request(hr, url):
+    token = hr.run().token
+    for headers in ({}, {"Mcp-Session-Id": "gone"}):
+        assert reply(post(url, token, call(READ, MINA, 7), headers))["id"] == 7
+        assert reply(post(url, token, {"jsonrpc": "2.0", "id": 7, "result": {}}))["id"] is None
+
+
+def an_argument_must_match_the_header_that_repeats_it(hr, url):
+    token, decisions = hr.run().token, hr.records("decision")
+    listing = {"Mcp-Protocol-Version": "2026-07-28", "Mcp-Method": "tools/list"}
+    post(url, token, request("tools/list", {"_meta": STATELESS}), listing)
+
+    def echo(arguments, region):
+        headers = {"Mcp-Name": "test_echo"} | ({"Mcp-Param-Region": region} if region else {})
+        return post(url, token, call("test_echo", arguments, _meta=STATELESS), ROUTING | headers)
+
+    europe = {"region": "eu"}
+    for wrong in [(europe, "us"), (europe, None), (europe, "=?base64?ZXU?="), ({}, "eu")]:
+        response = echo(*wrong)
+        assert (response.status_code, reply(response)["error"]["code"]) == (400, -32020)
+    assert hr.records("decision") == decisions
+    for right in [(europe, "eu"), (europe, "=?base64?ZXU=?="), ({}, None)]:
+        assert "got" in reply(echo(*right))["result"]
+
+
 def a_server_that_died_is_started_again_for_the_next_request(hr, url):
     token, dying = hr.run().token, call("test_echo", {"exit": 3}, _meta=STATELESS)
     assert "error" in reply(post(url, token, dying, ROUTING | {"Mcp-Name": "test_echo"}))
@@ -93,10 +132,13 @@ def a_server_that_died_is_started_again_for_the_next_request(hr, url):
 
 
 def test_one_listener_serves_many_clients(hr):
-    with listener("--allow-host", "gate.example", "--", *ECHO_SERVER) as url:
+    with listener("--allow-host", "gate.example", "--", *ECHO_SERVER, TOOLS) as url:
         each_client_is_its_own_run_with_its_own_server(hr, url)
         a_session_belongs_to_the_run_that_began_it(hr, url)
         other_sites_false_headers_and_batches_are_refused(hr, url)
+        a_stateless_request_needs_its_whole_envelope(hr, url)
+        a_refusal_bears_the_id_of_its_request(hr, url)
+        an_argument_must_match_the_header_that_repeats_it(hr, url)
         a_server_that_died_is_started_again_for_the_next_request(hr, url)
 
 

@@ -21,7 +21,8 @@ def test_a_resource_is_read_only_if_it_is_mapped_and_the_user_is_related(hr, wir
         f"{HERS}?id=200": "unmapped_tool",
         "read_evaluation": "unmapped_tool",
     }.items():
-        assert refusal(wire.stopped(request("resources/read", {"uri": uri})))["reason"] == reason
+        refused = refusal(wire.stopped(request("resources/read", {"uri": uri})))
+        assert (refused["reason"], refused["uri"]) == (reason, uri)
 
 
 def test_a_prompt_is_got_only_if_it_is_mapped_and_the_user_is_related(wire):
@@ -55,9 +56,10 @@ def test_completion_suggests_no_strangers(wire):
 
 
 def test_a_strangers_resource_cannot_be_watched(wire):
-    wire.served(request("resources/subscribe", {"uri": HERS}), {})
-    reply = wire.stopped(request("resources/subscribe", {"uri": HIS}))
-    assert refusal(reply)["reason"] == "not_related"
+    if not wire.stateless:
+        wire.served(request("resources/subscribe", {"uri": HERS}), {})
+        reply = wire.stopped(request("resources/subscribe", {"uri": HIS}))
+        assert refusal(reply)["reason"] == "not_related"
     wanted = {"notifications": {"resourceSubscriptions": [HERS, HIS]}}
     sent = wire.forwarded(request("subscriptions/listen", wanted))
     assert sent["params"]["notifications"] == {"resourceSubscriptions": [HERS]}

@@ -1,8 +1,9 @@
 """What an HTTP request must pass before its message reaches a relay."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from mcp.shared import inbound
+from mcp.types.version import MODERN_PROTOCOL_VERSIONS
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -10,12 +11,20 @@ from starlette.requests import Request
 from sayso.base.errors import RefusedError
 from sayso.gate.remote_link import is_loopback
 from sayso.hosts.mcp.bearers import Bearers, Caller
-from sayso.hosts.mcp.messages import Message, ProtocolError, part, stateless_version
+from sayso.hosts.mcp.messages import (
+    HEADER_MISMATCH,
+    INVALID_PARAMS,
+    META,
+    Message,
+    ProtocolError,
+    part,
+    stateless_version,
+)
 from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_client
 
 PATH = "/mcp"
 METADATA_PATH = f"/.well-known/oauth-protected-resource{PATH}"
-HEADER_MISMATCH = -32020
+SESSION = "mcp-session-id"
 
 
 def check_site(request: Request, hosts: Collection[str]) -> None:
@@ -64,8 +73,35 @@ async def posted_message(request: Request) -> Message:
         if len(body) > MAX_MESSAGE_SIZE:
             raise HTTPException(413, TOO_LARGE)
     message = await run_in_threadpool(read_client, bytes(body))
+    _check_envelope(request, message)
     _check_routing(request, message)
     return message
+
+
+def check_mirrored(request: Request, message: Message, schemas: Mapping[str, Message]) -> None:
+    """The arguments that a tool wants repeated as `Mcp-Param-*` headers, which route a call too."""
+    params = part(message, "params")
+    name = params.get("name")
+    if message["method"] == "tools/call" and type(name) is str and name in schemas:
+        arguments = part(params, "arguments")
+        if flaw := inbound.validate_mcp_param_headers(schemas[name], arguments, request.headers):
+            raise ProtocolError(HEADER_MISMATCH, f"the {flaw.message}", message["id"])
+
+
+def _check_envelope(request: Request, message: Message) -> None:
+    """A stateless request says in `_meta` what a handshake would have said."""
+    if "id" not in message or "method" not in message:
+        return
+    params = part(message, "params")
+    if stateless_version(params) is None and (
+        message["method"] == "initialize"
+        or SESSION in request.headers
+        or request.headers.get(inbound.MCP_PROTOCOL_VERSION_HEADER) not in MODERN_PROTOCOL_VERSIONS
+    ):
+        return
+    for key in (f"{META}protocolVersion", f"{META}clientCapabilities"):
+        if part(params, "_meta").get(key) is None:
+            raise ProtocolError(INVALID_PARAMS, f"`_meta` needs `{key}`", message["id"])
 
 
 def _check_routing(request: Request, message: Message) -> None:

@@ -21,14 +21,19 @@ from sayso.hosts.mcp.bearers import Bearers, Caller
 from sayso.hosts.mcp.http_checks import (
     METADATA_PATH,
     PATH,
+    SESSION,
+    check_mirrored,
     check_site,
     identify,
     posted_message,
     site_of,
 )
 from sayso.hosts.mcp.messages import (
+    HEADER_MISMATCH,
     INVALID_REQUEST,
     METHOD_NOT_FOUND,
+    MISSING_CAPABILITY,
+    UNSUPPORTED_VERSION,
     Message,
     ProtocolError,
     encode,
@@ -38,10 +43,14 @@ from sayso.hosts.mcp.messages import (
 from sayso.hosts.mcp.relay import CANCELLED, Connect
 from sayso.hosts.mcp.sessions import Session, Sessions, Stream
 
-_SESSION = "mcp-session-id"
 _STREAM_AFTER = 1.0
 _SWEEP_EVERY = 30.0
-_STATELESS_STATUS = {METHOD_NOT_FOUND: 404, -32020: 400, -32021: 400, -32022: 400}
+_STATELESS_STATUS = {
+    METHOD_NOT_FOUND: 404,
+    HEADER_MISMATCH: 400,
+    MISSING_CAPABILITY: 400,
+    UNSUPPORTED_VERSION: 400,
+}
 
 
 def serve_http(
@@ -82,12 +91,15 @@ class _Listener:
         return _json({"resource": resource, "authorization_servers": [self._bearers.issuer]})
 
     async def handle(self, request: Request) -> Response:
+        request_id = None
         try:
             check_site(request, self._hosts)
             caller = await identify(request, self._bearers)
             if request.method == "POST":
-                return await self._post(request, caller, await posted_message(request))
-            if _SESSION not in request.headers or request.method == "HEAD":
+                message = await posted_message(request)
+                request_id = message.get("id") if "method" in message else None
+                return await self._post(request, caller, message)
+            if SESSION not in request.headers or request.method == "HEAD":
                 raise HTTPException(405, "only POST needs no session", {"Allow": "POST"})
             session = self._session(request, caller)
             if request.method == "GET":
@@ -97,7 +109,7 @@ class _Listener:
         except ProtocolError as problem:
             return _json(problem.reply(), 400)
         except HTTPException as refusal:
-            response = _json(ProtocolError(INVALID_REQUEST, refusal.detail).reply())
+            response = _json(ProtocolError(INVALID_REQUEST, refusal.detail, request_id).reply())
             response.status_code = refusal.status_code
             response.headers.update(refusal.headers or {})
             return response
@@ -105,13 +117,14 @@ class _Listener:
             return Response(status_code=400)
         except SaysoError as problem:
             warn(str(problem))
-            return _json(ProtocolError(INVALID_REQUEST, "the proxy cannot work now").reply(), 503)
+            broken = ProtocolError(INVALID_REQUEST, "the proxy cannot work now", request_id)
+            return _json(broken.reply(), 503)
 
     def _session(self, request: Request, caller: Caller) -> Session:
-        if _SESSION not in request.headers:
+        if SESSION not in request.headers:
             raise HTTPException(400, "it needs the Mcp-Session-Id that `initialize` gave")
         # The same answer whether the session is somebody else's or does not exist.
-        if (session := self._sessions.find(request.headers[_SESSION], caller)) is None:
+        if (session := self._sessions.find(request.headers[SESSION], caller)) is None:
             raise HTTPException(404, "there is no such session")
         return session
 
@@ -125,18 +138,25 @@ class _Listener:
                     stream.send(None)
             return Response(status_code=202)
         if stateless_version(params) is not None:
-            return await self._request(self._sessions.shared(caller), caller, message)
+            session = self._sessions.shared(caller)
+            check_mirrored(request, message, session.schemas)
+            return await self._request(session, caller, message)
         if method != "initialize":
             return await self._request(self._session(request, caller), caller, message)
         session = self._sessions.begin(caller)
         response = await self._request(session, caller, message)
-        response.headers[_SESSION] = session.key
+        response.headers[SESSION] = session.key
         return response
 
     async def _request(self, session: Session, caller: Caller, message: Message) -> Response:
         """A quick reply is plain JSON. A slow one, or one with progress before it, is a stream."""
         stream, stateless = Stream(), stateless_version(message.get("params")) is not None
         scope = stream if stateless else None
+
+        def send(reply: Message) -> None:
+            if stateless and message["method"] == "tools/list":
+                session.note_tools(reply)
+            stream.send(reply)
 
         def leave() -> None:
             del session.posts[stream]
@@ -146,7 +166,7 @@ class _Listener:
                 loop.run_in_executor(None, session.relay.cancel, message["id"], scope)
 
         session.posts[stream] = message["id"]
-        await run_in_threadpool(session.relay.from_client, message, caller.run, stream.send, scope)
+        await run_in_threadpool(session.relay.from_client, message, caller.run, send, scope)
         heard: list[Message | None] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(_STREAM_AFTER):

@@ -31,6 +31,8 @@ _SESSION = "mcp-session-id"
 _PATIENCE = 10.0
 _GRACE = 1.5
 _REOPEN_AFTER = 1.0
+_SOONEST_REOPEN = 0.05
+_MOST_FAILED_REOPENS = 3
 
 
 def check_url(url: str) -> None:
@@ -38,6 +40,23 @@ def check_url(url: str) -> None:
         if (parsed := httpx2.URL(url)).scheme in ("http", "https") and parsed.host:
             return
     raise InputError("--url is not an HTTP address", "write it like https://hr.example.com/mcp")
+
+
+class _Place:
+    """How far a stream has been read, so that it can be taken up again after a break."""
+
+    def __init__(self) -> None:
+        self.event = ""
+        self.pause = _REOPEN_AFTER
+
+    def note(self, event: httpx2.ServerSentEvent) -> None:
+        if event.id and event.id.isascii():  # no other can be sent back in a header
+            self.event = event.id
+        if event.retry is not None:
+            self.pause = max(event.retry / 1000, _SOONEST_REOPEN)
+
+    def headers(self) -> dict[str, str]:
+        return {"last-event-id": self.event} if self.event else {}
 
 
 class HttpServer:
@@ -55,6 +74,8 @@ class HttpServer:
         self._session: dict[str, str] = {}
         self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
         self._stateless: dict[Any, asyncio.Task[None]] = {}
+        self._resumable: set[Any] = set()
+        """The requests of the handshake generation whose reply is still wanted."""
         self._posts: set[asyncio.Task[None]] = set()
         self._listening: asyncio.Task[None] | None = None
         self._latest_notice: asyncio.Task[None] | None = None
@@ -90,6 +111,7 @@ class HttpServer:
     def _start(self, message: Message) -> None:
         params = part(message, "params")
         if message.get("method") == "notifications/cancelled":
+            self._resumable.discard(params["requestId"])
             # In the stateless generation, closing a request's stream is what cancels it.
             if post := self._stateless.get(params["requestId"]):
                 post.cancel()
@@ -103,6 +125,9 @@ class HttpServer:
         elif stateless_version(params):
             self._stateless[message["id"]] = post
             post.add_done_callback(lambda _: self._stateless.pop(message["id"]))
+        elif "method" in message:
+            self._resumable.add(message["id"])
+            post.add_done_callback(lambda _: self._resumable.discard(message["id"]))
 
     async def _post(self, message: Message, earlier: asyncio.Task[None] | None) -> None:
         if earlier and not earlier.done():  # a request must not overtake `initialized`
@@ -119,22 +144,59 @@ class HttpServer:
 
     async def _exchange(self, message: Message) -> Message | None:
         """The error to give, if the server's reply does not come."""
-        headers, answered = self._headers(message), False
+        headers, answered, place = self._headers(message), False, _Place()
         posting = self._client.stream("POST", self._url, content=encode(message), headers=headers)
         async with posting as response:
             if response.status_code == 404 and _SESSION in headers:
                 self._lost("the MCP server ended the session")
                 return None
-            async for heard in _messages(response):
-                if "method" in heard:
-                    self._receive(heard)
-                elif "id" in message and "method" in message and heard.keys() & {"result", "error"}:
-                    self._learn(message, part(heard, "result"), response)
-                    self._receive(heard | {"id": message["id"]})
-                    answered = True
+            try:
+                async for heard in _messages(response, place):
+                    answered |= self._pass_on(heard, message, response)
+            except (httpx2.NetworkError, httpx2.RemoteProtocolError):
+                if not place.event:
+                    raise
+        if place.event and not answered:
+            answered = await self._resume(message, response, place)
         code = METHOD_NOT_FOUND if response.status_code == 404 else INTERNAL_ERROR
         text = f"The MCP server gave no answer (HTTP {response.status_code})."
         return None if answered else error(code, text)
+
+    async def _resume(self, request: Message, posted: httpx2.Response, place: _Place) -> bool:
+        """Fetches the rest of a stream that ended early. The request is never sent again."""
+        headers, failures = dict(self._session), 0
+        if _SESSION in posted.headers:  # the reply to `initialize` may be the one that is cut
+            headers[_SESSION] = posted.headers[_SESSION]
+        while failures < _MOST_FAILED_REOPENS:
+            await asyncio.sleep(place.pause)
+            if request.get("id") not in self._resumable:
+                break
+            failures += 1
+            with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError, httpx2.ConnectTimeout):
+                getting = self._client.stream("GET", self._url, headers=headers | place.headers())
+                async with getting as response:
+                    if response.is_server_error:
+                        continue
+                    if not (response.is_success and _is_stream(response)):
+                        break
+                    failures = 0
+                    async for heard in _messages(response, place):
+                        # A server may replay other streams too, and another call's reply with them.
+                        if "method" in heard:
+                            self._receive(heard)
+                        elif heard.get("id") == request["id"]:
+                            return self._pass_on(heard, request, posted)
+        return False
+
+    def _pass_on(self, heard: Message, sent: Message, response: httpx2.Response) -> bool:
+        """True if it is the reply to what was sent."""
+        if "method" in heard:
+            self._receive(heard)
+        elif "id" in sent and "method" in sent and heard.keys() & {"result", "error"}:
+            self._learn(sent, part(heard, "result"), response)
+            self._receive(heard | {"id": sent["id"]})
+            return True
+        return False
 
     def _headers(self, message: Message) -> dict[str, str]:
         method, params = message.get("method", ""), part(message, "params")
@@ -162,19 +224,34 @@ class HttpServer:
 
     async def _listen(self) -> None:
         """The stream on which a server of the handshake generation speaks unasked."""
+        place = _Place()
         while _SESSION in self._session:
-            with suppress(httpx2.HTTPError, SaysoError):
-                async with self._client.stream("GET", self._url, headers=self._session) as response:
-                    if not response.is_success:
+            headers = self._session | place.headers()
+            try:
+                async with self._client.stream("GET", self._url, headers=headers) as response:
+                    if response.is_success:
+                        async for heard in _messages(response, place):
+                            self._receive(heard)
+                    elif place.event:  # the server no longer has what followed it
+                        place = _Place()
+                    else:
                         return
-                    async for heard in _messages(response):
-                        self._receive(heard)
-            await asyncio.sleep(_REOPEN_AFTER)
+            except (httpx2.SSEError, httpx2.LocalProtocolError):  # it would only happen again
+                place = _Place()
+            except (httpx2.HTTPError, SaysoError):
+                pass
+            await asyncio.sleep(place.pause)
 
 
-async def _messages(response: httpx2.Response) -> AsyncIterator[Message]:
-    if response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+def _is_stream(response: httpx2.Response) -> bool:
+    kind: str = response.headers.get("content-type", "")
+    return kind.lower().startswith("text/event-stream")
+
+
+async def _messages(response: httpx2.Response, place: _Place) -> AsyncIterator[Message]:
+    if _is_stream(response):
         async for event in httpx2.EventSource(response, max_event_size=MAX_MESSAGE_SIZE):
+            place.note(event)
             if message := read_leniently(event.data):
                 yield message
         return

@@ -19,6 +19,9 @@ INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
+HEADER_MISMATCH = -32020
+MISSING_CAPABILITY = -32021
+UNSUPPORTED_VERSION = -32022
 
 _LINE_BREAKS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
@@ -26,13 +29,19 @@ _LINE_BREAKS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x202
 class ProtocolError(SaysoError):
     """A message that goes no further. Its text is safe to give to the agent."""
 
-    def __init__(self, code: int, cause: str, request: RequestId | None = None) -> None:
+    def __init__(
+        self, code: int, cause: str, request: RequestId | None = None, data: Message | None = None
+    ) -> None:
         super().__init__(f"Sayso refused this message: {shortened(cause, 400)}.")
         self.code = code
         self.request = request
+        self.data = data
+
+    def body(self) -> Message:
+        return error(self.code, str(self), self.data)
 
     def reply(self) -> Message:
-        return reply_to(self.request, error(self.code, str(self)))
+        return reply_to(self.request, self.body())
 
 
 def reply_to(request: RequestId | None, body: Message) -> Message:
@@ -43,8 +52,8 @@ def notification(method: str, params: Message) -> Message:
     return {"jsonrpc": "2.0", "method": method, "params": params}
 
 
-def error(code: int, text: str) -> Message:
-    return {"error": {"code": code, "message": text}}
+def error(code: int, text: str, data: Message | None = None) -> Message:
+    return {"error": {"code": code, "message": text} | ({"data": data} if data else {})}
 
 
 def tool_error(text: str) -> Message:

@@ -10,6 +10,7 @@ from sayso.hosts.mcp.messages import (
     Message,
     ProtocolError,
     part,
+    stateless_version,
 )
 
 CALLS: dict[str, CallKind] = {
@@ -43,6 +44,9 @@ _PARAMETERS: dict[str, dict[str, type]] = {
     "tasks/cancel": {"taskId": str},
     "tasks/update": {"taskId": str, "inputResponses": dict},
 }
+# It cannot be left to the server to say that these are gone. The proxy may answer the last three
+# itself, and a server on stdio takes the first for a change of generation.
+_HANDSHAKE_ONLY = ("initialize", "resources/subscribe", "resources/unsubscribe", "tasks/result")
 _REQUIRED = ("name", "uri", "taskId")
 _TYPE_NAMES: dict[type, str] = {str: "a string", dict: "an object"}
 _META_KEYS = {"progressToken", "traceparent", "tracestate"}
@@ -52,6 +56,8 @@ def known_params(method: str, given: Message) -> Message:
     """What may go to the server: a copy that holds nothing the protocol does not name."""
     if (expected := _PARAMETERS.get(method)) is None:
         raise ProtocolError(METHOD_NOT_FOUND, f"the method `{method}` does not pass the gate")
+    if method in _HANDSHAKE_ONLY and stateless_version(given) is not None:
+        raise ProtocolError(METHOD_NOT_FOUND, f"the stateless protocol has no method `{method}`")
     # Dropping a part of a call would run something other than what was asked for.
     if method in CALLS and (unknown := given.keys() - expected.keys() - {"_meta"}):
         raise ProtocolError(INVALID_PARAMS, f"`{min(unknown)}` is not a parameter of {method}")

@@ -162,7 +162,7 @@ class Relay:
         except Denied as denied:
             self._reply(exchange, self._screen.refusal(exchange, denied.decision))
         except ProtocolError as problem:
-            self._reply(exchange, error(problem.code, str(problem)))
+            self._reply(exchange, problem.body())
         except Exception as problem:
             if self._abandon(exchange, type(problem).__name__):
                 exchange.send(reply_to(exchange.id, _unchecked(problem)))

@@ -48,7 +48,7 @@ class Screen:
         if method in CALLS:
             return self._call(exchange)
         if "taskId" in params:
-            self._tasks.reach(run, method, params["taskId"])
+            self._tasks.reach(run, method, params)
         elif method == "resources/subscribe":
             if not (decision := foresee(run, call_of("resource", params["uri"]))):
                 raise Denied(decision)
@@ -80,9 +80,9 @@ class Screen:
         text = decision.message + (_RUN_OVER if decision.reason is Reason.RUN_ENDED else "")
         # A client that asked for a task can read only a task, or an error.
         if exchange.method != "tools/call" or "task" in exchange.params:
-            body = error(INVALID_PARAMS, text)
-            body["error"]["data"] = decision.agent_view()
-            return body
+            # The protocol's error for a resource that is not there names its address.
+            address = {"uri": exchange.params["uri"]} if "uri" in exchange.params else {}
+            return error(INVALID_PARAMS, text, decision.agent_view() | address)
         result = tool_error(text) | {"_meta": {"sayso/decision": decision.agent_view()}}
         return {"result": _stamped(exchange, result)}
 

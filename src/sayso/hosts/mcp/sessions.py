@@ -8,7 +8,7 @@ from contextlib import suppress
 from starlette.exceptions import HTTPException
 
 from sayso.hosts.mcp.bearers import Caller
-from sayso.hosts.mcp.messages import Message
+from sayso.hosts.mcp.messages import Message, part
 from sayso.hosts.mcp.relay import Connect, Relay
 
 MOST_SESSIONS = 256
@@ -40,7 +40,13 @@ class Session:
         self.posts: dict[Stream, object] = {}
         """The stream of each request that is under way, and the request's id."""
         self.standalone: Stream | None = None
+        self.schemas: dict[str, Message] = {}
+        """The input schema of each tool, as the client was last shown it."""
         self.relay = Relay(connect, caller.run, self._send)
+
+    def note_tools(self, reply: Message) -> None:
+        for tool in part(reply, "result").get("tools", ()):
+            self.schemas[tool["name"]] = part(tool, "inputSchema")
 
     def stale(self) -> bool:
         idle = not (self.posts or self.standalone) and time.monotonic() - self.used > IDLE

@@ -10,14 +10,18 @@ from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
+    META,
+    MISSING_CAPABILITY,
     Message,
     ProtocolError,
     error,
     part,
+    stateless_version,
 )
 from sayso.hosts.mcp.results import filtered
 
 MOST_TASKS = 10_000
+_EXTENSION = f"{META}tasks"
 _UNSEEN = "the task's outcome was never fetched"
 _BOOKKEEPING = {
     *("resultType", "taskId", "status", "createdAt", "lastUpdatedAt"),
@@ -49,10 +53,10 @@ class Tasks:
     def owner(self, task_id: object) -> Admitted | None:
         return self._calls.get(task_id) if type(task_id) is str else None
 
-    def reach(self, run: Run, method: str, task_id: str) -> Admitted:
+    def reach(self, run: Run, method: str, params: Message) -> Admitted:
         """A task is its call going on, so a right that has gone since closes it too."""
-        if (admitted := self.owner(task_id)) is None:
-            raise ProtocolError(INVALID_PARAMS, "no call made here started that task")
+        if (admitted := self.owner(params["taskId"])) is None:
+            raise _no_such_task(params)
         if method != "tasks/cancel":
             now = foresee(run, admitted.call)
             if now.verdict is Verdict.DENY:
@@ -90,3 +94,13 @@ class Tasks:
             calls, self._calls = self._calls, {}
         for admitted in calls.values():
             admitted.finish(_UNSEEN)
+
+
+def _no_such_task(params: Message) -> ProtocolError:
+    """The error that a server would give, which looks at the client's capabilities first."""
+    declared = part(part(part(params, "_meta"), f"{META}clientCapabilities"), "extensions")
+    if stateless_version(params) is None or _EXTENSION in declared:
+        return ProtocolError(INVALID_PARAMS, "no call made here started that task")
+    needed: Message = {"requiredCapabilities": {"extensions": {_EXTENSION: {}}}}
+    cause = f"the client does not declare the extension `{_EXTENSION}`"
+    return ProtocolError(MISSING_CAPABILITY, cause, data=needed)
