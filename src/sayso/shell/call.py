@@ -15,6 +15,7 @@ from sayso.shell.values import (
     NUMBER,
     UNKNOWN,
     Found,
+    Sieve,
     is_known,
     looks_secret,
     names_picked,
@@ -85,6 +86,8 @@ class Call:
         self.risk = Risk.READ
         self.note = ""
         self.files: list[FileUse] = []
+        self.handed: tuple[Found, ...] = ()
+        """What it reads of an earlier search's finds."""
         self.tags: list[Tag] = []
         self.inner: list[Inner] = []
         self.variables: list[tuple[str, str]] = []
@@ -146,17 +149,11 @@ class Call:
         path = self.path(word)
         return is_known(path) and self.ground.is_folder(path)
 
-    def found_under(
-        self,
-        roots: list[str],
-        globs: tuple[str, ...],
-        unsifted: bool = False,
-        screened: bool = False,
-    ) -> str:
+    def found_under(self, roots: list[str], globs: tuple[str, ...], sieve: Sieve) -> str:
         """What a search of these folders prints."""
         paths = tuple(self.path(root) for root in roots)
         known = paths and all(map(is_known, paths))
-        return Found(paths, globs, unsifted, screened) if known else UNKNOWN
+        return Found(paths, globs, sieve) if known else UNKNOWN
 
     def changes_elsewhere(self, note: str = "it changes something on another machine") -> None:
         self.at_least(Risk.EXECUTE, note)
@@ -169,12 +166,17 @@ class Call:
 
     def use(self, word: str, access: Access, tree: bool = False, some: bool = False) -> None:
         if isinstance(word, Found):
-            for root in word.roots:
-                self.use(root, access, True, True)
-                for name in (name for glob in word.names for name in names_picked(glob)):
-                    self.use(f"{root.rstrip('/')}/{name}", access, tree)
+            self._use_found(word, access, tree)
+            if access is Access.READ and word not in self.handed:
+                self.handed += (word,)
         elif word:
             self._use(self.path(word), access, tree, some)
+
+    def _use_found(self, found: Found, access: Access, tree: bool = False) -> None:
+        for root in found.roots:
+            self.use(root, access, True, True)
+            for name in (name for glob in found.names for name in names_picked(glob)):
+                self.use(f"{root.rstrip('/')}/{name}", access, tree)
 
     def use_as(self, role: str, word: str, tree: bool = False) -> None:
         if word != "-":
@@ -183,7 +185,10 @@ class Call:
 
     def maybe_path(self, word: str) -> None:
         """Reports as read an argument that may be a path, so that no rule hides what it reaches."""
-        if isinstance(word, Found) or word.startswith(UNKNOWN):
+        if isinstance(word, Found):
+            self._use_found(word, Access.READ)
+            return
+        if word.startswith(UNKNOWN):
             self.use(word, Access.READ)
             return
         if "=" in word and not word.startswith(("/", ".")):

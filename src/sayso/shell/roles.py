@@ -5,8 +5,6 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.entry import FILE_ROLES, Traits
 from sayso.shell.handlers.sql import judge_sql
-from sayso.shell.needles import ANYTHING
-from sayso.shell.reach import secrets_found
 from sayso.shell.values import (
     FILE_TEXT,
     NUMBER,
@@ -39,7 +37,8 @@ def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> N
             use_value(call, role, word)
     if roles[-1] in FILE_ROLES and written.default and (tree or not written.recursive):
         sure = len(operands) - sum(index >= covered for index in args.loose)
-        if not files or (sure < len(roles) and not any(map(call.is_folder, files))):
+        may_be_none = roles[-1].startswith("read") and all(isinstance(f, Found) for f in files)
+        if not files or may_be_none or (sure < len(roles) and not any(map(call.is_folder, files))):
             files.append(written.default)
             call.use_as(roles[-1], written.default, tree)
     globs = args.picked_names()
@@ -47,9 +46,6 @@ def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> N
         for name in (name for glob in globs for name in names_picked(glob)):
             for folder in files:
                 call.use_as(roles[-1], f"{folder}/{name}" if call.is_folder(folder) else folder)
-    if written.prints in ("file", "lines"):
-        for path in secrets_found(call, files, ANYTHING, fold=False):
-            call.use(path, Access.READ)
     if written.prints:
         call.output = _output(call, args, files)
 
@@ -58,7 +54,7 @@ def _output(call: Call, args: Arguments, files: list[str]) -> str:
     prints = args.entry.written.prints
     if prints == "number":
         return UNKNOWN if files or args.unlisted else NUMBER
-    if args.unlisted:
+    if args.unlisted or prints == "facts":
         return UNKNOWN
     if prints == "file":
         if files or args.options:

@@ -7,6 +7,8 @@ known parts in view: `--output=$X` is still an option, and `+$BRANCH` still forc
 import re
 from fnmatch import fnmatchcase
 
+from msgspec import Struct
+
 UNKNOWN = "\0"
 NUMBER = "\1"
 """Not known either, but only digits, so it is no option, path or code."""
@@ -26,22 +28,32 @@ _SECRET_SAMPLES = (
 )
 
 
+class Sieve(Struct, frozen=True):
+    """Which of the files below a folder a program may take. By default, all."""
+
+    picked: tuple[str, ...] = ()
+    """Globs. A file that fits one is taken, whatever else is said."""
+    others: bool = True
+    skipped_files: tuple[str, ...] = ()
+    skipped_folders: tuple[str, ...] = ()
+    hidden: bool = True
+    ignored: bool = True
+    """Whether it takes what git ignores."""
+    folders: bool = False
+    """Whether it hands on folders too, which the next program may go into."""
+
+
 class Found(str):
     """Any of the paths that a program such as `find` prints from under some folders."""
 
     roots: tuple[str, ...]
     names: tuple[str, ...]
-    """Globs that the search picked names by."""
-    unsifted: bool
-    """It takes in every name that it meets, hidden and ignored ones too."""
-    screened: bool
-    """Any secret file among them is in `names`."""
+    """Globs that the search aims at. It may print other names too."""
+    sieve: Sieve
 
-    def __new__(
-        cls, roots: tuple[str, ...], names: tuple[str, ...], unsifted: bool, screened: bool = False
-    ) -> "Found":
-        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names, unsifted, screened))}")
-        found.unsifted, found.screened = unsifted, screened
+    def __new__(cls, roots: tuple[str, ...], names: tuple[str, ...], sieve: Sieve) -> "Found":
+        found = super().__new__(cls, f"./{UNKNOWN}{hash((roots, names, sieve))}")
+        found.sieve = sieve
         found.roots = roots
         found.names = names
         return found

@@ -24,7 +24,7 @@ def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple
     pairs: list[tuple[str, str]] = []
     for source in sources:
         if isinstance(source, Found):
-            pairs.append((source, call.found_under([target], source.names)))
+            pairs.append((source, call.found_under([target], source.names, source.sieve)))
         else:
             kept = source if args.has("--parents --relative") else _name(source)
             pairs.append((source, f"{target.rstrip('/')}/{kept}"))

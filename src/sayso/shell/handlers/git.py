@@ -10,9 +10,10 @@ from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
 from sayso.shell.handlers.branches import check_remote, current_branch, repository
 from sayso.shell.handlers.greps import search_secrets
-from sayso.shell.reach import Sieve
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known, looks_secret, names_picked
+from sayso.shell.reach import secrets_taken
+from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_known, looks_secret, names_picked
 
+_EXCLUDES = (":!", ":^", ":(exclude")
 _HARMLESS_SETTING = re.compile(
     r"(?i)(color\.[\w.]+|advice\.\w+|user\.(name|email)|core\.(quotepath|abbrev|autocrlf|filemode)"
     r"|(commit|tag)\.gpgsign|init\.defaultbranch|log\.(date|decorate)|pull\.(rebase|ff)|gc\.auto"
@@ -65,6 +66,11 @@ def reader(call: Call, args: Arguments) -> None:
     ranges = [value.rpartition(":")[2] for value in args.given("-L") if ":" in value]
     for word in args.operands + ranges:
         _read_pathspec(call, word)
+    if args.has("--no-index"):
+        for path in secrets_taken(call, [call.path(word) for word in args.operands], Sieve()):
+            call.use(path, Access.READ)
+    elif not args.has("--contents"):
+        call.handed = ()  # paths only narrow the history that it would print anyway
     shaping = {(name, value) for name, value in args.options if not _PICKS.fullmatch(name)}
     if shaping in _ONLY_HASHES.get(args.key, ()):
         call.output = NUMBER  # a hash is as harmless as one
@@ -75,20 +81,36 @@ def grep(call: Call, args: Arguments) -> None:
     paths = args.operands if given else args.operands[1:]
     for word in paths:
         _read_pathspec(call, word)
-    # An operand may be a revision or a glob, so only those that exist narrow the search.
-    named = [call.path(word) for word in paths if is_known(word)]
-    folders = list(filter(call.ground.exists, named)) or [call.folder]
     everything = args.has("--no-index --no-exclude-standard")
-    secrets = search_secrets(call, args, folders, paths, Sieve(ignored=everything))
+    folders, sieve = _reach(call, paths, ignored=everything)
+    secrets = tuple(search_secrets(call, args, folders, sieve))
     if args.has("-l --files-with-matches --name-only"):
-        call.output = call.found_under(["."], (*paths, *secrets), screened=True)
+        call.output = call.found_under(["."], (*paths, *secrets), Sieve(secrets, others=False))
+
+
+def _reach(call: Call, words: list[str], ignored: bool) -> tuple[list[str], Sieve]:
+    """Where pathspecs take files from. A word may be a revision, which narrows nothing."""
+    words = [word for word in words if not word.startswith(_EXCLUDES)]
+    if words and all(re.fullmatch(r"\*\.\w+", word) for word in words):
+        return [call.folder], Sieve(tuple(words), others=False)
+    folders = [call.path(w) for w in words if is_known(w) and call.ground.exists(call.path(w))]
+    if any(word.startswith(":") for word in words):
+        folders.append(repository(call))
+    elif not folders or any(re.search(r"[*?[]", word) or not is_known(word) for word in words):
+        folders.append(call.folder)
+    return folders, Sieve(ignored=ignored)
+
+
+def _print_paths(call: Call, args: Arguments, ignored: bool) -> None:
+    folders, sieve = _reach(call, args.operands, ignored)
+    call.output = call.found_under(folders, tuple(args.operands), sieve)
 
 
 def _read_pathspec(call: Call, word: str) -> None:
     if isinstance(word, Found):
         call.use(word, Access.READ)
         return
-    if word.startswith((":!", ":^", ":(exclude")):
+    if word.startswith(_EXCLUDES):
         return
     path = re.sub(r"^:\([^)]*\)|^:/|^(\{[^}]*\}|[^:/]|/(?=.*:))*:(\d:)?", "", word)
     if word.startswith(("/", "../")):
@@ -104,13 +126,14 @@ def _read_pathspec(call: Call, word: str) -> None:
 
 def ls_files(call: Call, args: Arguments) -> None:
     if not args.unlisted:
-        call.output = call.found_under(["."], tuple(args.operands))
+        standard = args.has("--exclude-standard")
+        _print_paths(call, args, ignored=args.has("-o --others") and not standard)
 
 
 def diff(call: Call, args: Arguments) -> None:
     reader(call, args)
     if "--name-only" in args.names and args.key == "git diff":
-        call.output = call.found_under(["."], tuple(args.operands))
+        _print_paths(call, args, ignored=False)
 
 
 def rev_parse(call: Call, args: Arguments) -> None:

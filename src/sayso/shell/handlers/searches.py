@@ -6,11 +6,13 @@ from sayso.base.terms import Access
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
 from sayso.shell.reach import follow_links
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
+from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_known
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename")
+_PRINTS = ("-print", "-print0")
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
+_PRUNES = ["-prune", "-o"]
 _FIND_COMPARES = re.compile(r"-([ac]?newer|newer[aBcm][aBcm]|samefile)")
 _FIND_VALUES = re.compile(
     r"-(i?l?name|i?path|i?wholename|i?regex|regextype|x?type|size|perm|user|group|[ug]id|links"
@@ -64,7 +66,7 @@ def find(call: Call, args: Arguments) -> None:
     for root in roots:
         call.use(root, Access.LIST, tree=True)
     tests, commands = _find_expression(call, words[end:])
-    found = call.found_under(roots, _find_names(tests), unsifted=True)
+    found = call.found_under(roots, _find_names(tests), _find_sieve(tests))
     actions = {word for word, _ in tests}
     if "-follow" in actions or any("L" in word for word in words[:start]):
         follow_links(call)
@@ -121,13 +123,39 @@ def _find_names(tests: list[tuple[str, str]]) -> tuple[str, ...]:
     negations = 0
     for index, (word, value) in enumerate(tests):
         negated, negations = negations % 2, negations + 1 if word in ("!", "-not") else 0
-        if negated or words[index + 1 : index + 3] == ["-prune", "-o"]:
+        if negated or words[index + 1 : index + 3] == _PRUNES:
             continue
         if word in _BY_NAME:
             names.append(value)
         elif word in ("-regex", "-iregex"):
             names.append(glob_of_regex(value))
     return tuple(names)
+
+
+def _find_sieve(tests: list[tuple[str, str]]) -> Sieve:
+    """It is narrowed by name only if every alternative tests the name before it acts."""
+    words = [word for word, _ in tests]
+    acts = [at for at, word in enumerate(words) if word in _RUNS + _PRINTS]
+    pruned = [at + 2 for at in range(acts[0] if acts else 0) if words[at : at + 2] == _PRUNES]
+    start = max((at for at in pruned if words[:at].count("(") == words[:at].count(")")), default=0)
+    alternatives: list[dict[str, str]] = [{}]
+    acted = False
+    for before, (word, value) in zip(["", *words][start:], tests[start:], strict=False):
+        if word in ("-o", "-or", ","):
+            alternatives.append({})
+            acted = False
+        elif before in ("!", "-not"):
+            if word == "(":
+                return Sieve(folders=True)
+        elif not (acted := acted or word in _RUNS + _PRINTS):
+            alternatives[-1][word.replace("-iname", "-name")] = value
+    names = tuple(each.get("-name", "") for each in alternatives)
+    named = all(name and is_known(name) for name in names)
+    files = all(
+        each.get("-type") == "f" or re.fullmatch(r"\*\.\w+", each.get("-name", ""))
+        for each in alternatives
+    )
+    return Sieve(names if named else (), others=not named, folders=not files)
 
 
 def glob_of_regex(regex: str) -> str:
@@ -148,8 +176,16 @@ def fd(call: Call, args: Arguments) -> None:
     if args.has("-L --follow"):
         follow_links(call)
     names = [f"*{glob_of_regex(pattern)}*" for pattern in operands[:1] if pattern != "."]
-    names += [f"*.{extension}" for extension in args.given("-e --extension")]
-    found = call.found_under(roots, tuple(names), unsifted=args.has("-H -u --hidden"))
+    endings = tuple(f"*.{extension}" for extension in args.given("-e --extension"))
+    unrestricted = args.has("-u --unrestricted")
+    sieve = Sieve(
+        endings,
+        others=not endings,
+        hidden=unrestricted or args.has("-H --hidden"),
+        ignored=unrestricted or any(re.match(r"-I|--no-ignore", name) for name in args.names),
+        folders=not endings and args.given("-t --type") not in (["f"], ["file"]),
+    )
+    found = call.found_under(roots, (*names, *endings), sieve)
     if at == len(words):
         call.output = UNKNOWN if args.has("--format -l --list-details") else found
         return

@@ -5,7 +5,7 @@ import re
 from sayso.base.terms import Access, Risk
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call
-from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, is_known
+from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
 
 _COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
 
@@ -81,7 +81,8 @@ def ls(call: Call, args: Arguments) -> None:
     if call.name == "ls" and not args.unlisted and not any(map(call.is_folder, args.operands)):
         names = tuple(word.rpartition("/")[2] for word in args.operands)
         folders = {word.rpartition("/")[0] or "." for word in args.operands} or {"."}
-        call.output = call.found_under(sorted(folders), names, unsifted=args.has("-a -A"))
+        sieve = Sieve(names, others=not names, hidden=args.has("-a -A"), folders=not names)
+        call.output = call.found_under(sorted(folders), names, sieve)
 
 
 def real_path(call: Call, args: Arguments) -> None:
