@@ -42,7 +42,7 @@ class SqliteDatabase(Pool):
 class _Connection:
     def __init__(self, path: str) -> None:
         self._sqlite = sqlite3.connect(
-            path, LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
+            path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
         self._execute = self._sqlite.cursor().execute
 

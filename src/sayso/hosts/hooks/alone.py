@@ -28,12 +28,15 @@ def answer_alone(state: bytes, socket_name: str, request: bytes) -> bytes:
 
 
 def _start_resident(socket_name: str) -> None:
+    import subprocess  # os.posix_spawn cannot start a session in builds such as conda's
+
     packages = __file__.rsplit("/", 4)[0]
-    os.posix_spawn(
-        sys.executable,
+    subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _START, packages, socket_name],
-        {name: value for name, value in os.environ.items() if name != "SAYSO_RUN"},
+        env={name: value for name, value in os.environ.items() if name != "SAYSO_RUN"},
         # A host waits until everybody has closed the hook's pipes.
-        file_actions=[(os.POSIX_SPAWN_OPEN, each, os.devnull, os.O_RDWR, 0) for each in (0, 1, 2)],
-        setsid=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
     )

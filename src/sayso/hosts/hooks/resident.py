@@ -22,7 +22,6 @@ _LOOK_EVERY = 1.0
 
 
 def serve(name: str) -> None:
-    os.closerange(3, 4096)  # whatever the host left open in the hook
     state = os.environ["SAYSO_HOME"] = state_folder()
     folder = residents.resident_folder(state)
     with suppress(FileExistsError):
