@@ -152,8 +152,7 @@ class Call:
     def found_under(self, roots: list[str], globs: tuple[str, ...], sieve: Sieve) -> str:
         """What a search of these folders prints."""
         paths = tuple(self.path(root) for root in roots)
-        known = paths and all(map(is_known, paths))
-        return Found(paths, globs, sieve) if known else UNKNOWN
+        return Found(paths, globs, sieve) if paths and all(map(is_known, paths)) else UNKNOWN
 
     def changes_elsewhere(self, note: str = "it changes something on another machine") -> None:
         self.at_least(Risk.EXECUTE, note)

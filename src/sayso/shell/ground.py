@@ -19,6 +19,7 @@ class Ground:
         """A new name, and the path that it leads to or came from."""
         self.temporary: set[str] = set()
         """What mktemp has made, until some other file is moved."""
+        self._secrets: dict[str, list[str]] = {}
 
     def count_step(self) -> None:
         self._steps += 1
@@ -59,6 +60,12 @@ class Ground:
         paths = (normpath(path) for path in self.written)
         new = (path[len(inside) :].partition("/")[0] for path in paths if path.startswith(inside))
         return list({*names, *new})
+
+    def secrets_below(self, folder: str) -> list[str]:
+        """Looked for once, since a pipeline or a loop searches the same folder again and again."""
+        if folder not in self._secrets:
+            self._secrets[folder] = self.surroundings.secrets_below(folder)
+        return self._secrets[folder]
 
     def link(self, name: str, target: str) -> None:
         if len(self.links) > MAX_LINKS:

@@ -95,8 +95,8 @@ def secrets_taken(
     machine, case = call.ground.surroundings, "any-case" if any_case else "exact"
     paths = []
     for folder in dict.fromkeys(filter(is_known, folders)):
-        for path in machine.secrets_below(folder):
-            picked = any(picks(glob, path.rpartition("/")[2]) for glob in sieve.picked)
+        for path in call.ground.secrets_below(folder):
+            picked = any(picks(glob, [path.rpartition("/")[2]]) for glob in sieve.picked)
             if not picked and _leaves_out(sieve, path.removeprefix(folder).strip("/")):
                 continue
             if "" not in wanted and not machine.holds(path, case, *wanted):

@@ -5,6 +5,7 @@ known parts in view: `--output=$X` is still an option, and `+$BRANCH` still forc
 """
 
 import re
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from msgspec import Struct
@@ -113,14 +114,18 @@ def names_picked(glob: str) -> list[str]:
         return [part for part in glob.split("/") if part.strip("*.")][-1:]
     if name in _EVERY_NAME:
         return []
-    secrets = [each for each in _SECRET_SAMPLES if picks(name, each)]
-    return [name, *secrets[:1]] if name.strip(".") else []
+    return [name, *picks(name, _SECRET_SAMPLES)[:1]] if name.strip(".") else []
 
 
-def picks(glob: str, name: str) -> bool:
-    """Whether some program could take a file of this name for the glob's last part."""
+def is_ending(glob: str) -> bool:
+    """Like `*.py`, which picks files by their kind."""
+    return re.fullmatch(r"\*\.\w+", glob) is not None
+
+
+def picks(glob: str, names: Iterable[str]) -> list[str]:
+    """The names that some program could take for the glob's last part."""
     loose = re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2].lower()
     loose = re.sub(r"\[\[:\w+:\]\]", "?", loose.replace("\\", "").replace("[^", "[!"))
     head, choices, tail = re.split(r"\{(.*)\}", loose) if re.search(r"\{.*\}", loose) else ("",) * 3
     globs = [head + choice + tail for choice in choices.split(",")] if choices else [loose]
-    return any(fnmatchcase(name.lower(), each) for each in globs)
+    return [name for name in names if any(fnmatchcase(name.lower(), each) for each in globs)]

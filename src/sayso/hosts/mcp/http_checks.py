@@ -15,6 +15,7 @@ from sayso.hosts.mcp.messages import (
     HEADER_MISMATCH,
     INVALID_PARAMS,
     META,
+    SESSION,
     Message,
     ProtocolError,
     part,
@@ -24,7 +25,6 @@ from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_client
 
 PATH = "/mcp"
 METADATA_PATH = f"/.well-known/oauth-protected-resource{PATH}"
-SESSION = "mcp-session-id"
 
 
 def check_site(request: Request, hosts: Collection[str]) -> None:

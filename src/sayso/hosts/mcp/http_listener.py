@@ -21,7 +21,6 @@ from sayso.hosts.mcp.bearers import Bearers, Caller
 from sayso.hosts.mcp.http_checks import (
     METADATA_PATH,
     PATH,
-    SESSION,
     check_mirrored,
     check_site,
     identify,
@@ -33,6 +32,7 @@ from sayso.hosts.mcp.messages import (
     INVALID_REQUEST,
     METHOD_NOT_FOUND,
     MISSING_CAPABILITY,
+    SESSION,
     UNSUPPORTED_VERSION,
     Message,
     ProtocolError,

@@ -17,6 +17,7 @@ from sayso.base.warn import warn
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
     METHOD_NOT_FOUND,
+    SESSION,
     Message,
     Send,
     encode,
@@ -27,7 +28,6 @@ from sayso.hosts.mcp.messages import (
 )
 from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_leniently
 
-_SESSION = "mcp-session-id"
 _PATIENCE = 10.0
 _GRACE = 1.5
 _REOPEN_AFTER = 1.0
@@ -104,7 +104,7 @@ class HttpServer:
                 await asyncio.wait(self._posts, timeout=_GRACE)
             for task in filter(None, (*self._posts, self._listening)):
                 task.cancel()
-            if _SESSION in self._session:
+            if SESSION in self._session:
                 with suppress(httpx2.HTTPError):
                     await self._client.delete(self._url, headers=self._session, timeout=_GRACE)
 
@@ -147,7 +147,7 @@ class HttpServer:
         headers, answered, place = self._headers(message), False, _Place()
         posting = self._client.stream("POST", self._url, content=encode(message), headers=headers)
         async with posting as response:
-            if response.status_code == 404 and _SESSION in headers:
+            if response.status_code == 404 and SESSION in headers:
                 self._lost("the MCP server ended the session")
                 return None
             try:
@@ -165,8 +165,8 @@ class HttpServer:
     async def _resume(self, request: Message, posted: httpx2.Response, place: _Place) -> bool:
         """Fetches the rest of a stream that ended early. The request is never sent again."""
         headers, failures = dict(self._session), 0
-        if _SESSION in posted.headers:  # the reply to `initialize` may be the one that is cut
-            headers[_SESSION] = posted.headers[_SESSION]
+        if SESSION in posted.headers:  # the reply to `initialize` may be the one that is cut
+            headers[SESSION] = posted.headers[SESSION]
         while failures < _MOST_FAILED_REOPENS:
             await asyncio.sleep(place.pause)
             if request.get("id") not in self._resumable:
@@ -215,8 +215,8 @@ class HttpServer:
         if request["method"] == "initialize" and result:
             version = str(result.get("protocolVersion"))
             self._session = {inbound.MCP_PROTOCOL_VERSION_HEADER: version}
-            if _SESSION in response.headers:
-                self._session[_SESSION] = response.headers[_SESSION]
+            if SESSION in response.headers:
+                self._session[SESSION] = response.headers[SESSION]
         elif request["method"] == "tools/list":
             for tool in result.get("tools") or ():
                 if not inbound.find_invalid_x_mcp_header(schema := part(tool, "inputSchema")):
@@ -225,7 +225,7 @@ class HttpServer:
     async def _listen(self) -> None:
         """The stream on which a server of the handshake generation speaks unasked."""
         place = _Place()
-        while _SESSION in self._session:
+        while SESSION in self._session:
             headers = self._session | place.headers()
             try:
                 async with self._client.stream("GET", self._url, headers=headers) as response:

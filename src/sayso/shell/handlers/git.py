@@ -11,7 +11,16 @@ from sayso.shell.call import Call
 from sayso.shell.handlers.branches import check_remote, current_branch, repository
 from sayso.shell.handlers.greps import search_secrets
 from sayso.shell.reach import secrets_taken
-from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_known, looks_secret, names_picked
+from sayso.shell.values import (
+    NUMBER,
+    UNKNOWN,
+    Found,
+    Sieve,
+    is_ending,
+    is_known,
+    looks_secret,
+    names_picked,
+)
 
 _EXCLUDES = (":!", ":^", ":(exclude")
 _HARMLESS_SETTING = re.compile(
@@ -91,7 +100,7 @@ def grep(call: Call, args: Arguments) -> None:
 def _reach(call: Call, words: list[str], ignored: bool) -> tuple[list[str], Sieve]:
     """Where pathspecs take files from. A word may be a revision, which narrows nothing."""
     words = [word for word in words if not word.startswith(_EXCLUDES)]
-    if words and all(re.fullmatch(r"\*\.\w+", word) for word in words):
+    if words and all(map(is_ending, words)):
         return [call.folder], Sieve(tuple(words), others=False)
     folders = [call.path(w) for w in words if is_known(w) and call.ground.exists(call.path(w))]
     if any(word.startswith(":") for word in words):

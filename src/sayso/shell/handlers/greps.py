@@ -13,6 +13,7 @@ from sayso.shell.values import NUMBER, NUMBERED_LINES, Found, Sieve, is_known
 _MATCHING = {"-v", "-i", "-E", "-F", "-e", "-z", "-w", "-x", "-P", "-m"}
 """Options of grep that pick lines without changing how they are printed."""
 _FOLLOWS = {"rg": "-L --follow", "ag": "-f --follow", "ack": "--follow"}
+"""Not the catalogue's `follows`, which applies after the search has been weighed."""
 _SILENT = "-l -c -q --name-only --files-with-matches --files-without-match --count --quiet"
 _ANY_LINE = "-v --invert-match --files-without-match --passthru --passthrough --encoding"
 _TYPES_WITH_SECRETS = re.compile(r"all|config|java|sh|zsh|json|yaml|toml|txt|xml|tf")

@@ -6,11 +6,11 @@ from sayso.base.terms import Access
 from sayso.shell.arguments import Arguments
 from sayso.shell.call import Call, Inner
 from sayso.shell.reach import follow_links
-from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_known
+from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_ending, is_known
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename")
-_PRINTS = ("-print", "-print0")
+_ACTS = (*_RUNS, "-print", "-print0")
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _PRUNES = ["-prune", "-o"]
 _FIND_COMPARES = re.compile(r"-([ac]?newer|newer[aBcm][aBcm]|samefile)")
@@ -135,7 +135,7 @@ def _find_names(tests: list[tuple[str, str]]) -> tuple[str, ...]:
 def _find_sieve(tests: list[tuple[str, str]]) -> Sieve:
     """It is narrowed by name only if every alternative tests the name before it acts."""
     words = [word for word, _ in tests]
-    acts = [at for at, word in enumerate(words) if word in _RUNS + _PRINTS]
+    acts = [at for at, word in enumerate(words) if word in _ACTS]
     pruned = [at + 2 for at in range(acts[0] if acts else 0) if words[at : at + 2] == _PRUNES]
     start = max((at for at in pruned if words[:at].count("(") == words[:at].count(")")), default=0)
     alternatives: list[dict[str, str]] = [{}]
@@ -147,13 +147,12 @@ def _find_sieve(tests: list[tuple[str, str]]) -> Sieve:
         elif before in ("!", "-not"):
             if word == "(":
                 return Sieve(folders=True)
-        elif not (acted := acted or word in _RUNS + _PRINTS):
+        elif not (acted := acted or word in _ACTS):
             alternatives[-1][word.replace("-iname", "-name")] = value
     names = tuple(each.get("-name", "") for each in alternatives)
     named = all(name and is_known(name) for name in names)
     files = all(
-        each.get("-type") == "f" or re.fullmatch(r"\*\.\w+", each.get("-name", ""))
-        for each in alternatives
+        each.get("-type") == "f" or is_ending(each.get("-name", "")) for each in alternatives
     )
     return Sieve(names if named else (), others=not named, folders=not files)
 
