@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
+from sayso.gate.admin.relationships import store_rows
 from sayso.gate.project import Project
-from sayso.gate.relating import store_rows
 from sayso.relations.relationship import Relationship
 from sayso.store.records import INSERT
 

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.company import medians
 from sayso.approval.requests import Person
+from sayso.gate.admin.trust import accept
 from sayso.gate.project import Project
-from sayso.gate.trust import accept
 from sayso.hosts.hooks import residents
 from sayso.policy.loading import read_policy
 from sayso.store.records import Filter

@@ -12,9 +12,9 @@ import pexpect
 from sayso import Gate
 from sayso.approval.approver import Answer
 from sayso.approval.requests import Person
-from sayso.gate.desk import Desk
+from sayso.gate.admin.relationships import checked, store_rows
+from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.project import Project
-from sayso.gate.relating import checked, store_rows
 from sayso.relations.relationship import Relationship
 
 SAYSO = [sys.executable, "-m", "sayso"]
@@ -157,11 +157,11 @@ class Workspace:
 
     def approve(self, request, answer=None, person=PERSON):
         """Answers as a person would, typing the phrase if there is one."""
-        desk = Desk(self.project())
-        phrase = desk.show(request, person).phrase
+        inbox = Inbox(self.project())
+        phrase = inbox.show(request, person).phrase
         if answer is None:
             answer = Answer.confirm(phrase) if phrase else Answer.once()
-        return desk.answer(request, person, answer)
+        return inbox.answer(request, person, answer)
 
     def records(self, event=None):
         project = self.project()

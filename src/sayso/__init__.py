@@ -12,17 +12,17 @@ if TYPE_CHECKING:
     from sayso.base.errors import SaysoError as SaysoError
     from sayso.core.decision import Decision as Decision
     from sayso.core.decision import Denied as Denied
-    from sayso.gate.library import Gate as Gate
-    from sayso.gate.run import Run as Run
+    from sayso.gate.library.gate import Gate as Gate
+    from sayso.gate.library.run import Run as Run
 
 _HOMES = {
     "Answer": "approval.approver",
     "ApprovalRequest": "approval.approver",
     "Decision": "core.decision",
     "Denied": "core.decision",
-    "Gate": "gate.library",
+    "Gate": "gate.library.gate",
     "PolicyError": "base.errors",
-    "Run": "gate.run",
+    "Run": "gate.library.run",
     "SaysoError": "base.errors",
     "TerminalApprover": "approval.terminal",
 }

@@ -8,8 +8,8 @@ import pytest
 
 from sayso import Answer, SaysoError
 from sayso.approval.requests import Person
-from sayso.gate.desk import Desk
-from sayso.gate.listening import listening
+from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.approvals.listeners import listening
 from tests.workspace import PERSON, shell
 
 MAKE = shell("make")
@@ -69,7 +69,7 @@ def test_with_nobody_there_the_agent_is_told_how_and_requests_do_not_pile_up(cod
     first, again = (coding.run().authorize(*MAKE) for _ in "12")
     assert f"sayso approve {first.request}" in first.message
     assert first.request == again.request
-    assert len(Desk(coding.project()).waiting(PERSON)) == 1
+    assert len(Inbox(coding.project()).waiting(PERSON)) == 1
 
 
 @pytest.mark.parametrize("answer", [Answer.once(), Answer.no("not today")])
@@ -101,10 +101,10 @@ def test_a_request_is_answered_once_and_not_after_it_expires(coding):
     answered, late = run.authorize(*MAKE).request, run.authorize(*shell("make x")).request
     coding.approve(answered, Answer.no())
     with pytest.raises(SaysoError, match="it is rejected"):
-        Desk(project).answer(answered, PERSON, Answer.once())
+        Inbox(project).answer(answered, PERSON, Answer.once())
     project.clock = lambda: time.time() + 901
     with pytest.raises(SaysoError, match="it is expired"):
-        Desk(project).answer(late, PERSON, Answer.once())
+        Inbox(project).answer(late, PERSON, Answer.once())
 
 
 def test_rejecting_from_the_command_line(coding):
@@ -137,8 +137,8 @@ def test_answering_ones_own_request_needs_the_policys_leave(hr, own):
     approvers = f"    approvers: {{role: people, self: {str(own).lower()}}}\n"
     hr.edit_policy("    redact: [comment]\n", approvers)
     request = hr.project().store.requests.get(hr.run().authorize(*WRITE).request)
-    desk = Desk(hr.project())
-    may = [desk.may_answer(Person(name, "web"), request) for name in ("dana", "hana", "mina")]
+    inbox = Inbox(hr.project())
+    may = [inbox.may_answer(Person(name, "web"), request) for name in ("dana", "hana", "mina")]
     assert may == [own, True, False]
 
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from sayso import Answer, SaysoError
-from sayso.gate.rule_review import rule_objection
+from sayso.gate.admin.rule_review import rule_objection
 from tests.workspace import shell, write_file
 
 TEST = shell("npm test")

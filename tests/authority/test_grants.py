@@ -9,7 +9,7 @@ import pytest
 
 from sayso import SaysoError
 from sayso.base.clock import moment, timestamp
-from sayso.gate.authority import make_grant, revoke_grant
+from sayso.gate.admin.grants import make_grant, revoke_grant
 from tests.workspace import PERSON, SAYSO, shell
 
 PUSH = shell("git push origin HEAD:main")

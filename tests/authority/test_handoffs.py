@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from sayso.gate.authority import make_grant, revoke_grant
-from sayso.gate.desk import Desk
-from sayso.gate.handoffs import review_handoff
+from sayso.gate.admin.grants import make_grant, revoke_grant
+from sayso.gate.analysis.handoffs import review_handoff
+from sayso.gate.approvals.inbox import Inbox
 from tests.workspace import PERSON, shell
 
 FORCE = "git push --force origin feature"
@@ -119,10 +119,10 @@ def test_a_claim_with_nothing_behind_it(coding, claim):
 
 
 def test_claims_are_held_against_the_record(coding):
-    run, desk = coding.run(), Desk(coding.project())
+    run, inbox = coding.run(), Inbox(coding.project())
     request = run.authorize(*shell("git push origin HEAD:main")).request
     nonce = coding.approve(request) and coding.records("exception_approved")[0]["nonce"]
-    unspent = desk.show(run.authorize(*shell("npm update")).request, PERSON).phrase
+    unspent = inbox.show(run.authorize(*shell("npm update")).request, PERSON).phrase
     day = time.strftime("%Y%m%d")
     claims = {
         f"CONFIRM protected-branch-{nonce}-{day}": True,

@@ -10,7 +10,7 @@ import pytest
 from sayso import Answer, SaysoError
 from sayso.approval import phrases
 from sayso.approval.requests import Person
-from sayso.gate.desk import Desk
+from sayso.gate.approvals.inbox import Inbox
 from tests.workspace import PERSON, shell
 
 PUSH = shell("git push origin HEAD:main")
@@ -22,67 +22,67 @@ def run(coding):
 
 
 @pytest.fixture
-def desk(coding):
-    return Desk(coding.project())
+def inbox(coding):
+    return Inbox(coding.project())
 
 
-def refused(desk, request, phrase, person=PERSON):
+def refused(inbox, request, phrase, person=PERSON):
     try:
-        desk.answer(request, person, Answer.confirm(phrase))
+        inbox.answer(request, person, Answer.confirm(phrase))
     except SaysoError:
         return True
     return False
 
 
-def test_the_form_of_each_tier(run, desk):
-    low = desk.show(run.request_exception("cross-domain", "billing").request, PERSON).phrase
-    medium = desk.show(run.authorize(*PUSH).request, PERSON).phrase
+def test_the_form_of_each_tier(run, inbox):
+    low = inbox.show(run.request_exception("cross-domain", "billing").request, PERSON).phrase
+    medium = inbox.show(run.authorize(*PUSH).request, PERSON).phrase
     assert re.fullmatch(r"CONFIRM cross-domain-\d{8}", low)
     assert re.fullmatch(r"CONFIRM protected-branch-\d{4}-\d{8}", medium)
 
 
-def test_a_phrase_that_was_never_shown_opens_nothing(run, desk):
+def test_a_phrase_that_was_never_shown_opens_nothing(run, inbox):
     request = run.request_exception("cross-domain", "billing").request
-    assert refused(desk, request, f"CONFIRM cross-domain-{time.strftime('%Y%m%d')}")
+    assert refused(inbox, request, f"CONFIRM cross-domain-{time.strftime('%Y%m%d')}")
 
 
-def test_a_wrong_answer_burns_it(run, desk):
+def test_a_wrong_answer_burns_it(run, inbox):
     request = run.authorize(*PUSH).request
-    phrase = desk.show(request, PERSON).phrase
-    assert refused(desk, request, phrase.lower())
-    assert refused(desk, request, phrase)
-    assert not refused(desk, request, desk.show(request, PERSON).phrase)
+    phrase = inbox.show(request, PERSON).phrase
+    assert refused(inbox, request, phrase.lower())
+    assert refused(inbox, request, phrase)
+    assert not refused(inbox, request, inbox.show(request, PERSON).phrase)
 
 
-def test_it_is_good_for_one_turn_one_request_and_one_person(run, desk):
+def test_it_is_good_for_one_turn_one_request_and_one_person(run, inbox):
     request, other = (
         run.authorize(*PUSH).request,
         run.authorize(*shell("git push o x:main")).request,
     )
-    first, _ = (desk.show(request, PERSON).phrase for _ in "12")
-    assert refused(desk, request, first)
-    desk.show(other, PERSON)
-    assert refused(desk, other, desk.show(request, PERSON).phrase)
-    assert refused(desk, request, desk.show(request, PERSON).phrase, Person("dana", "web"))
+    first, _ = (inbox.show(request, PERSON).phrase for _ in "12")
+    assert refused(inbox, request, first)
+    inbox.show(other, PERSON)
+    assert refused(inbox, other, inbox.show(request, PERSON).phrase)
+    assert refused(inbox, request, inbox.show(request, PERSON).phrase, Person("dana", "web"))
 
 
 def test_it_lasts_a_few_minutes(coding, run):
     project, request = coding.project(), run.authorize(*PUSH).request
-    phrase = Desk(project).show(request, PERSON).phrase
+    phrase = Inbox(project).show(request, PERSON).phrase
     project.clock = lambda: time.time() + phrases.PHRASE_LIFETIME
-    assert refused(Desk(project), request, phrase)
+    assert refused(Inbox(project), request, phrase)
 
 
-def test_a_nonce_is_not_repeated_within_a_run(run, desk, monkeypatch):
+def test_a_nonce_is_not_repeated_within_a_run(run, inbox, monkeypatch):
     draws = iter([7, 7, 7, 8])
     monkeypatch.setattr(phrases.secrets, "randbelow", lambda _: next(draws))
     requests = [each.authorize(*PUSH).request for each in (run, run.child("helper"))]
-    assert [phrases.nonce_of(desk.show(r, PERSON).phrase) for r in requests] == ["0007", "0008"]
+    assert [phrases.nonce_of(inbox.show(r, PERSON).phrase) for r in requests] == ["0007", "0008"]
 
 
-def test_until_it_is_spent_it_is_nowhere(coding, run, desk):
+def test_until_it_is_spent_it_is_nowhere(coding, run, inbox):
     request = run.authorize(*PUSH).request
-    shown = desk.show(request, PERSON)
+    shown = inbox.show(request, PERSON)
     telling = shown.phrase.split("branch")[1]
     seen = [
         repr(shown),
@@ -93,7 +93,7 @@ def test_until_it_is_spent_it_is_nowhere(coding, run, desk):
     ]
     nonce = phrases.nonce_of(shown.phrase)
     assert not any(telling in text or f'"{nonce}"' in text for text in seen)
-    desk.answer(request, PERSON, Answer.confirm(shown.phrase))
+    inbox.answer(request, PERSON, Answer.confirm(shown.phrase))
     (event,) = coding.records("exception_approved")
     assert (event["type"], event["agent"], event["target"], event["nonce"]) == (
         ("protected-branch", "human", "main", nonce)

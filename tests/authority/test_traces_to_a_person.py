@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from sayso import Answer, Gate, SaysoError
-from sayso.gate.authority import make_grant, revoke_grant
-from sayso.gate.desk import Desk
+from sayso.gate.admin.grants import make_grant, revoke_grant
+from sayso.gate.approvals.inbox import Inbox
 from tests.workspace import PERSON
 
 POLICY = """\
@@ -92,12 +92,12 @@ class Team(RuleBasedStateMachine):
     @precondition(lambda self: self.requests)
     @rule(position=LATEST, says=st.sampled_from(["phrase", "phrase", "yes", "no", "guess"]))
     def a_person_answers(self, position, says):
-        request, desk = self.pick(position), Desk(self.project)
+        request, inbox = self.pick(position), Inbox(self.project)
         with suppress(SaysoError):
-            phrase = desk.show(request[0], PERSON).phrase or ""
+            phrase = inbox.show(request[0], PERSON).phrase or ""
             answers = {"phrase": Answer.confirm(phrase), "yes": Answer.once(), "no": Answer.no()}
             answer = answers.get(says, Answer.confirm(f"{phrase}!"))
-            if desk.answer(request[0], PERSON, answer).state == "approved":
+            if inbox.answer(request[0], PERSON, answer).state == "approved":
                 assert says == "phrase"
                 self.consent(request)
 

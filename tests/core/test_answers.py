@@ -7,8 +7,8 @@ from sayso import Answer
 from sayso.approval.requests import Person
 from sayso.base.terms import Approval, Mode
 from sayso.core.call import Call
-from sayso.gate.authority import set_mode
-from sayso.gate.desk import Desk, approve
+from sayso.gate.admin.grants import set_mode
+from sayso.gate.approvals.inbox import Inbox, approve
 from tests.workspace import PERSON, shell
 
 MAKE, PUSH, FORCE = shell("make"), shell("git push origin a:main"), shell("git push -f origin a")
@@ -112,7 +112,7 @@ def test_a_persons_mode_comes_before_the_hosts_and_the_hosts_before_the_policys(
 
 def test_a_passkey_does_not_open_an_exception_that_was_requested_by_name(coding):
     request = coding.run().request_exception("force-push", "a").request
-    answered = Desk(coding.project()).answer(
+    answered = Inbox(coding.project()).answer(
         request, Person("dana", "web"), Answer.once(), {"a": 1}
     )
     assert answered.state == "person_must_run"

@@ -199,7 +199,7 @@ def test_what_is_worth_offering(coding, mode, tools):
 def test_the_outlook_says_what_only_a_call_can_settle(coding):
     coding.extend_policy("mode: accept-edits\ndeny: [{paths: [a], reason: mine}]\n")
     run = coding.run()
-    found = {each.operation: each for each in run._backend.outlooks(run._handle, None)}
+    found = {each.operation: each for each in run._backend.capabilities(run._handle, None)}
     assert {"the command", "denial: mine", "exception force-push"} <= {
         *found["shell.execute"].depends_on
     }

@@ -15,9 +15,9 @@ from sayso import Gate
 from sayso.approval.approver import Answer
 from sayso.audit.chain import export_line
 from sayso.base.terms import Mode
-from sayso.gate import authority, keys, relating, retention, trust
-from sayso.gate.desk import Desk
-from sayso.gate.engine import Engine
+from sayso.gate.admin import grants, keys, relationships, retention, trust
+from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
 from sayso.policy.loading import FixedPolicy, PolicyText
 from sayso.relations.relationship import Relationship
@@ -44,20 +44,20 @@ def project_on(store, policy):
 def fill(store, policy):
     """Returns the secrets, which open nothing but these files."""
     project = project_on(store, policy)
-    desk, people = Desk(project), People(store.database)
+    inbox, people = Inbox(project), People(store.database)
 
     def answer(request, reply=None):
-        phrase = desk.show(request, PERSON).phrase
-        desk.answer(request, PERSON, reply or Answer.confirm(phrase))
+        phrase = inbox.show(request, PERSON).phrase
+        inbox.answer(request, PERSON, reply or Answer.confirm(phrase))
 
     with store.write():  # pruned below: the record then ends a block, and still is short
         for _ in range(250):
             store.records.append("hr", "note", NOW - 86400, {})
     trust.accept(project, PolicyText(project.policy_file, policy), PERSON)
     rows = [Relationship(*row.split()) for row in HR_RELATIONSHIPS]
-    relating.store_rows(project, rows, "manual", PERSON.name)
-    authority.set_mode(project, PERSON, Mode.ASK)
-    authority.make_grant(project, PERSON, "lead", ["same-branch"], "*", NOW + 600)
+    relationships.store_rows(project, rows, "manual", PERSON.name)
+    grants.set_mode(project, PERSON, Mode.ASK)
+    grants.make_grant(project, PERSON, "lead", ["same-branch"], "*", NOW + 600)
 
     gate = Gate(Engine(project), wait=0)
     run = gate.start("dana", "assistant", context={"region": "kr"}, cwd=FOLDER)

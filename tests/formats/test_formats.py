@@ -13,9 +13,9 @@ from sayso import Gate
 from sayso.approval.approver import Answer
 from sayso.audit import chain
 from sayso.audit.explain import event_line
-from sayso.gate import trust
-from sayso.gate.desk import Desk
-from sayso.gate.engine import Engine
+from sayso.gate.admin import trust
+from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.engine.engine import Engine
 from sayso.store import schema
 from sayso.store.keys import Keys
 from sayso.store.people import People
@@ -66,7 +66,7 @@ def test_the_record_is_whole(kept, project):
 def test_runs_approvals_and_rules_carry_on(kept, project):
     secrets = json.loads((kept / "secrets.json").read_text())
     run = Gate(Engine(project), wait=0).attach(secrets["run"])
-    Desk(project).answer(secrets["open"], PERSON, Answer.once())
+    Inbox(project).answer(secrets["open"], PERSON, Answer.once())
     calls = (READ, WRITE, OLD_READ, OTHER_WRITE)
     approvals = [run.authorize(*call, cwd=FOLDER).approval for call in calls]
     assert approvals == ["MODE_APPROVED", "RULE_APPROVED", "HUMAN_APPROVED", "HUMAN_APPROVED"]

@@ -12,7 +12,7 @@ import pytest
 from pydantic import AfterValidator
 
 from sayso import Answer
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
 from sayso.relations.relationship import Relationship
 from tests.frameworks.drivers import DRIVERS, LangChain, LangChainAsync, OpenAIAgents, PydanticAI
 from tests.frameworks.records import allowed, answers, outcomes

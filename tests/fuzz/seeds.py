@@ -7,7 +7,7 @@ import json
 import tomllib
 from pathlib import Path
 
-PROGRAMS = Path(__file__).parents[2] / "src" / "sayso" / "shell" / "programs"
+PROGRAMS = Path(__file__).parents[2] / "src" / "sayso" / "shell" / "catalogue" / "programs"
 
 MODEL = """\
 model

@@ -8,9 +8,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-from sayso.gate.listening import listening
+from sayso.gate.admin.trust import accept
+from sayso.gate.approvals.listeners import listening
 from sayso.gate.project import Project
-from sayso.gate.trust import accept
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.answering import Hooks
 from sayso.hosts.hooks.hosts import HOSTS

@@ -3,7 +3,7 @@
 import time
 
 from sayso.base.account import account_name
-from sayso.gate.runs import end_run
+from sayso.gate.engine.runs import end_run
 from tests.hooks.support import InProcess, decisions, trust
 
 

@@ -1,8 +1,8 @@
 """Calls that need a person."""
 
 from sayso.approval.approver import Answer
-from sayso.gate.listening import listening
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
+from sayso.gate.approvals.listeners import listening
 from sayso.relations.relationship import Relationship
 from tests.mcp.wire import MINA, PATIENCE, call, open_request, refusal, text
 

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
 from sayso.relations.relationship import Relationship
 from tests.mcp.wire import JOON, MINA, call, outcomes, refusal, request, text
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
 from sayso.hosts.mcp.messages import META
 from sayso.relations.relationship import Relationship
 from tests.mcp.wire import MINA, Wire, call, outcomes, refusal, request, text

@@ -2,7 +2,7 @@
 
 import json
 
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
 from sayso.relations.relationship import Relationship
 from tests.mcp.wire import call, request, text
 

@@ -6,7 +6,7 @@ import jsonschema_rs
 import pytest
 
 from sayso import PolicyError
-from sayso.base.documents import parse_yaml
+from sayso.base.reading import parse_yaml
 from sayso.policy.inputs import compile_input
 from sayso.policy.loading import PolicyText
 from sayso.policy.starters import starter_text

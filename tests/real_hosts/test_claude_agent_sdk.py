@@ -17,7 +17,7 @@ from claude_agent_sdk import (
 
 from sayso import Answer
 from sayso.claude_agent_sdk import guard, request_of
-from sayso.gate.relating import remove_rows
+from sayso.gate.admin.relationships import remove_rows
 from sayso.relations.relationship import Relationship
 from tests.frameworks.drivers import hr_tools
 from tests.frameworks.records import allowed, answers, outcomes

@@ -10,12 +10,12 @@ from sayso.approval.approver import Answer
 from sayso.base.errors import RefusedError
 from sayso.base.terms import Mode
 from sayso.core.call import Call
-from sayso.gate.authority import set_mode
-from sayso.gate.backend import Start
-from sayso.gate.desk import Desk
-from sayso.gate.engine import Engine
+from sayso.gate.admin.grants import set_mode
+from sayso.gate.admin.relationships import checked, remove_rows, store_rows
+from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.backend import RunSpec
+from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
-from sayso.gate.relating import checked, remove_rows, store_rows
 from sayso.relations.relationship import Relationship
 from tests.reference.answers import Reference, key_of
 from tests.reference.decision import MODES, Run, World
@@ -88,12 +88,12 @@ class Scenario:
             self.answer(run, call, decision.request)
 
     def answer(self, run, call, request):
-        desk, asked = Desk(self.project), self.reference.requests[key_of(run, call)].question
-        shown = desk.show(request, PERSON)
+        inbox, asked = Inbox(self.project), self.reference.requests[key_of(run, call)].question
+        shown = inbox.show(request, PERSON)
         assert (shown.tier, shown.rememberable) == (asked.tier, bool(asked.rules)), self.log
         choice = self.rng.choice(["once", "once", "no", "always" if asked.rules else "once"])
         typed = Answer.confirm(shown.phrase) if shown.phrase and choice != "no" else Answer(choice)
-        desk.answer(request, PERSON, typed)
+        inbox.answer(request, PERSON, typed)
         self.reference.answer(run, call, choice)
         self.log.append(f"answered {choice}")
 
@@ -112,7 +112,7 @@ class Scenario:
         run = Run(
             user, agent, scope, context, world.now + min(lifetime or longest, longest), parent
         )
-        start = Start(
+        start = RunSpec(
             user=user,
             agent=agent,
             scope=scope and tuple(scope),

@@ -3,8 +3,8 @@
 import pytest
 
 from sayso.core.call import Call
-from sayso.gate.backend import Start
-from sayso.gate.engine import Engine
+from sayso.gate.backend import RunSpec
+from sayso.gate.engine.engine import Engine
 
 WRITE = {"employeeId": 100, "period": "2026-H1", "comment": "good"}
 
@@ -27,7 +27,7 @@ def test_a_redacted_value_does_not_change_what_is_asked(rewrites, hidden):
 def test_a_plain_yes_does_not_open_an_exception_that_has_closed_since(rewrites):
     project = rewrites.project()
     engine = Engine(project)
-    run = engine.start(Start(user="dana", agent="assistant"))
+    run = engine.start(RunSpec(user="dana", agent="assistant"))
     rewrites.approve(engine.authorize(run, Call("evaluation.write", WRITE)).request)
     other = Call("evaluation.write", WRITE | {"comment": "bad"})
     while_open = engine.authorize(run, other)

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sayso.gate.relating import store_rows
+from sayso.gate.admin.relationships import store_rows
 from tests.relations.support import row
 from tests.server.serving import serving
 from tests.workspace import HR_RELATIONSHIPS

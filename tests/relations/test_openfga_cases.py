@@ -5,8 +5,8 @@ from functools import cache
 
 import pytest
 
-from sayso.base.documents import parse_yaml
 from sayso.base.errors import EvaluationError, InputError
+from sayso.base.reading import parse_yaml
 from sayso.relations.language import parse_model
 from sayso.relations.parser import Parser
 from sayso.relations.relationship import Relationship

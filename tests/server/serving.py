@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import httpx
 
 from sayso import Gate
-from sayso.gate.keys import make_key
+from sayso.gate.admin.keys import make_key
 from tests.workspace import PERSON, SAYSO
 
 DEADLINE = 90

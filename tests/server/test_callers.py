@@ -5,7 +5,7 @@ import re
 import pytest
 
 from sayso import Gate, SaysoError
-from sayso.gate.keys import revoke_key
+from sayso.gate.admin.keys import revoke_key
 from sayso.server.api import OPERATIONS
 from sayso.server.api.callers import Kind
 from sayso.server.web import FOR_THE_SIGNED_IN

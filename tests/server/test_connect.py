@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from sayso import Answer, Denied, Gate, Run, SaysoError
-from sayso.gate.listening import listening
+from sayso.gate.approvals.listeners import listening
 from tests.server.serving import eventually, serving
 from tests.workspace import shell
 

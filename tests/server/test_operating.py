@@ -14,9 +14,9 @@ import pytest
 from sayso import Gate
 from sayso.base.errors import StoreError
 from sayso.server import webhook
-from sayso.server.groups import Groups
-from sayso.server.kept_policy import KeptPolicy
+from sayso.server.group_commit import GroupCommit
 from sayso.server.metrics import Metrics
+from sayso.server.policy_reload import ReloadingPolicy
 from sayso.server.settings import Settings
 from tests.server.serving import eventually, serving
 from tests.workspace import HR_POLICY, shell
@@ -42,7 +42,7 @@ def test_a_bad_policy_keeps_the_old_one_and_says_so(hr):
 
 
 def test_half_a_saved_file_is_never_the_policy(hr):
-    kept = KeptPolicy(hr.project())
+    kept = ReloadingPolicy(hr.project())
     whole = kept.current()
     for text in (HR_POLICY.partition("deny:")[0], HR_POLICY, HR_POLICY):
         hr.write("sayso.yaml", text)
@@ -52,7 +52,7 @@ def test_half_a_saved_file_is_never_the_policy(hr):
 
 @pytest.mark.parametrize("cause", ["`project` has changed", "cannot be read"])
 def test_a_renamed_project_or_a_missing_file_keeps_the_policy(hr, cause):
-    kept = KeptPolicy(hr.project())
+    kept = ReloadingPolicy(hr.project())
     whole = kept.current()
     hr.extend_policy("project: another\n") if "project" in cause else hr.policy.unlink()
     kept.refresh()
@@ -63,7 +63,7 @@ def test_a_renamed_project_or_a_missing_file_keeps_the_policy(hr, cause):
 
 def commit_together(project, works):
     async def commit():
-        groups = Groups(project.store, Metrics())
+        groups = GroupCommit(project.store, Metrics())
         return await asyncio.gather(*map(groups.commit, works), return_exceptions=True)
 
     return asyncio.run(commit())

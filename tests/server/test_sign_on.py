@@ -7,7 +7,7 @@ import time
 import pytest
 
 from sayso import Gate, SaysoError
-from sayso.gate.sign_on import Oidc, OidcSettings
+from sayso.gate.oidc import Oidc, OidcSettings
 from tests.server.provider import AUDIENCE, providing
 from tests.server.serving import eventually, serving
 from tests.workspace import Workspace

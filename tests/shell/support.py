@@ -4,7 +4,7 @@ from posixpath import normpath, relpath
 
 from sayso.base.terms import RISK_ORDER, Access, Risk
 from sayso.shell.analysis import analyse
-from sayso.shell.catalogue import Catalogue
+from sayso.shell.catalogue.lookup import Catalogue
 
 PROJECT = "/home/mina/app"
 FILES = [

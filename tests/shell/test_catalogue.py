@@ -8,10 +8,10 @@ import pytest
 
 import sayso.shell
 from sayso.shell import handlers
-from sayso.shell.catalogue import shipped_entries
+from sayso.shell.catalogue.lookup import shipped_entries
 from tests.shell.support import check
 
-FILES = sorted((Path(sayso.shell.__file__).parent / "programs").glob("*.toml"))
+FILES = sorted((Path(sayso.shell.__file__).parent / "catalogue" / "programs").glob("*.toml"))
 
 
 def headers(path):

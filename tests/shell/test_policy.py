@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from sayso.base.errors import InputError
-from sayso.shell.catalogue import Catalogue
+from sayso.shell.catalogue.lookup import Catalogue
 from sayso.shell.patterns import CommandPattern
 from tests.shell.project import Project
 

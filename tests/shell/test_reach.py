@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from sayso.gate import machine
-from sayso.shell.needles import needles
+from sayso.shell.evaluate.search_literals import needles
 from tests.shell.project import Project
 
 PIECES = [

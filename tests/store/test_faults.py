@@ -12,8 +12,8 @@ import pytest
 from sayso import Denied
 from sayso.approval.approver import Answer
 from sayso.base.errors import SaysoError
-from sayso.gate import authority, relating, remembering
-from sayso.gate.desk import Desk
+from sayso.gate.admin import grants, relationships, rules
+from sayso.gate.approvals.inbox import Inbox
 from sayso.relations.relationship import Relationship
 from sayso.store import postgres, sqlite
 from sayso.store.store import Store
@@ -48,7 +48,7 @@ class Fault:
 
 def main_flows(gate, turn, ran):
     project = gate._backend.project
-    desk = Desk(project)
+    inbox = Inbox(project)
 
     def call(run, tool, args):
         decision = run.authorize(tool, args)
@@ -60,19 +60,17 @@ def main_flows(gate, turn, ran):
     def answer_and_repeat(tool, args, answer):
         with gate.start("dana", "assistant") as run:
             request = call(run, tool, args)
-            phrase = desk.show(request, PERSON).phrase
-            desk.answer(request, PERSON, answer or Answer.confirm(phrase))
+            phrase = inbox.show(request, PERSON).phrase
+            inbox.answer(request, PERSON, answer or Answer.confirm(phrase))
             call(run, tool, args)
 
     rows = [Relationship(f"user:{turn}-{n}", "head", "org:x") for n in range(2)]
     flows = [
-        lambda: relating.store_rows(project, rows, "manual", "pat"),
+        lambda: relationships.store_rows(project, rows, "manual", "pat"),
         lambda: answer_and_repeat(WRITE[0], WRITE[1] | {"score": turn}, Answer.always()),
-        lambda: remembering.remove_rule(project.store, "1", "pat", time.time()),
+        lambda: rules.remove_rule(project.store, "1", "pat", time.time()),
         lambda: answer_and_repeat(*OLD_READ, None),
-        lambda: authority.make_grant(
-            project, PERSON, "lead", ["same-branch"], "*", time.time() + 9
-        ),
+        lambda: grants.make_grant(project, PERSON, "lead", ["same-branch"], "*", time.time() + 9),
     ]
     for flow in flows:
         with suppress(SaysoError):

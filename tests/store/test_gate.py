@@ -6,7 +6,7 @@ import pytest
 
 from sayso.approval.approver import Answer
 from sayso.base.terms import Mode
-from sayso.gate import authority, relating, remembering, retention
+from sayso.gate.admin import grants, relationships, retention, rules
 from sayso.relations.relationship import Relationship
 from sayso.store import expiry
 from tests.store.support import OLD_READ, READ, WRITE, count, verification
@@ -19,7 +19,7 @@ def test_a_removed_relationship_binds_the_next_call(hr):
     run = hr.run()
     assert run.authorize(*READ).allowed
     assert hr.run("joon").authorize(*READ).reason == "not_related"
-    relating.remove_rows(hr.project(), [Relationship("org:eng", "parent", "org:web")], "pat")
+    relationships.remove_rows(hr.project(), [Relationship("org:eng", "parent", "org:web")], "pat")
     assert run.authorize(*READ).reason == run.check(*READ).reason == "not_related"
     assert verification(hr.project()).ok
 
@@ -50,7 +50,7 @@ def test_always_holds_until_the_rule_is_removed(hr, engine):
     assert run.authorize(*WRITE).allowed
     assert run.authorize(*WRITE).approval == "RULE_APPROVED"
     assert hr.rules_file.exists() == (engine == "sqlite")
-    remembering.remove_rule(hr.project().store, "1", "pat", time.time())
+    rules.remove_rule(hr.project().store, "1", "pat", time.time())
     assert run.authorize(*WRITE).verdict == "ask"
 
 
@@ -63,11 +63,11 @@ def test_a_phrase_opens_an_exception(hr):
 
 def test_a_revoked_grant_closes_what_it_opened(hr):
     run, lead, project = hr.run(), hr.run(agent="lead"), hr.project()
-    grant = authority.make_grant(project, PERSON, "lead", ["same-branch"], "*", time.time() + 600)
+    grant = grants.make_grant(project, PERSON, "lead", ["same-branch"], "*", time.time() + 600)
     asked = run.request_exception("same-branch", "feature")
     lead._backend.approve_exception(lead._handle, asked.request)
     assert run.exception_is_open("same-branch", "feature")
-    authority.revoke_grant(project, grant.id, "pat")
+    grants.revoke_grant(project, grant.id, "pat")
     assert not run.exception_is_open("same-branch", "feature")
 
 
@@ -75,9 +75,9 @@ def test_a_change_binds_the_next_call_within_one_group_commit(hr):
     run = hr.run()
     project = run._backend.project
     with project.store.write():
-        authority.set_mode(project, PERSON, Mode.AUTO)
+        grants.set_mode(project, PERSON, Mode.AUTO)
         assert run.authorize(*WRITE).allowed
-        authority.set_mode(project, PERSON, Mode.READ_ONLY)
+        grants.set_mode(project, PERSON, Mode.READ_ONLY)
         assert run.authorize(*WRITE).reason == "mode_denied"
         run.end()
         assert run.authorize(*READ).reason == "run_ended"

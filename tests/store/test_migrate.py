@@ -8,7 +8,7 @@ import pytest
 
 from sayso.approval.approver import Answer
 from sayso.base.errors import SaysoError
-from sayso.gate import authority
+from sayso.gate.admin import grants
 from sayso.store import schema
 from sayso.store.migration import migrate
 from sayso.store.store import Store
@@ -33,7 +33,7 @@ def test_everything_carries_on_in_postgres(hr, stores, database_url, monkeypatch
     hr.approve(run.authorize(*WRITE).request, Answer.always())
     run.authorize(*WRITE)
     hr.approve(run.authorize(*OLD_READ).request)
-    authority.make_grant(hr.project(), PERSON, "lead", ["same-branch"], "*", time.time() + 600)
+    grants.make_grant(hr.project(), PERSON, "lead", ["same-branch"], "*", time.time() + 600)
     with source.write():
         for number in range(1100):
             source.records.append("another", "note", number, {"user": "다나"})

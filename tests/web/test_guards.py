@@ -8,7 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from sayso.approval.requests import Person
-from sayso.gate.authority import make_grant
+from sayso.gate.admin.grants import make_grant
 from sayso.server.web import FOR_ANYBODY, FOR_THE_SIGNED_IN
 from sayso.server.web.live import MOST_STREAMS
 from sayso.server.web.sessions import MOST_ATTEMPTS

@@ -8,7 +8,7 @@ from typing import Any
 from sayso.audit.redaction import Redactor
 from sayso.base.text import shortened
 from sayso.core.case import Case
-from sayso.core.files import File
+from sayso.core.parts import File
 
 MAX_DETAILS = 200_000
 _MOST_LINES_COMPARED = 5_000

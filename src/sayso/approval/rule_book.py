@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from sayso.approval.rule_entries import Entry, entry_of, format_rules, parse_rules, project_key
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError, StoreError
+from sayso.base.file_watch import Watch
 from sayso.base.files import replace_file
+from sayso.base.reading import read_text
 from sayso.base.warn import warn
-from sayso.base.watched import Watch
 from sayso.core.rules import RuleIndex
 
 RULES_FILE = "approval-rules.json"

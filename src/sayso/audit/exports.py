@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from sayso.audit.chain import Link, canonical
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 
 _LONGEST_LINE = 128_000_000
 _FIX = "give what `sayso audit export` printed, in UTF-8"

@@ -16,13 +16,13 @@ from sayso.audit.events import AUTHORITY_EVENTS
 from sayso.audit.explain import event_line
 from sayso.audit.exports import exported_links
 from sayso.base.clock import local_time, past_moment
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError, RefusedError, StoreError
+from sayso.base.reading import read_text
 from sayso.cli.context import project_here
 from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
 from sayso.cli.person import require_person
-from sayso.gate import retention
+from sayso.gate.admin import retention
 from sayso.gate.project import Project
 from sayso.store.records import Filter
 

@@ -15,7 +15,7 @@ from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
 from sayso.cli.person import require_person
 from sayso.core.grants import Grant
-from sayso.gate.authority import make_grant, revoke_grant, set_mode
+from sayso.gate.admin.grants import make_grant, revoke_grant, set_mode
 
 
 @click.command()

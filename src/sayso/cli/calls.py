@@ -8,16 +8,16 @@ import click
 import msgspec
 
 from sayso.base.clock import seconds
-from sayso.base.documents import parse_json, read_text
 from sayso.base.errors import InputError, SaysoError
+from sayso.base.reading import parse_json, read_text
 from sayso.base.terms import Mode, Reason
 from sayso.cli.context import identified_run, identity_options, open_gate, server_url
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import print_decision, print_json, say
 from sayso.core.arguments import MAX_CALL_SIZE
 from sayso.core.decision import Decision, failure
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
 
 EXIT_CODES = {"allow": 0, "deny": 1, "ask": 3}
 

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.places import POLICY_NAME, nearest_policy, project_of, worktree_of
+from sayso.base.reading import parse_json
 from sayso.cli.options import Decorated, given, shared_option
 from sayso.gate.project import Project
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
-    from sayso.gate.library import Gate
-    from sayso.gate.remote import Remote
-    from sayso.gate.run import Run
+    from sayso.gate.library.gate import Gate
+    from sayso.gate.library.run import Run
+    from sayso.gate.remote.client import Remote
 
 
 def server_url() -> str | None:
@@ -66,7 +66,7 @@ def _nearest_project() -> Project:
 
 
 def open_gate(wait: float | None = 0) -> Gate:
-    from sayso.gate.library import Gate
+    from sayso.gate.library.gate import Gate
 
     if not (url := server_url()):
         return Gate.open(given("policy"), wait=wait)
@@ -76,9 +76,10 @@ def open_gate(wait: float | None = 0) -> Gate:
 
 def open_remote() -> Remote | None:
     """The server's own routes, for a command that has no part in the library."""
-    from sayso.gate.remote import Remote
+    from sayso.gate.library.adapters import backend_of
+    from sayso.gate.remote.client import Remote
 
-    backend = open_gate()._backend if server_url() else None
+    backend = backend_of(open_gate()) if server_url() else None
     return backend if isinstance(backend, Remote) else None
 
 
@@ -122,7 +123,8 @@ def identified_run(
     gate: Gate, user: str | None = None, agent: str | None = None, cwd: str | None = None
 ) -> Run:
     """The token's run, or else one for this command alone."""
-    from sayso.gate.run import Run, wanted_run
+    from sayso.gate.library.adapters import unowned_run
+    from sayso.gate.library.run import wanted_run
 
     user, agent = user or given("user"), agent or given("agent")
     if run_token():
@@ -136,4 +138,4 @@ def identified_run(
     if not (user and agent):
         raise InputError("nobody is named as making the call", "give --user and --agent, or --run")
     wanted = wanted_run(user, agent, None, None, given_context(), cwd, stored=False)
-    return Run(gate, gate._backend.start(wanted), owned=False, cwd=wanted.cwd)
+    return unowned_run(gate, wanted)

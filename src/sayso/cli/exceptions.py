@@ -9,6 +9,7 @@ from sayso.base.clock import seconds
 from sayso.cli.context import open_gate, run_option, token_run
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
+from sayso.gate.library.adapters import RunAdapter
 
 _POLL = 0.2
 
@@ -60,7 +61,7 @@ def list_requests(wait: str | None) -> None:
     run = token_run(open_gate())
     deadline = time.monotonic() + (seconds(wait) if wait else 0)
     while True:
-        found = run._backend.exception_requests(run._handle)
+        found = RunAdapter(run).exception_requests()
         # What has gone to a person already is nothing to wake a leader for.
         if any(not each.escalated for each in found) or time.monotonic() >= deadline:
             break
@@ -90,7 +91,7 @@ def list_requests(wait: str | None) -> None:
 def approve(request_id: str) -> None:
     """As a leader, approve under a grant. Outside the grant, it goes to a person."""
     run = token_run(open_gate())
-    approved = run._backend.approve_exception(run._handle, request_id)
+    approved = RunAdapter(run).approve_exception(request_id)
     report(approved, f"Approved under a grant: {approved.summary}")
 
 
@@ -102,5 +103,5 @@ def approve(request_id: str) -> None:
 def escalate(request_id: str, reason: str) -> None:
     """As a leader, pass a request on to a person."""
     run = token_run(open_gate())
-    escalated = run._backend.escalate_exception(run._handle, request_id, reason)
+    escalated = RunAdapter(run).escalate_exception(request_id, reason)
     report(escalated, f"Escalated. {escalated.message}")

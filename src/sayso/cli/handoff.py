@@ -7,13 +7,13 @@ import click
 
 from sayso.base.account import account_name
 from sayso.base.clock import past_moment
-from sayso.base.documents import read_text
+from sayso.base.reading import read_text
 from sayso.cli.context import identified_run, identity_options, project_here, run_option, run_token
 from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, report, say
-from sayso.gate.engine import Engine
-from sayso.gate.handoffs import MAX_HANDOFF_BYTES, Review, review_handoff, true_events
-from sayso.gate.library import Gate
+from sayso.gate.analysis.handoffs import MAX_HANDOFF_BYTES, Review, review_handoff, true_events
+from sayso.gate.engine.engine import Engine
+from sayso.gate.library.gate import Gate
 
 
 @click.group()

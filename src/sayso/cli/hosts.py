@@ -51,8 +51,8 @@ def install(name: str) -> None:
 
 def _offer_rules(host: Host) -> dict[str, Any]:
     """So that installing adds no question that the person had answered for good."""
-    from sayso.gate.remembering import add_rules
-    from sayso.gate.trust import TrustedPolicy, places_from, trusted_project
+    from sayso.gate.admin.rules import add_rules
+    from sayso.gate.admin.trust import TrustedPolicy, places_from, trusted_project
     from sayso.hosts.hooks.allow_rules import host_rules
     from sayso.store.store import Store
 

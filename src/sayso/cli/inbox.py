@@ -17,8 +17,8 @@ from sayso.cli.context import open_store
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.cli.person import require_person
-from sayso.gate.desk import Desk
-from sayso.gate.listening import listening
+from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.approvals.listeners import listening
 from sayso.gate.project import Project
 from sayso.store.store import Store
 
@@ -96,8 +96,8 @@ def _find(store: Store, request_id: str) -> Request:
     return request
 
 
-def _desk(store: Store, request: Request) -> Desk:
-    return Desk(Project(store, request.project, request.policy_file))
+def _desk(store: Store, request: Request) -> Inbox:
+    return Inbox(Project(store, request.project, request.policy_file))
 
 
 def _waiting(store: Store, person: Person) -> list[Request]:
@@ -112,15 +112,15 @@ def _waiting(store: Store, person: Person) -> list[Request]:
 def _ask(
     store: Store, request: Request, person: Person, timeout: float, *, unexpected: bool
 ) -> Request | None:
-    desk = _desk(store, request)
+    inbox = _desk(store, request)
     answer = TerminalApprover(timeout).ask(
-        desk.show(request.id, person),
+        inbox.show(request.id, person),
         sys.stderr if wants_json() or not sys.stdout.isatty() else sys.stdout,
         os.ttyname(sys.stdin.fileno()),
         lambda: store.requests.is_open(request.id, time.time()),
         unexpected=unexpected,
     )
-    return None if answer is None else desk.answer(request.id, person, answer)
+    return None if answer is None else inbox.answer(request.id, person, answer)
 
 
 def _list(requests: list[Request]) -> None:

@@ -11,7 +11,7 @@ from sayso.cli.context import open_project
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report, say
 from sayso.cli.person import require_person
-from sayso.gate.keys import make_key, revoke_key
+from sayso.gate.admin.keys import make_key, revoke_key
 from sayso.store.keys import Key, Keys
 
 

@@ -15,12 +15,13 @@ from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, say
 from sayso.cli.person import require_person, why_no_person
 from sayso.cli.relations import warn_of_ignored
-from sayso.gate import replay as replaying
-from sayso.gate.engine import Engine
-from sayso.gate.library import Gate
+from sayso.gate.admin.rules import add_rules
+from sayso.gate.analysis import replay as replaying
+from sayso.gate.analysis.suggestions import Suggestion, suggestions, unused_rules
+from sayso.gate.engine.engine import Engine
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.gate import Gate
 from sayso.gate.project import Project
-from sayso.gate.remembering import add_rules
-from sayso.gate.suggestions import Suggestion, suggestions, unused_rules
 from sayso.policy.loading import read_policy
 from sayso.relations.relationship import object_type
 
@@ -111,7 +112,7 @@ def can(target: str | None) -> None:
     """Show what a user and agent may do, and through which role and path."""
     engine = Engine(open_project())
     run, well_formed = identified_run(Gate(engine)), not target or object_type(target)
-    found = engine.outlooks(run._handle, target) if well_formed else []
+    found = engine.capabilities(RunAdapter(run).handle, target) if well_formed else []
     if target and not found:
         raise InputError(f"no operation has a target like `{target}`", "write it like employee:100")
     if wants_json():

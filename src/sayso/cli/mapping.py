@@ -13,8 +13,8 @@ from sayso.cli.context import project_here
 from sayso.cli.options import common_options
 from sayso.cli.output import report
 from sayso.cli.person import require_person
+from sayso.gate.admin.trust import accept, trusted_text
 from sayso.gate.project import Project
-from sayso.gate.trust import accept, trusted_text
 from sayso.policy.compiled import Policy
 from sayso.policy.loading import PolicyText, read_policy
 from sayso.policy.patterns import is_glob

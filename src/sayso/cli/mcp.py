@@ -22,8 +22,9 @@ from sayso.cli.context import (
 from sayso.cli.options import common_options, given
 from sayso.cli.output import complain
 from sayso.cli.person import require_person
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
+from sayso.gate.library.adapters import backend_of
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
 from sayso.hosts.mcp.process import ServerProcess
 from sayso.hosts.mcp.relay import Connect
 from sayso.hosts.mcp.stdio import serve_stdio
@@ -84,7 +85,7 @@ def _duration(text: str) -> float:
 def _run(gate: Gate) -> Run:
     if run_token() or not (given("user") and given("agent")):
         return identified_run(gate)
-    if gate._backend.is_leader(given("agent")):
+    if backend_of(gate).is_leader(given("agent")):
         require_person("starting a leader")
     return gate.start(given("user"), given("agent"), context=given_context())
 
@@ -106,7 +107,7 @@ def _listen(gate: Gate, connect: Connect, address: str, names: tuple[str, ...]) 
 
     if given("user") or given("run") or given("context"):
         raise click.UsageError("with --listen, each client's bearer says who it is")
-    if (agent := given("agent")) and gate._backend.is_leader(agent):
+    if (agent := given("agent")) and backend_of(gate).is_leader(agent):
         raise InputError(f"`{agent}` is a leader, and only a person starts a leader's run")
     parts = re.fullmatch(r"(?:(\[[^\]]+\]|[^:]+):)?([0-9]{1,5})", address)
     if parts is None or int(parts[2]) > 65535:

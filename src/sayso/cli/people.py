@@ -11,8 +11,8 @@ from sayso.cli.context import project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
 from sayso.cli.person import require_person
-from sayso.gate.remote_link import origin_of
-from sayso.gate.runs import check_name
+from sayso.gate.engine.runs import check_name
+from sayso.gate.remote.link import origin_of
 from sayso.store.people import People, Ticket
 from sayso.store.store import Store
 

@@ -61,8 +61,8 @@ def schema() -> None:
 
 
 def _trust(path: str, text: str) -> None:
+    from sayso.gate.admin.trust import accept
     from sayso.gate.project import Project
-    from sayso.gate.trust import accept
     from sayso.policy.loading import PolicyText
 
     project = Project.open(path)

@@ -10,12 +10,12 @@ import click
 import msgspec
 
 from sayso.base.account import account_name
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError, PolicyError, RefusedError
+from sayso.base.reading import parse_json
 from sayso.cli.context import open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
-from sayso.gate.relating import MANUAL, Change, checked, remove_rows, store_rows
+from sayso.gate.admin.relationships import MANUAL, Change, checked, remove_rows, store_rows
 from sayso.relations.entries import tidy
 from sayso.relations.model import Model
 from sayso.relations.relationship import Relationship

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from sayso.base.errors import InputError
-from sayso.gate.remote import Remote
-from sayso.gate.remote_wire import RowCounts
+from sayso.gate.remote.client import Remote
+from sayso.gate.remote.wire import RowCounts
 from sayso.relations.relationship import Relationship
 
 _ROUTE = "/v1/relationships"

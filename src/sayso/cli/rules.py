@@ -23,14 +23,14 @@ from sayso.approval.rule_entries import (
 )
 from sayso.base.account import account_name
 from sayso.base.clock import seconds, span, timestamp
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError, RefusedError
+from sayso.base.reading import read_text
 from sayso.cli.context import open_store, project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import as_json, print_json, print_table, report, say
 from sayso.cli.person import require_person
+from sayso.gate.admin.rules import add_rules, remove_rule
 from sayso.gate.project import Project
-from sayso.gate.remembering import add_rules, remove_rule
 
 
 @click.group(invoke_without_command=True)
@@ -130,7 +130,7 @@ def import_rules(file: str) -> None:
 
 
 def _objection(project: Project, operation: str, match: str) -> str | None:
-    from sayso.gate.rule_review import rule_objection
+    from sayso.gate.admin.rule_review import rule_objection
 
     return rule_objection(project, operation, match)
 

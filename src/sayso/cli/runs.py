@@ -24,9 +24,10 @@ from sayso.cli.context import (
 from sayso.cli.options import Decorated, common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, report, say
 from sayso.cli.person import require_person
-from sayso.gate.remote_wire import Done, RunId, RunView, view_of
-from sayso.gate.run import Run
-from sayso.gate.runs import end_run
+from sayso.gate.engine.runs import end_run
+from sayso.gate.library.adapters import backend_of
+from sayso.gate.library.run import Run
+from sayso.gate.remote.wire import Done, RunId, RunView, view_of
 
 
 def _limits(command: Decorated) -> Decorated:
@@ -131,7 +132,7 @@ def _start(user: str | None, scope: tuple[str, ...], lifetime: str | None) -> Ru
         return parent.child(agent, scope=permissions, lifetime=lifetime)
     if not (user and agent):
         raise InputError("a run needs a user and an agent", "give --user and --agent")
-    if gate._backend.is_leader(agent):
+    if backend_of(gate).is_leader(agent):
         require_person("starting a leader")
     return gate.start(user, agent, scope=permissions, lifetime=lifetime, context=given_context())
 

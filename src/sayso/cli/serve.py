@@ -15,7 +15,7 @@ from sayso.base.warn import warn
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
 from sayso.gate.project import Project
-from sayso.gate.remote_link import is_loopback, origin_of, web_address
+from sayso.gate.remote.link import is_loopback, origin_of, web_address
 
 _EXTRA = (
     "httptools",
@@ -63,7 +63,7 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
     """Serve the HTTP API and the web inbox."""
     if not all(map(find_spec, _EXTRA)):
         raise InputError("the server needs more packages", "install Sayso with its `server` extra")
-    from sayso.gate.sign_on import Oidc
+    from sayso.gate.oidc import Oidc
     from sayso.server import app
     from sayso.server.service import Service
     from sayso.server.settings import Settings

@@ -5,11 +5,11 @@ from collections import Counter
 
 import click
 
-from sayso.base.documents import parse_yaml, read_text
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_yaml, read_text
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
-from sayso.gate.policy_tests import run_policy_tests
+from sayso.gate.analysis.policy_tests import run_policy_tests
 from sayso.relations.fga_tests import Outcome, run_fga_tests
 from sayso.relations.files import MAX_YAML_BYTES
 

@@ -36,7 +36,7 @@ def asks_aside() -> bool:
 
 def warn_if_hooks_differ(project: Project) -> None:
     """Commands follow the nearest policy file, and hooks the nearest that a person accepted."""
-    from sayso.gate.trust import TrustedPolicy, notice, places_from, trusted_project
+    from sayso.gate.admin.trust import TrustedPolicy, notice, places_from, trusted_project
 
     if given("policy") or not _hooks_are_installed():
         return
@@ -63,8 +63,8 @@ def _hooks_are_installed() -> bool:
 @common_options
 def trust() -> None:
     """Show how the policy has changed, and accept it for the hooks (needs a person)."""
+    from sayso.gate.admin.trust import accept, accepted_at, places_from, reads_alike
     from sayso.gate.project import Project
-    from sayso.gate.trust import accept, accepted_at, places_from, reads_alike
     from sayso.policy.loading import PolicyText, read_policy
     from sayso.policy.starters import starter_text
     from sayso.store.store import Store

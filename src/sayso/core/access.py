@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sayso.base.errors import EvaluationError
-from sayso.core.call import Delegation
+from sayso.core.call import RunState
 from sayso.core.facts import Facts
 from sayso.policy.compiled import Policy, Role
 from sayso.relations.relationship import is_plain_id
@@ -20,11 +20,11 @@ def target_name(type_name: str, value: Any) -> str | None:
     return None
 
 
-def relation_path(run: Delegation, relation: str, target: str, facts: Facts) -> Path | None:
+def relation_path(run: RunState, relation: str, target: str, facts: Facts) -> Path | None:
     return facts.graph.check(f"user:{run.user}", relation, target, run.context, run.relationships)
 
 
-def first_role(roles: Iterable[Role], run: Delegation, facts: Facts) -> tuple[str, Path] | None:
+def first_role(roles: Iterable[Role], run: RunState, facts: Facts) -> tuple[str, Path] | None:
     """A role that the run's user is in, and the path that proves it."""
     problem = None
     for role in roles:
@@ -41,7 +41,7 @@ def first_role(roles: Iterable[Role], run: Delegation, facts: Facts) -> tuple[st
     return None
 
 
-def scope_gap(policy: Policy, run: Delegation, permission: str | None) -> str | None:
+def scope_gap(policy: Policy, run: RunState, permission: str | None) -> str | None:
     """Why the run was not given this permission. None stands for an unmapped tool."""
     for name in run.agents:
         # Read from today's policy, so that narrowing an agent binds runs already started.

@@ -30,7 +30,7 @@ class Ancestor(Struct, frozen=True):
     agent: str
 
 
-class Delegation(Struct, frozen=True):
+class RunState(Struct, frozen=True):
     """A run: what a user has handed to an agent, and until when."""
 
     id: str

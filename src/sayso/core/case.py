@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from sayso.base.terms import Reason
-from sayso.core.call import Call, Delegation
+from sayso.core.call import Call, RunState
 from sayso.core.decision import Decision, Raised
 from sayso.core.facts import Consent, Facts
 from sayso.policy.compiled import Operation, Policy
@@ -28,7 +28,7 @@ class Case(Struct):
     """Beside the decision it holds what the gate needs in order to act on it."""
 
     policy: Policy
-    run: Delegation
+    run: RunState
     call: Call
     facts: Facts
     decision: Decision

@@ -10,14 +10,14 @@ from sayso.base.text import shortened
 from sayso.core.access import first_role, relation_path, scope_gap, target_name
 from sayso.core.approval import check_approval
 from sayso.core.arguments import plain_arguments
-from sayso.core.call import Call, Delegation
+from sayso.core.call import Call, RunState
 from sayso.core.case import Case, Refusal
 from sayso.core.decision import Decision
 from sayso.core.facts import Facts
 from sayso.core.guard import guard_objection
 from sayso.core.matching import matched_targets
 from sayso.core.modes import check_mode
-from sayso.core.parts import parts_of
+from sayso.core.splitting import parts_of
 from sayso.core.summary import summarise
 from sayso.policy.compiled import Operation, Policy
 
@@ -26,7 +26,7 @@ MAX_TARGETS = 10_000
 _risk_of = attrgetter("risk")
 
 
-def decide(policy: Policy, run: Delegation, call: Call, facts: Facts, *, dry_run: bool) -> Case:
+def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: bool) -> Case:
     # The decision starts as a denial, and only the last step can change that.
     decision = Decision(Verdict.DENY, Reason.ERROR)
     case = Case(policy, run, call, facts, decision, dry_run)

@@ -4,10 +4,9 @@ import posixpath
 import re
 import unicodedata
 
-from msgspec import Struct
-
 from sayso.base.terms import Access, Risk
 from sayso.core.case import Case
+from sayso.core.parts import File
 from sayso.policy.patterns import PathPattern, folded, within
 from sayso.shell.parts import FileUse
 
@@ -31,24 +30,6 @@ _RUNS_CODE = re.compile(
     r"|pre-commit-config\.yaml|vscode/(?:tasks|settings)\.json|cargo/config(?:\.toml)?)"
     r"|(?:site|user)customize\.py|site-packages/[^/]+\.pth)\Z"
 )
-
-
-class File(Struct, frozen=True):
-    path: str
-    """Resolved, and in one Unicode form."""
-    written_as: str
-    """The same with its last symlink not followed: a link named `.env` is one too."""
-    use: FileUse
-    inside: bool
-    risk: Risk
-    concerns: tuple[str, ...]
-    """Reasons to ask even where the mode would run it."""
-    secret: bool
-    edits_env: bool
-
-    @property
-    def changes(self) -> bool:
-        return self.use.access in (Access.WRITE, Access.DELETE)
 
 
 def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:

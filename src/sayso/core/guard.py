@@ -4,8 +4,7 @@ import re
 
 from sayso.base.terms import Access, Effect
 from sayso.core.case import Case
-from sayso.core.files import File
-from sayso.core.parts import Part
+from sayso.core.parts import File, Part
 from sayso.policy.patterns import folded, within
 
 _SETTINGS = re.compile(

@@ -4,8 +4,8 @@ from posixpath import normpath
 
 from sayso.base.terms import Access
 from sayso.core.case import Case
-from sayso.core.files import File, pattern_start
-from sayso.core.parts import Part
+from sayso.core.files import pattern_start
+from sayso.core.parts import File, Part
 from sayso.policy.compiled import Matcher
 from sayso.policy.patterns import PathPattern, folded, within
 

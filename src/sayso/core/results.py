@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sayso.base.errors import EvaluationError
 from sayso.core.access import relation_path, target_name
-from sayso.core.call import Delegation
+from sayso.core.call import RunState
 from sayso.core.facts import Facts
 from sayso.policy.compiled import Results, Target
 
@@ -17,7 +17,7 @@ class Filtered(Struct, frozen=True):
     dropped: int
 
 
-def filter_result(results: Results, result: Any, run: Delegation, facts: Facts) -> Filtered:
+def filter_result(results: Results, result: Any, run: RunState, facts: Facts) -> Filtered:
     """Only the way to the list survives: a total or a facet would tell of the dropped items."""
     items = result
     for key in results.items:
@@ -31,6 +31,6 @@ def filter_result(results: Results, result: Any, run: Delegation, facts: Facts) 
     return Filtered(rebuilt, len(kept), len(items) - len(kept))
 
 
-def _may_see(target: Target, item: Any, run: Delegation, facts: Facts) -> bool:
+def _may_see(target: Target, item: Any, run: RunState, facts: Facts) -> bool:
     names = [target_name(target.type, value) for value in target.source.values(item)]
     return all(name and relation_path(run, target.relation, name, facts) for name in names)

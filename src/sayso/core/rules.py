@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 if TYPE_CHECKING:
-    from sayso.core.call import Delegation
+    from sayso.core.call import RunState
     from sayso.shell.parts import Form
 
 
@@ -23,7 +23,7 @@ class Rule(Struct, frozen=True):
     agent: str | None = None
     expires: float | None = None
 
-    def applies(self, run: Delegation, now: float) -> bool:
+    def applies(self, run: RunState, now: float) -> bool:
         return (
             self.user in (None, run.user)
             and self.agent in (None, run.holder)

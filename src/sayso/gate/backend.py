@@ -6,12 +6,12 @@ from msgspec import Struct
 
 from sayso.approval.approver import Answer, ApprovalRequest
 from sayso.base.terms import Tier
-from sayso.core.call import Call, CallKind, Delegation
+from sayso.core.call import Call, CallKind, RunState
 from sayso.core.decision import Decision, Raised
 from sayso.relations.relationship import Relationship
 
 
-class Start(Struct, frozen=True, kw_only=True):
+class RunSpec(Struct, frozen=True, kw_only=True):
     """A run that somebody wants. A child takes its user, context and root from its parent."""
 
     user: str = ""
@@ -31,12 +31,12 @@ class Start(Struct, frozen=True, kw_only=True):
     """False for a user and agent named for a single command, with no token."""
 
 
-class Handle:
+class RunHandle:
     """A hold on a run. The backend keeps `run` fresh."""
 
     __slots__ = ("run", "stamp", "token")
 
-    def __init__(self, run: Delegation, token: str = "") -> None:
+    def __init__(self, run: RunState, token: str = "") -> None:
         self.run = run
         self.token = token
         self.stamp: object = self
@@ -59,50 +59,52 @@ class ExceptionRequest(Struct, frozen=True):
 
 
 class Backend(Protocol):
-    def start(self, start: Start, parent: Handle | None = None) -> Handle: ...
+    def start(self, start: RunSpec, parent: RunHandle | None = None) -> RunHandle: ...
 
     def is_leader(self, agent: str) -> bool: ...
 
-    def attach(self, token: str) -> Handle: ...
+    def attach(self, token: str) -> RunHandle: ...
 
-    def end(self, handle: Handle) -> None: ...
+    def end(self, handle: RunHandle) -> None: ...
 
-    def check(self, handle: Handle, call: Call) -> Decision:
+    def check(self, handle: RunHandle, call: Call) -> Decision:
         """Never raises: whatever breaks is a denial."""
 
-    def authorize(self, handle: Handle, call: Call) -> Decision:
+    def authorize(self, handle: RunHandle, call: Call) -> Decision:
         """Never raises, and never waits for a person."""
 
-    def usable(self, handle: Handle, names: list[str], kind: CallKind) -> list[str]: ...
+    def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]: ...
 
-    def finish(self, handle: Handle, decision_id: str, error: str | None) -> None: ...
+    def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None: ...
 
-    def filter(self, handle: Handle, decision_id: str, result: Any) -> Any:
+    def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
         """Raises a SaysoError when the result must be withheld."""
 
-    def attended(self, handle: Handle) -> bool:
+    def attended(self, handle: RunHandle) -> bool:
         """Whether somebody has an inbox open."""
 
-    def wait(self, handle: Handle, request: str, timeout: float) -> bool:
+    def wait(self, handle: RunHandle, request: str, timeout: float) -> bool:
         """True as soon as the request is no longer open, or the run is over."""
 
-    def show(self, handle: Handle, request: str) -> ApprovalRequest:
+    def show(self, handle: RunHandle, request: str) -> ApprovalRequest:
         """For the application's own approver. Only a gate in this process has one."""
 
-    def answer(self, handle: Handle, request: str, answer: Answer) -> None: ...
+    def answer(self, handle: RunHandle, request: str, answer: Answer) -> None: ...
 
     def request_exception(
-        self, handle: Handle, kind: str, target: str, reason: str
+        self, handle: RunHandle, kind: str, target: str, reason: str
     ) -> ExceptionRequest: ...
 
     def exception_is_open(
-        self, handle: Handle, kind: str, target: str, agent: str | None
+        self, handle: RunHandle, kind: str, target: str, agent: str | None
     ) -> bool: ...
 
-    def exception_requests(self, handle: Handle) -> list[ExceptionRequest]: ...
+    def exception_requests(self, handle: RunHandle) -> list[ExceptionRequest]: ...
 
-    def approve_exception(self, handle: Handle, request: str) -> ExceptionRequest: ...
+    def approve_exception(self, handle: RunHandle, request: str) -> ExceptionRequest: ...
 
-    def escalate_exception(self, handle: Handle, request: str, reason: str) -> ExceptionRequest: ...
+    def escalate_exception(
+        self, handle: RunHandle, request: str, reason: str
+    ) -> ExceptionRequest: ...
 
     def close(self) -> None: ...

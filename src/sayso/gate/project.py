@@ -9,9 +9,9 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from sayso.base.documents import parse_yaml, read_text
 from sayso.base.errors import InputError
 from sayso.base.places import find_policy, project_of
+from sayso.base.reading import parse_yaml, read_text
 from sayso.gate.machine import LocalMachine
 from sayso.store.store import Store
 

@@ -13,7 +13,7 @@ from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplat
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
     from sayso.relations.model import Model
-    from sayso.shell.catalogue import Catalogue
+    from sayso.shell.catalogue.lookup import Catalogue
     from sayso.shell.patterns import CommandPattern
 
 

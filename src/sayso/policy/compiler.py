@@ -11,7 +11,8 @@ import msgspec
 from sayso.base.clock import seconds
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
-from sayso.base.shapes import choices, fit
+from sayso.base.shapes import fit
+from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
 from sayso.policy.context import Context
@@ -20,7 +21,7 @@ from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
 from sayso.policy.spec import MatcherSpec, PolicySpec
 
 if TYPE_CHECKING:
-    from sayso.shell.catalogue import Catalogue
+    from sayso.shell.catalogue.lookup import Catalogue
 
 FILE_OPERATIONS = ("filesystem.read", "filesystem.write", "filesystem.delete")
 _NAMED_EXCEPTION_LASTS = 3600.0
@@ -220,7 +221,7 @@ def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher |
 def _catalogue(context: Context) -> Catalogue | None:
     if not any(operation.command for operation in context.spec.operations.values()):
         return None
-    from sayso.shell.catalogue import Catalogue
+    from sayso.shell.catalogue.lookup import Catalogue
 
     with context.at("shell", "programs"):
         return Catalogue(context.spec.shell.programs)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
-from sayso.base.shapes import choices
+from sayso.base.spelling import choices
 from sayso.policy.compiled import Approvers
 from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model

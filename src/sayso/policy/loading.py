@@ -6,9 +6,10 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from sayso.base.documents import Document, parse_yaml, read_text
+from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
-from sayso.base.watched import Watch
+from sayso.base.file_watch import Watch
+from sayso.base.reading import parse_yaml, read_text
 from sayso.policy.compiled import Policy
 from sayso.policy.compiler import compile_policy
 

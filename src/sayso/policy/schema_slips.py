@@ -5,7 +5,7 @@ from typing import Any
 
 from sayso.base.documents import KeyPath
 from sayso.base.errors import InputError
-from sayso.base.shapes import choices, close_to
+from sayso.base.spelling import choices, close_to
 from sayso.policy.inputs import COMPOSING, OPENING
 from sayso.policy.patterns import ArgumentPath
 

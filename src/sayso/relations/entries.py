@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 from sayso.base.text import shortened
 from sayso.relations.relationship import Relationship
 

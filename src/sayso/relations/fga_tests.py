@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from sayso.base.documents import Document, KeyPath, read_text
+from sayso.base.documents import Document, KeyPath
 from sayso.base.errors import EvaluationError
+from sayso.base.reading import read_text
 from sayso.base.shapes import error_at, fit
 from sayso.relations.files import read_relationships, relationships_from
 from sayso.relations.graph import Graph

@@ -4,8 +4,9 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from sayso.base.documents import Document, KeyPath, parse_json, parse_yaml, read_text
+from sayso.base.documents import Document, KeyPath
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json, parse_yaml, read_text
 from sayso.base.shapes import error_at
 from sayso.relations.entries import relationship_of
 from sayso.relations.relationship import Relationship

@@ -12,7 +12,7 @@ from starlette.types import ASGIApp
 from sayso.server import api, probes, web
 from sayso.server.bodies import with_small_bodies
 from sayso.server.connections import BoundedHttp
-from sayso.server.doorway import Doorway
+from sayso.server.origin_checks import OriginChecks
 from sayso.server.service import Service
 
 MOST_CONNECTIONS = 4096
@@ -20,7 +20,7 @@ MOST_CONNECTIONS = 4096
 
 def application(service: Service) -> ASGIApp:
     app = Starlette(routes=[*probes.routes(service), *web.routes(service)])
-    return Doorway(api.in_front_of(with_small_bodies(app), service), service.settings)
+    return OriginChecks(api.in_front_of(with_small_bodies(app), service), service.settings)
 
 
 class _Server(uvicorn.Server):

@@ -4,7 +4,7 @@ import asyncio
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sayso.server.doorway import Problem
+from sayso.server.origin_checks import Problem
 
 _TIMEOUT = 30.0
 _LARGEST_FORM = 256 * 1024

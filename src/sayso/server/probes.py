@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from sayso.base.errors import StoreError
-from sayso.server.doorway import json_response
+from sayso.server.origin_checks import json_response
 from sayso.server.service import Service
 
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sayso.base.warn import warn
-from sayso.gate.engine import Engine
+from sayso.gate.engine.engine import Engine
+from sayso.gate.oidc import Oidc
 from sayso.gate.project import Project
-from sayso.gate.sign_on import Oidc
-from sayso.server.groups import Groups
-from sayso.server.kept_policy import KeptPolicy
+from sayso.server.group_commit import GroupCommit
 from sayso.server.metrics import Metrics
+from sayso.server.policy_reload import ReloadingPolicy
 from sayso.server.settings import Settings
 from sayso.server.webhook import Webhook
 
@@ -26,11 +26,11 @@ class Service:
         self.project = project
         self.settings = settings
         self.oidc = oidc
-        self.policy = project.source = KeptPolicy(project)
+        self.policy = project.source = ReloadingPolicy(project)
         self.engine = Engine(project, settings.most_open_requests)
         self.metrics = Metrics()
         self.metrics.policy_stale.set_function(lambda: bool(self.policy.problem))
-        self.groups = Groups(project.store, self.metrics)
+        self.groups = GroupCommit(project.store, self.metrics)
         self._webhook = Webhook(project, settings, self.metrics) if settings.webhook_url else None
         self.next_change = asyncio.Event()
         """Take it before looking at the store, so that no change falls in between."""

@@ -12,7 +12,7 @@ from sayso.base.clock import timestamp
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
 from sayso.gate.project import Project
-from sayso.gate.remote_link import web_address
+from sayso.gate.remote.link import web_address
 from sayso.server.metrics import Metrics
 from sayso.server.settings import Settings
 from sayso.store.announcements import Announcements

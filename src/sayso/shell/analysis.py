@@ -3,14 +3,14 @@
 import re
 
 from sayso.base.terms import Risk
-from sayso.shell.call import Context
-from sayso.shell.catalogue import Catalogue
-from sayso.shell.ground import Ground
+from sayso.shell.catalogue.lookup import Catalogue
+from sayso.shell.evaluate.call import Context
+from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.state import State
+from sayso.shell.evaluate.values import UNKNOWN
+from sayso.shell.evaluate.walker import Walker
 from sayso.shell.limits import MAX_LENGTH, LimitError
 from sayso.shell.parts import Command, Surroundings
-from sayso.shell.state import State
-from sayso.shell.values import UNKNOWN
-from sayso.shell.walker import Walker
 
 # These stand for unknown text and for slots inside the analysis, or cannot be encoded.
 _RESERVED = re.compile("[\0-\5\ud800-\udfff]")
@@ -25,7 +25,7 @@ def analyse(
     """
     if len(command) > MAX_LENGTH:
         raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
-    walker = Walker(cwd, Ground(surroundings), catalogue)
+    walker = Walker(cwd, FileView(surroundings), catalogue)
     try:
         walker.script(_RESERVED.sub(UNKNOWN, command), State(cwd), Context(), None)
     except RecursionError:

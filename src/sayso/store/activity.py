@@ -1,6 +1,6 @@
 """What allowed calls leave behind for later decisions: rule uses, branches written, files made."""
 
-from sayso.core.call import Delegation
+from sayso.core.call import RunState
 from sayso.store.database import Database
 
 
@@ -20,12 +20,12 @@ class Activity:
         rows = self._database.rows("SELECT rule, uses, last_used FROM rule_uses")
         return {rule: (uses, last_used) for rule, uses, last_used in rows}
 
-    def write_branch(self, project: str, branch: str, run: Delegation) -> None:
+    def write_branch(self, project: str, branch: str, run: RunState) -> None:
         agent = run.ancestors[0].agent if run.ancestors else run.agent
         sql = "INSERT INTO branch_writes VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING"
         self._database.run(sql, (project, branch, run.top, run.user, agent))
 
-    def branch_is_shared(self, project: str, branch: str, run: Delegation, now: float) -> bool:
+    def branch_is_shared(self, project: str, branch: str, run: RunState, now: float) -> bool:
         found = self._database.row(
             "SELECT 1 FROM branch_writes w JOIN runs r ON r.id = w.run"
             " WHERE w.project = ? AND w.branch = ? AND r.ended = 0 AND r.expires > ?"

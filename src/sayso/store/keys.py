@@ -5,7 +5,7 @@ import secrets
 import msgspec
 from msgspec import Struct
 
-from sayso.core.call import Delegation
+from sayso.core.call import RunState
 from sayso.store.database import Database
 from sayso.store.runs import token_hash
 
@@ -32,7 +32,7 @@ class Key(Struct, frozen=True, kw_only=True):
     def covers(self, user: str, agent: str) -> bool:
         return user in (self.users or [user]) and agent in (self.agents or [agent])
 
-    def covers_run(self, run: Delegation) -> bool:
+    def covers_run(self, run: RunState) -> bool:
         """Whether it could have started the run at the top of this one's tree."""
         return self.covers(run.user, run.ancestors[0].agent if run.ancestors else run.agent)
 

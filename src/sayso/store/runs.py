@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from sayso.core.call import Delegation
+from sayso.core.call import RunState
 from sayso.store.database import Database
 from sayso.store.projects import Projects
 
@@ -18,7 +18,7 @@ class Runs:
         self._database = database
         self._projects = projects
 
-    def add(self, project: str, run: Delegation, token: str, label: str | None) -> None:
+    def add(self, project: str, run: RunState, token: str, label: str | None) -> None:
         parent = run.ancestors[-1].run if run.ancestors else None
         body = msgspec.json.encode(run).decode()
         self._database.run(
@@ -26,19 +26,19 @@ class Runs:
             (run.id, project, token_hash(token), parent, label, run.expires, body),
         )
 
-    def by_id(self, project: str, run_id: str) -> Delegation | None:
+    def by_id(self, project: str, run_id: str) -> RunState | None:
         return next(iter(self._select("project = ? AND id = ?", project, run_id)), None)
 
-    def by_token(self, project: str, token: str) -> Delegation | None:
+    def by_token(self, project: str, token: str) -> RunState | None:
         found = self._select("project = ? AND token_hash = ?", project, token_hash(token))
         return next(iter(found), None)
 
-    def by_label(self, project: str, label: str) -> Delegation | None:
+    def by_label(self, project: str, label: str) -> RunState | None:
         """The latest run that stands for a host's session or subagent."""
         found = self._select("project = ? AND label = ?", project, label, order="DESC LIMIT 1")
         return next(iter(found), None)
 
-    def live(self, project: str, now: float) -> list[Delegation]:
+    def live(self, project: str, now: float) -> list[RunState]:
         return self._select("project = ? AND ended = 0 AND expires > ?", project, now)
 
     def end(self, project: str, run_id: str) -> int:
@@ -54,9 +54,9 @@ class Runs:
         self._database.notify()
         return ended
 
-    def _select(self, where: str, *values: object, order: str = "ASC") -> list[Delegation]:
+    def _select(self, where: str, *values: object, order: str = "ASC") -> list[RunState]:
         sql = f"SELECT body, ended FROM runs WHERE {where} ORDER BY expires {order}"
         return [
-            msgspec.structs.replace(msgspec.json.decode(body, type=Delegation), ended=bool(ended))
+            msgspec.structs.replace(msgspec.json.decode(body, type=RunState), ended=bool(ended))
             for body, ended in self._database.rows(sql, values)
         ]

@@ -19,13 +19,14 @@ from claude_agent_sdk import (
     ToolPermissionContext,
 )
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
-from sayso.gate.tools import finished
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import finished
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.hooks.claude import Claude, translate
 from sayso.hosts.hooks.host import Event
@@ -181,7 +182,7 @@ class _Session:
 
 
 def _call(run: Run, event: Any, given: dict[str, Any]) -> Call:
-    return run._call(*translate(event["tool_name"], given), None, event["cwd"], None)
+    return RunAdapter(run).call(*translate(event["tool_name"], given), event["cwd"])
 
 
 def _data_in(response: Any) -> Any:

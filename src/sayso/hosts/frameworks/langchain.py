@@ -16,9 +16,9 @@ from pydantic import BaseModel, ValidationError
 from sayso.base.terms import Reason, Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
-from sayso.gate.tools import FAILED, recording_failure
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import FAILED, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 

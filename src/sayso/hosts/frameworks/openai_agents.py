@@ -29,9 +29,9 @@ from pydantic import BaseModel
 
 from sayso.base.errors import InputError
 from sayso.core.decision import Decision, Denied
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
-from sayso.gate.tools import FAILED, finished, recording_failure
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import FAILED, finished, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 

@@ -12,9 +12,10 @@ from sayso.base.terms import Tier, Verdict
 from sayso.core.arguments import plain_arguments
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
-from sayso.gate.tools import active_run
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import required_run
 
 SAID_NO = "Sayso refused this call: a person said no."
 UNFIT = "This call did not run: its arguments do not fit the tool's schema."
@@ -38,13 +39,13 @@ class Pause(Struct, frozen=True):
 
 def run_of(source: Gate | Run, tool: str) -> Run:
     """A gate stands for its current run. Raises Denied if it has none."""
-    return source if isinstance(source, Run) else active_run(source, tool)
+    return source if isinstance(source, Run) else required_run(source.current_run, tool)
 
 
 def call_of(run: Run, tool: str, args: Any) -> Call:
     with suppress(InputError):  # the gate then refuses the arguments, and records why
         args = plain_arguments(args)
-    return run._call(tool, args, None, None, None)
+    return RunAdapter(run).call(tool, args)
 
 
 def pause_on(call: Call, decision: Decision) -> Pause | None:
@@ -61,9 +62,9 @@ def pause_ahead(run: Run, call: Call) -> Pause | None:
 
     It permits nothing: a call that does not pause is authorized when its turn comes.
     """
-    if run._gate._approver or run._backend.check(run._handle, call).verdict is not Verdict.ASK:
+    if RunAdapter(run).has_approver or RunAdapter(run).check(call).verdict is not Verdict.ASK:
         return None
-    decision = run._backend.authorize(run._handle, call)
+    decision = RunAdapter(run).authorize(call)
     if decision.allowed:  # something changed since the dry run
         run.finish(decision, "not run: it is decided again")
     return pause_on(call, decision)
@@ -99,13 +100,13 @@ def refuse(run: Run, pause: Pause, reason: str = "") -> bool:
 
 
 def _decide(run: Run, call: Call, request: str) -> Decision:
-    return run._backend.authorize(run._handle, msgspec.structs.replace(call, resumes=request))
+    return RunAdapter(run).authorize(msgspec.structs.replace(call, resumes=request))
 
 
 def _answer(run: Run, request: str, answer: Answer) -> bool:
     """False if it was settled elsewhere, or is not this application's to answer."""
     try:
-        run._backend.answer(run._handle, request, answer)
+        RunAdapter(run).answer(request, answer)
     except SaysoError:
         return False
     return True

@@ -13,9 +13,9 @@ from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool, WrapperToolset
 
 from sayso.core.decision import Decision, Denied
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
-from sayso.gate.tools import FAILED, finished, recording_failure
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import FAILED, finished, recording_failure
 from sayso.hosts.frameworks import pausing
 from sayso.hosts.frameworks.pausing import Pause
 

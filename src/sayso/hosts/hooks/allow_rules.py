@@ -13,10 +13,10 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError
+from sayso.base.reading import read_text
+from sayso.gate.admin.rule_review import rule_objection
 from sayso.gate.project import Project
-from sayso.gate.rule_review import rule_objection
 from sayso.hosts.hooks.host import Host
 from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, read_settings, settings_folder, within
 

@@ -11,10 +11,10 @@ from sayso.base.terms import Reason, Verdict
 from sayso.base.text import shortened, visible
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.gate import own_files
-from sayso.gate.backend import Handle
-from sayso.gate.engine import Engine
-from sayso.gate.host_dialog import may_go_to_host, record_host_approval
+from sayso.gate.approvals.host_dialog import may_go_to_host, record_host_approval
+from sayso.gate.backend import RunHandle
+from sayso.gate.engine import own_files
+from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
 from sayso.hosts.hooks.codex import PATCH, patch_within
 from sayso.hosts.hooks.host import Event, Host, Output, left_to_mode
@@ -100,9 +100,9 @@ class ToolCall:
             self._backend.finish(run, decision, self._host.failure(self._event))
 
     def _answered(
-        self, run: Handle, call: Call, decision: Decision, seconds: float, watch: Watcher | None
+        self, run: RunHandle, call: Call, decision: Decision, seconds: float, watch: Watcher | None
     ) -> Decision:
-        from sayso.gate.asking import Asking
+        from sayso.gate.library.asking import Asking
 
         asking = Asking(self._backend, run, None, None)
         if watch:
@@ -122,7 +122,7 @@ class ToolCall:
             pending = _Pending(decision.id or "", targets=decision.targets, skips_prompt=True)
             self._notes.put(self._patch_key(patch), pending)
 
-    def _is_allowed_already(self, run: Handle, call: Call) -> bool:
+    def _is_allowed_already(self, run: RunHandle, call: Call) -> bool:
         """Codex shows a patch sent through the shell twice, and one approval must do for both."""
         patch = call.args.get("patch") if call.tool == PATCH else None
         if not isinstance(patch, str):
@@ -155,7 +155,7 @@ class ToolCall:
         return decision.message
 
 
-def _note_files(project: Project, run: Handle, call: Call, decision: Decision) -> None:
+def _note_files(project: Project, run: RunHandle, call: Call, decision: Decision) -> None:
     """For `cleanup: own-files`. Once the call has run, it is too late to see which were new."""
     if project.policy().cleans_own_files:
         with project.store.write():

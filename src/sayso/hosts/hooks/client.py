@@ -73,7 +73,7 @@ def main() -> None:
 
         sys.path.append(__file__.rsplit("/", 4)[0])  # this very Sayso, wherever it is installed
         site.main()
-        from sayso.hosts.hooks.alone import answer_alone
+        from sayso.hosts.hooks.without_resident import answer_alone
 
         reply = answer_alone(state, name, request)
     finish(reply, output)

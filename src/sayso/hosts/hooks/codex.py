@@ -14,7 +14,7 @@ from sayso.hosts.hooks.tools import (
     translated,
     whole,
 )
-from sayso.shell.envelope import changed_files
+from sayso.shell.patch_format import changed_files
 
 PATCH = "filesystem.patch"
 

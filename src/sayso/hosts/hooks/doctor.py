@@ -13,11 +13,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError
 from sayso.base.places import state_folder
+from sayso.base.reading import read_text
 from sayso.base.text import shortened
-from sayso.gate.trust import TrustedPolicy, notice, places_from
+from sayso.gate.admin.trust import TrustedPolicy, notice, places_from
 from sayso.hosts.hooks import settings
 from sayso.hosts.hooks.host import Host, Moment
 from sayso.hosts.hooks.hosts import HOSTS

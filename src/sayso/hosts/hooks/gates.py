@@ -3,10 +3,10 @@
 import os
 from functools import cached_property
 
-from sayso.gate.backend import Backend, Handle
-from sayso.gate.engine import Engine
+from sayso.gate.admin.trust import Place, Places, TrustedPolicy, places_from, trusted_project
+from sayso.gate.backend import Backend, RunHandle
+from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
-from sayso.gate.trust import Place, Places, TrustedPolicy, places_from, trusted_project
 from sayso.store.store import Store
 
 _MOST_KEPT = 256
@@ -26,12 +26,12 @@ class OpenGate:
         self.backend = backend
         self.project = project
         self.trusted = trusted
-        self._handles: dict[str, Handle] = {}
+        self._handles: dict[str, RunHandle] = {}
 
-    def attach(self, token: str) -> Handle:
+    def attach(self, token: str) -> RunHandle:
         return self._handles.get(token) or self.keep(self.backend.attach(token))
 
-    def keep(self, handle: Handle) -> Handle:
+    def keep(self, handle: RunHandle) -> RunHandle:
         if len(self._handles) >= _MOST_KEPT:
             self._handles.clear()
         self._handles[handle.token] = handle
@@ -66,8 +66,9 @@ class Gates:
 
     @cached_property
     def _remote(self) -> OpenGate:
-        from sayso.gate.library import Gate
+        from sayso.gate.library.adapters import backend_of
+        from sayso.gate.library.gate import Gate
 
         assert self._server
         gate = Gate.connect(self._server, key=os.environ.get("SAYSO_KEY") or None)
-        return OpenGate(self._server, gate._backend)
+        return OpenGate(self._server, backend_of(gate))

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 import msgspec
 from msgspec import Struct
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 from sayso.base.terms import Approval, Mode, Risk
 from sayso.core.call import Call
 from sayso.core.decision import Decision

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sayso.base.documents import parse_json
+from sayso.base.reading import parse_json
 
 Path = Sequence[str | int]
 

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from sayso.base.account import account_name
 from sayso.base.errors import RefusedError
 from sayso.base.places import find_policy
-from sayso.gate.backend import Handle, Start
-from sayso.gate.trust import Places, notice
+from sayso.gate.admin.trust import Places, notice
+from sayso.gate.backend import RunHandle, RunSpec
 from sayso.hosts.hooks.gates import Gates
 from sayso.hosts.hooks.host import Event, Host, Moment
 from sayso.hosts.hooks.notes import Notes
@@ -57,21 +57,21 @@ class Session:
         self._notes.put(self._key, replace(beginning, told=text))
         return text
 
-    def run(self) -> Handle:
+    def run(self) -> RunHandle:
         """The run that makes this event's call."""
         top = self.gate.attach(self._launched) if self._launched else self._own_run()
         if not self._event.agent_id:
             return top
         try:
-            return self._kept(Start(label=f"{self._label}:{self._event.agent_id}"), top)
+            return self._kept(RunSpec(label=f"{self._label}:{self._event.agent_id}"), top)
         except RefusedError:
             if top.run.live(time.time()):
                 raise
             return top  # so that the refusal is recorded
 
-    def _own_run(self) -> Handle:
+    def _own_run(self) -> RunHandle:
         folder, name = self._beginning.folder, self._host.name
-        start = Start(user=account_name(), agent=name, cwd=folder, label=self._label)
+        start = RunSpec(user=account_name(), agent=name, cwd=folder, label=self._label)
         try:
             return self._kept(start, None, self._is_due)
         except RefusedError:
@@ -80,20 +80,20 @@ class Session:
             # The policy lacks this agent. The gate says so, on the record, for each call.
             return self.gate.backend.start(replace(start, stored=False))
 
-    def _is_due(self, handle: Handle) -> bool:
+    def _is_due(self, handle: RunHandle) -> bool:
         """A session outlasts its run, which is renewed between turns and never during one."""
         expired = handle.run.expires <= time.time() and not handle.run.ended
         return self._starts or (expired and self._moment is Moment.PROMPT)
 
     def _kept(
         self,
-        start: Start,
-        parent: Handle | None,
-        is_due: Callable[[Handle], bool] = lambda _: False,
-    ) -> Handle:
+        start: RunSpec,
+        parent: RunHandle | None,
+        is_due: Callable[[RunHandle], bool] = lambda _: False,
+    ) -> RunHandle:
         key = start.label, self.gate.name, parent and parent.run.id
 
-        def found() -> Handle | None:
+        def found() -> RunHandle | None:
             token = self._notes.get(key, str)
             with suppress(RefusedError):  # a store that no longer knows the run
                 if token and not is_due(handle := self.gate.attach(token)):

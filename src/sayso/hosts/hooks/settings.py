@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from sayso.base.documents import read_text
 from sayso.base.errors import InputError
 from sayso.base.files import replace_file
 from sayso.base.places import state_folder
+from sayso.base.reading import read_text
 from sayso.hosts.hooks.host import Host, Moment
 from sayso.hosts.hooks.json_text import JsonText, without_comments
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from posixpath import join
 from typing import Any
 
-from sayso.shell.values import names_picked
+from sayso.shell.evaluate.values import names_picked
 
 Arguments = dict[str, Any]
 Meaning = tuple[str, Any]

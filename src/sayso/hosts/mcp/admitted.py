@@ -7,7 +7,8 @@ import time
 from sayso.base.terms import Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.gate.run import Run
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.run import Run
 from sayso.hosts.mcp.messages import Message, part
 
 # A server never confirms a cancellation, so a call is taken to go on for this long after one.
@@ -16,7 +17,7 @@ WINDING_DOWN = 60.0
 
 def foresee(run: Run, call: Call) -> Decision:
     """A dry run, for what is shown or kept up. It starts nothing."""
-    return run._backend.check(run._handle, call)
+    return RunAdapter(run).check(call)
 
 
 class Admitted:

@@ -8,8 +8,9 @@ from contextlib import suppress
 from msgspec import Struct
 
 from sayso.base.errors import RefusedError, SaysoError
-from sayso.gate.library import Gate
-from sayso.gate.run import Run
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.gate import Gate
+from sayso.gate.library.run import Run
 
 _RUN_TOKEN = "sayso_run_"
 
@@ -45,7 +46,7 @@ class Bearers:
     def _attach(self, token: str) -> Run:
         """Looked up for every request, so that a run that has ended opens nothing."""
         run = self._gate.attach(token)
-        if not run._handle.run.live(time.time()):
+        if not RunAdapter(run).live:
             raise RefusedError("the run is over")
         return run
 

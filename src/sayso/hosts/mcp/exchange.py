@@ -9,8 +9,8 @@ from msgspec import Struct
 from sayso.hosts.mcp.messages import Message, RequestId, Send
 
 if TYPE_CHECKING:
-    from sayso.gate.asking import Asking
-    from sayso.gate.run import Run
+    from sayso.gate.library.asking import Asking
+    from sayso.gate.library.run import Run
     from sayso.hosts.mcp.admitted import Admitted
 
 

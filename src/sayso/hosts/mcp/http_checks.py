@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from sayso.base.errors import RefusedError
-from sayso.gate.remote_link import is_loopback
+from sayso.gate.remote.link import is_loopback
 from sayso.hosts.mcp.bearers import Bearers, Caller
 from sayso.hosts.mcp.messages import (
     HEADER_MISMATCH,

@@ -6,7 +6,8 @@ from typing import Any
 
 from sayso.base.terms import Verdict
 from sayso.core.call import Call, CallKind
-from sayso.gate.run import Run
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.run import Run
 from sayso.hosts.mcp.admitted import foresee
 from sayso.hosts.mcp.messages import Message, part
 from sayso.hosts.mcp.methods import call_of
@@ -21,7 +22,7 @@ def _entries(result: Message, key: str, name: str) -> list[Message]:
 
 
 def _usable(run: Run, kind: CallKind, entries: list[Message], name: str) -> list[Message]:
-    usable = set(run._backend.usable(run._handle, [entry[name] for entry in entries], kind))
+    usable = set(RunAdapter(run).usable([entry[name] for entry in entries], kind))
     return [entry for entry in entries if entry[name] in usable]
 
 

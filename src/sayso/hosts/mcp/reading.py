@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any, NamedTuple
 
-from sayso.base.documents import MAX_DEPTH, parse_json
+from sayso.base.documents import MAX_DEPTH
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 from sayso.core.arguments import MAX_VALUES
 from sayso.hosts.mcp.messages import (
     INVALID_REQUEST,

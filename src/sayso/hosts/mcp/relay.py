@@ -14,7 +14,8 @@ from typing import Protocol
 from sayso.base.errors import SaysoError
 from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
-from sayso.gate.run import Run
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.run import Run
 from sayso.hosts.mcp.exchange import Exchange
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
@@ -114,7 +115,7 @@ class Relay:
             if asked is None:
                 self._forward(exchange)
             elif self._waiting.acquire(blocking=False):
-                exchange.asking = exchange.run._asking(None)
+                exchange.asking = RunAdapter(exchange.run).asking()
                 threading.Thread(target=self._wait, args=(exchange, asked), daemon=True).start()
             else:
                 raise Denied(asked)

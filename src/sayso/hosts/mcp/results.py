@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError
+from sayso.base.reading import parse_json
 from sayso.base.warn import warn
 from sayso.core.decision import Denied
-from sayso.gate.tools import FAILED
+from sayso.gate.library.tools import FAILED
 from sayso.hosts.mcp.admitted import Admitted
 from sayso.hosts.mcp.messages import INTERNAL_ERROR, Message, error, part, tool_error
 

@@ -3,8 +3,9 @@
 from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
-from sayso.gate.run import Run
-from sayso.gate.tools import FAILED
+from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import FAILED
 from sayso.hosts.mcp import listings
 from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.continuations import Continuations
@@ -53,7 +54,7 @@ class Screen:
             if not (decision := foresee(run, call_of("resource", params["uri"]))):
                 raise Denied(decision)
         elif method == "resources/unsubscribe":
-            if not run._backend.usable(run._handle, [params["uri"]], "resource"):
+            if not RunAdapter(run).usable([params["uri"]], "resource"):
                 raise ProtocolError(INVALID_PARAMS, "this run cannot use that resource")
         elif method == "subscriptions/listen":
             params["notifications"] = self._subscribable(run, part(params, "notifications"))
@@ -129,7 +130,7 @@ class Screen:
                 exchange.admitted = paused
                 return None
             paused.finish("decided again before it could continue")
-        decision = run._backend.authorize(run._handle, call)
+        decision = RunAdapter(run).authorize(call)
         if decision.verdict is Verdict.ASK:
             return decision
         self.admit(exchange, decision)

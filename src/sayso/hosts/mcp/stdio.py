@@ -4,7 +4,7 @@ import threading
 from contextlib import suppress
 
 from sayso.base.errors import SaysoError
-from sayso.gate.run import Run
+from sayso.gate.library.run import Run
 from sayso.hosts.mcp.messages import INVALID_REQUEST, Message, ProtocolError, encode
 from sayso.hosts.mcp.reading import TOO_LARGE, Oversized, lines, read_client
 from sayso.hosts.mcp.relay import Connect, Relay

@@ -4,8 +4,8 @@ import threading
 
 from sayso.base.terms import Verdict
 from sayso.core.decision import Denied
-from sayso.gate.run import Run
-from sayso.gate.tools import FAILED
+from sayso.gate.library.run import Run
+from sayso.gate.library.tools import FAILED
 from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,

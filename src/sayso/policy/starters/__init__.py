@@ -4,7 +4,7 @@ import os
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sayso.base.documents import read_text
+from sayso.base.reading import read_text
 
 if TYPE_CHECKING:
     from sayso.policy.compiled import Policy

@@ -6,7 +6,7 @@ from sayso.server.api import calls, exceptions, relationships, runs
 from sayso.server.api.callers import Callers
 from sayso.server.api.endpoint import Endpoint
 from sayso.server.api.openapi import document
-from sayso.server.doorway import json_response
+from sayso.server.origin_checks import json_response
 from sayso.server.service import Service
 
 OPERATIONS = (

@@ -5,10 +5,10 @@ from enum import Enum
 from starlette.concurrency import run_in_threadpool
 
 from sayso.base.errors import RefusedError
-from sayso.gate.backend import Handle
-from sayso.gate.runs import RUN_PREFIX
-from sayso.gate.sign_on import Identity
-from sayso.server.doorway import Problem
+from sayso.gate.backend import RunHandle
+from sayso.gate.engine.runs import RUN_PREFIX
+from sayso.gate.oidc import Identity
+from sayso.server.origin_checks import Problem
 from sayso.server.service import Service
 from sayso.store.keys import KEY_PREFIX, Key, Keys
 from sayso.store.runs import token_hash
@@ -25,9 +25,9 @@ class Kind(Enum):
 class Callers:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._held: dict[str, Handle] = {}
+        self._held: dict[str, RunHandle] = {}
 
-    async def identify(self, kind: Kind, authorization: str) -> Key | Handle | Identity:
+    async def identify(self, kind: Kind, authorization: str) -> Key | RunHandle | Identity:
         scheme, _, secret = authorization.partition(" ")
         secret = secret.strip()
         if scheme.lower() != "bearer" or not secret:
@@ -45,7 +45,7 @@ class Callers:
         except RefusedError as error:
             raise Problem(401, str(error)) from None
 
-    async def _run(self, token: str) -> Handle:
+    async def _run(self, token: str) -> RunHandle:
         """Only which run a token names is kept. Whether it is live is read for every call."""
         digest = token_hash(token)
         if (handle := self._held.get(digest)) is None:
@@ -55,7 +55,7 @@ class Callers:
                 raise RefusedError("that token belongs to no run on this server") from None
             if len(self._held) >= _MOST_HELD:
                 self._held.clear()
-            handle = self._held[digest] = Handle(found.run)
+            handle = self._held[digest] = RunHandle(found.run)
         return handle
 
 

@@ -10,19 +10,19 @@ from sayso.base.terms import MODE_ORDER, Reason, Tier, Verdict
 from sayso.core.call import Call
 from sayso.core.case import Case
 from sayso.core.decision import Decision
-from sayso.gate import remote_wire as wire
-from sayso.gate.backend import Handle
+from sayso.gate.backend import RunHandle
+from sayso.gate.remote import wire
 from sayso.server.api.callers import Kind, key_for
 from sayso.server.api.endpoint import Asked, Operation
 from sayso.server.api.reported_machine import ReportedMachine
-from sayso.server.groups import Shared
+from sayso.server.group_commit import Shared
 from sayso.server.settings import Settings
 from sayso.store.keys import Key
 
 _WAIT_SLICE = 2.0  # nothing announces that a run has expired
 
 
-async def authorize(asked: Asked[Handle], body: wire.ToolCall) -> dict[str, Any]:
+async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, Any]:
     """Decide a call and record it. An `ask` opens a request; repeat the call once it is settled.
 
     A run token alone gets the agent's view. With an unlimited application key in the `Sayso-Key`
@@ -45,14 +45,14 @@ async def authorize(asked: Asked[Handle], body: wire.ToolCall) -> dict[str, Any]
     return ruling
 
 
-def check(asked: Asked[Handle], body: wire.ToolCall) -> dict[str, Any]:
+def check(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, Any]:
     """Decide a call as a dry run. It stores nothing, so it permits nothing."""
     machine, key = ReportedMachine(body.machine), _key_beside(asked, {})
     case = _case(asked, body, machine, key, dry_run=True)
     return _ruling(case.decision, machine, key, asked.service.settings)
 
 
-async def wait(asked: Asked[Handle], body: wire.Wait) -> wire.Settled:
+async def wait(asked: Asked[RunHandle], body: wire.Wait) -> wire.Settled:
     """Wait up to `timeout` seconds for a request to be settled. It does not say how."""
     service, handle, deadline = asked.service, asked.caller, time.monotonic() + body.timeout
     request = await run_in_threadpool(service.project.store.requests.get, body.request)
@@ -67,17 +67,17 @@ async def wait(asked: Asked[Handle], body: wire.Wait) -> wire.Settled:
         await service.changed(min(left, _WAIT_SLICE), change)
 
 
-def attended(asked: Asked[Handle]) -> wire.Attended:
+def attended(asked: Asked[RunHandle]) -> wire.Attended:
     """Whether somebody who may answer this run's requests has an inbox open."""
     return wire.Attended(asked.service.engine.attended(asked.caller))
 
 
-def usable(asked: Asked[Handle], body: wire.Offer) -> list[str]:
+def usable(asked: Asked[RunHandle], body: wire.Offer) -> list[str]:
     """Those of the tools that are worth offering to the agent. Each call is still decided."""
     return asked.service.engine.usable(asked.caller, body.names, body.kind)
 
 
-def finish(asked: Asked[Handle], body: wire.Outcome) -> wire.Done:
+def finish(asked: Asked[RunHandle], body: wire.Outcome) -> wire.Done:
     """Record how one of this run's allowed calls went."""
     project = asked.service.project
     record = project.store.records.get(project.name, body.decision) or {}
@@ -87,12 +87,12 @@ def finish(asked: Asked[Handle], body: wire.Outcome) -> wire.Done:
     return wire.Done()
 
 
-def filter_result(asked: Asked[Handle], body: wire.ToolResult) -> wire.Filtered:
+def filter_result(asked: Asked[RunHandle], body: wire.ToolResult) -> wire.Filtered:
     """Drop what the user may not see. Needed whenever the decision had `filters_result`."""
     return wire.Filtered(asked.service.engine.filter(asked.caller, body.decision, body.result))
 
 
-def _key_beside(asked: Asked[Handle], known: Shared) -> Key | None:
+def _key_beside(asked: Asked[RunHandle], known: Shared) -> Key | None:
     if not asked.key:
         return None
     if ("key", asked.key) not in known:
@@ -102,7 +102,7 @@ def _key_beside(asked: Asked[Handle], known: Shared) -> Key | None:
 
 
 def _case(
-    asked: Asked[Handle],
+    asked: Asked[RunHandle],
     body: wire.ToolCall,
     machine: ReportedMachine,
     key: Key | None,

@@ -10,13 +10,13 @@ from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
-from sayso.base.documents import parse_json
 from sayso.base.errors import InputError, SaysoError, StoreError
+from sayso.base.reading import parse_json
 from sayso.base.warn import warn
-from sayso.gate.remote_wire import KEY_HEADER
+from sayso.gate.remote.wire import KEY_HEADER
 from sayso.server.api.callers import Callers, Kind
 from sayso.server.bodies import read_body
-from sayso.server.doorway import Problem, json_response
+from sayso.server.origin_checks import Problem, json_response
 from sayso.server.service import Service
 
 Caller = TypeVar("Caller")

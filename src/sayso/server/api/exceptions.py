@@ -3,41 +3,41 @@
 from msgspec.structs import replace
 
 from sayso.base.terms import Tier
-from sayso.gate import remote_wire as wire
-from sayso.gate.backend import ExceptionRequest, Handle
+from sayso.gate.backend import ExceptionRequest, RunHandle
+from sayso.gate.remote import wire
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
 
 
-def request_exception(asked: Asked[Handle], body: wire.WantedException) -> ExceptionRequest:
+def request_exception(asked: Asked[RunHandle], body: wire.WantedException) -> ExceptionRequest:
     """Ask for an exception by name. Only a person, or a leader under a grant, opens it."""
     engine = asked.service.engine
     return _told(asked, engine.request_exception(asked.caller, body.kind, body.target, body.reason))
 
 
-def list_exceptions(asked: Asked[Handle]) -> list[ExceptionRequest]:
+def list_exceptions(asked: Asked[RunHandle]) -> list[ExceptionRequest]:
     """The open requests: a leader's whole team's, or an agent's own."""
     return [_told(asked, each) for each in asked.service.engine.exception_requests(asked.caller)]
 
 
-def check_exception(asked: Asked[Handle], body: wire.ClaimedException) -> wire.Opened:
+def check_exception(asked: Asked[RunHandle], body: wire.ClaimedException) -> wire.Opened:
     """Whether an exception is open for this run's agent, or for another agent of its user."""
     engine = asked.service.engine
     return wire.Opened(engine.exception_is_open(asked.caller, body.kind, body.target, body.agent))
 
 
-def approve_exception(asked: Asked[Handle], body: wire.RequestId) -> ExceptionRequest:
+def approve_exception(asked: Asked[RunHandle], body: wire.RequestId) -> ExceptionRequest:
     """As a leader, use a person's grant. Outside the grant, the request goes to a person."""
     return _told(asked, asked.service.engine.approve_exception(asked.caller, body.request))
 
 
-def escalate_exception(asked: Asked[Handle], body: wire.Escalation) -> ExceptionRequest:
+def escalate_exception(asked: Asked[RunHandle], body: wire.Escalation) -> ExceptionRequest:
     """As a leader, pass a request on to a person."""
     engine = asked.service.engine
     return _told(asked, engine.escalate_exception(asked.caller, body.request, body.reason))
 
 
-def _told(asked: Asked[Handle], request: ExceptionRequest) -> ExceptionRequest:
+def _told(asked: Asked[RunHandle], request: ExceptionRequest) -> ExceptionRequest:
     """The engine's message names a terminal command, which a server's users do not have."""
     if request.state != "open" or request.tier is Tier.HIGH:
         return request

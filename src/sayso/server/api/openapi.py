@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sayso.gate.remote_wire import KEY_HEADER, Failure, ToolCall
+from sayso.gate.remote.wire import KEY_HEADER, Failure, ToolCall
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Operation
 

@@ -1,9 +1,9 @@
 """Relationships, as an application writes them."""
 
 from sayso.base.errors import RefusedError
-from sayso.gate import remote_wire as wire
+from sayso.gate.admin.relationships import checked, remove_rows, store_rows
 from sayso.gate.project import Project
-from sayso.gate.relating import checked, remove_rows, store_rows
+from sayso.gate.remote import wire
 from sayso.relations.relationship import Relationship
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation

@@ -7,7 +7,7 @@ import msgspec
 
 from sayso.base.errors import InputError
 from sayso.base.text import shortened
-from sayso.gate.remote_wire import Ask, MachineAnswer, MachineQuestion, Path, Text
+from sayso.gate.remote.wire import Ask, MachineAnswer, MachineQuestion, Path, Text
 
 NOWHERE = "/nonexistent"
 _MOST_IN_EVIDENCE = 100

@@ -5,11 +5,11 @@ import posixpath
 from msgspec.structs import replace
 
 from sayso.base.errors import RefusedError
-from sayso.gate import remote_wire as wire
-from sayso.gate.backend import Handle, Start
-from sayso.gate.remote_wire import RunView, view_of
-from sayso.gate.runs import end_run, fresh, start_signed_on
-from sayso.gate.sign_on import Identity
+from sayso.gate.backend import RunHandle, RunSpec
+from sayso.gate.engine.runs import end_run, fresh, start_signed_on
+from sayso.gate.oidc import Identity
+from sayso.gate.remote import wire
+from sayso.gate.remote.wire import RunView, view_of
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
 from sayso.server.api.reported_machine import NOWHERE
@@ -42,18 +42,18 @@ def start_user_run(asked: Asked[Identity], body: wire.NewUserRun) -> RunView:
     return view_of(handle.run, handle.token)
 
 
-def start_child(asked: Asked[Handle], body: wire.NewChild) -> RunView:
+def start_child(asked: Asked[RunHandle], body: wire.NewChild) -> RunView:
     """Start a run that has at most what this one has, and ends with it."""
     handle = asked.service.engine.start(_wanted(body), asked.caller)
     return view_of(handle.run, handle.token)
 
 
-def this_run(asked: Asked[Handle]) -> RunView:
+def this_run(asked: Asked[RunHandle]) -> RunView:
     """The run that the token stands for."""
     return view_of(fresh(asked.service.project, asked.caller))
 
 
-def end_this_run(asked: Asked[Handle]) -> wire.Done:
+def end_this_run(asked: Asked[RunHandle]) -> wire.Done:
     """End this run, and every run below it."""
     asked.service.engine.end(asked.caller)
     return wire.Done()
@@ -82,9 +82,9 @@ def leaders(asked: Asked[Key]) -> wire.Leaders:
     return wire.Leaders([name for name, agent in agents.items() if agent.leader])
 
 
-def _wanted(body: wire.NewChild) -> Start:
+def _wanted(body: wire.NewChild) -> RunSpec:
     root = body.root if isinstance(body, wire.NewUserRun) else None
-    return Start(
+    return RunSpec(
         agent=body.agent or "",
         scope=body.scope,
         lifetime=body.lifetime,

@@ -8,8 +8,8 @@ from starlette.responses import Response
 
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError, RefusedError
-from sayso.gate.authority import make_grant, revoke_grant
-from sayso.gate.exceptions import MAX_TEXT
+from sayso.gate.admin.grants import make_grant, revoke_grant
+from sayso.gate.approvals.exceptions import MAX_TEXT
 from sayso.gate.project import Project
 from sayso.policy.compiled import ExceptionKind
 from sayso.server.web.visit import Visit, go_to

@@ -26,7 +26,7 @@ def phrase(visit: Visit) -> Response:
     """A post, since showing a phrase voids the one before it."""
     request = _to_answer(visit)
     try:
-        shown = visit.site.desk(request).show(request.id, visit.person)
+        shown = visit.site.inbox(request).show(request.id, visit.person)
     except RefusedError as error:
         return _reply(visit, problem=str(error))
     return _reply(visit, phrase=shown.phrase)
@@ -46,7 +46,7 @@ def answer(visit: Visit) -> Response:
         if visit.field("choice") == "passkey":
             _check_takes_passkey(visit, request)
             proof = passkeys.approval_proof(site, person.name, request, visit.field("credential"))
-        site.desk(request).answer(request.id, person, _answer_given(visit), proof)
+        site.inbox(request).answer(request.id, person, _answer_given(visit), proof)
     except RefusedError as error:
         return _reply(visit, problem=str(error))
     return _reply(visit) if visit.wants("card") else go_to(f"/requests/{request.id}")

@@ -11,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from sayso.base.errors import SaysoError
-from sayso.gate.listening import listening
+from sayso.gate.approvals.listeners import listening
 from sayso.server.web.visit import Visit
 
 MOST_STREAMS = 20

@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from sayso.base.errors import RefusedError
 from sayso.base.text import shortened
-from sayso.gate.sign_on import Identity, Oidc
+from sayso.gate.oidc import Identity, Oidc
 from sayso.server.web.sessions import count_attempt, next_page, start_session
 from sayso.server.web.visit import Visit, go_to
 from sayso.store.people import Ticket

@@ -4,7 +4,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from sayso.approval.rule_entries import Entry
-from sayso.gate.remembering import remove_rule
+from sayso.gate.admin.rules import remove_rule
 from sayso.server.web.site import key_of
 from sayso.server.web.visit import Visit, go_to
 

@@ -12,9 +12,9 @@ from urllib.parse import urlsplit
 from sayso.approval.requests import Person, Request, State
 from sayso.base.errors import EvaluationError, InputError
 from sayso.base.places import POLICY_NAME
-from sayso.gate.desk import Desk
+from sayso.gate.admin.trust import trusted_text
+from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.project import Project, project_name
-from sayso.gate.trust import trusted_text
 from sayso.policy.loading import FixedPolicy
 from sayso.store.people import People
 from sayso.store.records import Filter
@@ -46,16 +46,16 @@ class Site:
         """Cookies know nothing of ports, so two servers on one host need different names."""
         return f"{'__Host-' * self.secure}sayso-{purpose}{self._port}"
 
-    def desk(self, request: Request) -> Desk:
+    def inbox(self, request: Request) -> Inbox:
         if request.approvers:
-            return Desk(self.project_named(request.project, request.policy_file))
+            return Inbox(self.project_named(request.project, request.policy_file))
         # Then the request holds all that answering needs, even if its folder has gone.
-        return Desk(Project(self.store, request.project, request.policy_file))
+        return Inbox(Project(self.store, request.project, request.policy_file))
 
     def may_answer(self, person: Person, request: Request) -> bool:
         # One project's broken policy, or one relation that fails, must not close the inbox.
         with suppress(InputError, EvaluationError):
-            return self.desk(request).may_answer(person, request)
+            return self.inbox(request).may_answer(person, request)
         return False
 
     def may_see(self, person: Person, request: Request) -> bool:

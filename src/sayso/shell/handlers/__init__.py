@@ -7,8 +7,8 @@ from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
 
 Handler = Callable[[Call, Arguments], None]
 

@@ -3,10 +3,10 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import NUMBER, UNKNOWN
 from sayso.shell.handlers.guard import watch_code
-from sayso.shell.values import NUMBER, UNKNOWN
 
 _AWK_TOKEN = re.compile(
     r'"(?:[^"\\\n]|\\.)*+"|#[^\n]*|\|\||>=|>>|\+\+|--|[\w$.]+|\\\n|\S|\n', re.DOTALL

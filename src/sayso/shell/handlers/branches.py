@@ -5,10 +5,10 @@ import re
 from msgspec.structs import replace
 
 from sayso.base.terms import Access, Effect, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.state import Outcome
-from sayso.shell.values import UNKNOWN, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.state import Outcome
+from sayso.shell.evaluate.values import UNKNOWN, is_known
 
 _DETACHED = ""
 
@@ -164,7 +164,7 @@ def _pushed(call: Call, refspec: str) -> str | None:
 def _upstream(call: Call, name: str | None) -> str | None:
     if not name or not is_known(name):
         return name
-    return call.ground.surroundings.push_branch(call.folder, name)
+    return call.file_view.surroundings.push_branch(call.folder, name)
 
 
 def check_remote(call: Call, names: list[str]) -> None:
@@ -179,7 +179,7 @@ def _is_path(call: Call, word: str) -> bool:
     """A file that is gone can still be checked out, so a file's kind of name is enough."""
     if re.search(r"^[.:/]|[*?[]|/$|/\.|\.[A-Za-z][A-Za-z0-9]{0,5}$(?<!\.x)", word):
         return True
-    return not is_known(word) or call.ground.exists(call.path(word))
+    return not is_known(word) or call.file_view.exists(call.path(word))
 
 
 def _branch(name: str) -> str:
@@ -187,7 +187,7 @@ def _branch(name: str) -> str:
 
 
 def repository(call: Call) -> str:
-    return call.ground.repository(call.folder) if is_known(call.folder) else UNKNOWN
+    return call.file_view.repository(call.folder) if is_known(call.folder) else UNKNOWN
 
 
 def current_branch(call: Call) -> str | None:
@@ -198,8 +198,8 @@ def current_branch(call: Call) -> str | None:
         return UNKNOWN
     if call.state.branches and (switched := call.state.branches.get(repository(call))) is not None:
         return switched
-    surroundings = call.ground.surroundings
-    if call.ground.disturbed and not surroundings.is_folder(call.folder):
+    surroundings = call.file_view.surroundings
+    if call.file_view.disturbed and not surroundings.is_folder(call.folder):
         return UNKNOWN  # a clone or a work tree that this command makes
     return surroundings.branch(call.folder)
 

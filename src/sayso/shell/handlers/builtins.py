@@ -6,14 +6,14 @@ from posixpath import normpath
 from msgspec.structs import replace
 
 from sayso.base.terms import Access
-from sayso.shell import variables
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call, Inner
-from sayso.shell.expansion import check_arithmetic
+from sayso.shell.evaluate import variables
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.expansion import check_arithmetic
+from sayso.shell.evaluate.state import Outcome, State, parameters_of
+from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Items, is_known
 from sayso.shell.grammar.words import decode_escapes
 from sayso.shell.handlers.code import run_script_file
-from sayso.shell.state import Outcome, State, parameters_of
-from sayso.shell.values import NUMBER, UNKNOWN, Found, Items, is_known
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _FILE_TESTS = re.compile(r"-[abcdefghkprsuwxGLNOS]")
@@ -25,7 +25,7 @@ _SAFE_SETTINGS = re.compile(
 
 def cd(call: Call, args: Arguments) -> None:
     state = call.state
-    home = state.variables.get("HOME", call.ground.surroundings.user_home())
+    home = state.variables.get("HOME", call.file_view.surroundings.user_home())
     target = args.operands[0] if args.operands else home
     if target == "-":
         target = state.variables.get("OLDPWD", UNKNOWN)
@@ -48,14 +48,14 @@ def _move(call: Call, state: State, target: str, physical: bool) -> None:
         call.doubt("the folder that it goes to is not known")
         call.outcome = Outcome([state.move(UNKNOWN)], [call.state])
         return
-    surroundings = call.ground.surroundings
+    surroundings = call.file_view.surroundings
     folders = [surroundings.resolve(path) if physical else normpath(path)]
     # `cd link/..` drops the link by name, but follows it if that leads nowhere.
     if ".." in target and not surroundings.is_folder(folders[0]):
         folders.append(surroundings.resolve(path))
     for folder in folders:
         call.use(folder, Access.LIST)
-    sure = not call.ground.disturbed and not call.context.remote and len(call.words) == 2
+    sure = not call.file_view.disturbed and not call.context.remote and len(call.words) == 2
     sure = sure and surroundings.is_folder(f"{folders[0]}/.") and surroundings.is_folder(path)
     moved = [state.move(folder) for folder in dict.fromkeys(folders)]
     if "PWD" in state.variables:

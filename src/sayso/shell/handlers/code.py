@@ -5,12 +5,12 @@ import sys
 from posixpath import normpath
 
 from sayso.base.terms import Access, Effect, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call, Inner
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.state import parameters_of
+from sayso.shell.evaluate.values import UNKNOWN, FileText, is_known
 from sayso.shell.handlers.guard import watch_code
 from sayso.shell.handlers.snippets import watch_snippet
-from sayso.shell.state import parameters_of
-from sayso.shell.values import UNKNOWN, FileText, is_known
 
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
 _POSIX_SHELLS = ("sh", "bash", "dash", "zsh", "ash")
@@ -94,9 +94,9 @@ def _loads_only_installed(call: Call, words: list[str]) -> bool:
     """`python -m` looks in the working folder first, for the module and for all that it imports."""
     if words[:2] not in (["-m", "pip"], ["-m", "json.tool"]):
         return False
-    if call.ground.disturbed or call.context.remote or not is_known(call.folder):
+    if call.file_view.disturbed or call.context.remote or not is_known(call.folder):
         return False
-    stems = {name.partition(".")[0].lower() for name in call.ground.entries(call.folder)}
+    stems = {name.partition(".")[0].lower() for name in call.file_view.entries(call.folder)}
     return "pip" not in stems and stems.isdisjoint(sys.stdlib_module_names)
 
 

@@ -5,9 +5,9 @@ import shlex
 from posixpath import normpath
 
 from sayso.base.terms import Access
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import Found, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import Found, is_known
 
 _MAKES_TEMPORARY = re.compile(r"mktemp( -d| --directory| -q)*( (-t (-d )?|/tmp/)\w[\w.-]*XXX)?")
 
@@ -52,7 +52,9 @@ def copy(call: Call, args: Arguments) -> None:
         return
     recursive = args.has("-r -R -a --recursive --archive")
     for source, target in destinations(call, args, args.operands):
-        tree = recursive and (call.is_folder(source) or not call.ground.exists(call.path(source)))
+        tree = recursive and (
+            call.is_folder(source) or not call.file_view.exists(call.path(source))
+        )
         call.use(source, Access.READ, tree)
         call.use(target, Access.WRITE, tree, some=tree and _name(source) == ".")
         _backups(call, args, target)
@@ -68,8 +70,8 @@ def move(call: Call, args: Arguments) -> None:
     for source, target in destinations(call, args, args.operands):
         tree = call.is_folder(source)
         path = call.path(source)
-        if not call.ground.temporary_around(path) or call.ground.aliases(path):
-            call.ground.temporary.clear()  # any of them may now hold a file's only copy
+        if not call.file_view.temporary_around(path) or call.file_view.aliases(path):
+            call.file_view.temporary.clear()  # any of them may now hold a file's only copy
         # Under its new name, a secret would be read unasked.
         call.use(source, Access.READ, tree)
         call.use(source, Access.DELETE if target == "/dev/null" else Access.WRITE, tree)
@@ -96,22 +98,22 @@ def _link(call: Call, name: str, target: str, only_links: bool = False) -> None:
     name, target = call.path(name), call.path(target)
     if not is_known(name + target) or call.context.remote:
         return
-    resolve = call.ground.surroundings.resolve
+    resolve = call.file_view.surroundings.resolve
     folder, _, last = target.rpartition("/")
     is_link = resolve(target) != normpath(f"{resolve(folder or '/')}/{last}")
-    if not only_links or is_link or call.ground.aliases(target):
-        call.ground.link(name, target)
+    if not only_links or is_link or call.file_view.aliases(target):
+        call.file_view.link(name, target)
 
 
 def mkdir(call: Call, args: Arguments) -> None:
-    call.ground.folders.update(normpath(call.path(word)) for word in args.operands)
+    call.file_view.folders.update(normpath(call.path(word)) for word in args.operands)
 
 
 def mktemp(call: Call, args: Arguments) -> None:
     moved = "TMPDIR" in call.state.variables or "TMPDIR" in dict(call.context.variables)
     usual = _MAKES_TEMPORARY.fullmatch(shlex.join(["mktemp", *args.words]))
     if usual and not moved and not call.context.remote:
-        call.output = call.ground.make_temporary(args.has("-d --directory"))
+        call.output = call.file_view.make_temporary(args.has("-d --directory"))
     else:
         for template in args.operands:
             call.use(template, Access.WRITE)
@@ -131,7 +133,7 @@ def dd(call: Call, args: Arguments) -> None:
         elif key == "of":
             call.use(value, Access.WRITE)
             if value != "/dev/null" and (
-                not is_known(value) or call.ground.exists(call.path(value))
+                not is_known(value) or call.file_view.exists(call.path(value))
             ):
                 call.use(value, Access.DELETE)
         elif not is_known(key):

@@ -6,12 +6,10 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.handlers.branches import check_remote, current_branch, repository
-from sayso.shell.handlers.greps import search_secrets
-from sayso.shell.reach import secrets_taken
-from sayso.shell.values import (
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.below_folders import secrets_taken
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import (
     NUMBER,
     UNKNOWN,
     Found,
@@ -21,6 +19,8 @@ from sayso.shell.values import (
     looks_secret,
     names_picked,
 )
+from sayso.shell.handlers.branches import check_remote, current_branch, repository
+from sayso.shell.handlers.greps import search_secrets
 
 _EXCLUDES = (":!", ":^", ":(exclude")
 _HARMLESS_SETTING = re.compile(
@@ -102,7 +102,7 @@ def _reach(call: Call, words: list[str], ignored: bool) -> tuple[list[str], Siev
     words = [word for word in words if not word.startswith(_EXCLUDES)]
     if words and all(map(is_ending, words)):
         return [call.folder], Sieve(tuple(words), others=False)
-    folders = [call.path(w) for w in words if is_known(w) and call.ground.exists(call.path(w))]
+    folders = [call.path(w) for w in words if is_known(w) and call.file_view.exists(call.path(w))]
     if any(word.startswith(":") for word in words):
         folders.append(repository(call))
     elif not folders or any(re.search(r"[*?[]", word) or not is_known(word) for word in words):
@@ -173,7 +173,7 @@ def config(call: Call, args: Arguments) -> None:
         _setting(call, *[*operands, "", ""][:2])
         call.use(f"{repository(call)}/.git/config", Access.WRITE)
     if args.has("--global --system"):
-        call.use(f"{call.ground.surroundings.user_home()}/.gitconfig", Access.WRITE)
+        call.use(f"{call.file_view.surroundings.user_home()}/.gitconfig", Access.WRITE)
     for file in args.given("-f --file"):
         call.use(file, Access.WRITE)
 

@@ -3,12 +3,17 @@
 import re
 
 from sayso.base.terms import Access
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.below_folders import (
+    folders_read,
+    follow_links,
+    secrets_found,
+    secrets_taken,
+)
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.search_literals import ANYTHING, needles
+from sayso.shell.evaluate.values import NUMBER, NUMBERED_LINES, Found, Sieve, is_known
 from sayso.shell.handlers.searches import glob_of_regex
-from sayso.shell.needles import ANYTHING, needles
-from sayso.shell.reach import folders_read, follow_links, secrets_found, secrets_taken
-from sayso.shell.values import NUMBER, NUMBERED_LINES, Found, Sieve, is_known
 
 _MATCHING = {"-v", "-i", "-E", "-F", "-e", "-z", "-w", "-x", "-P", "-m"}
 """Options of grep that pick lines without changing how they are printed."""
@@ -89,7 +94,7 @@ def _needles(call: Call, args: Arguments) -> tuple[str, ...]:
     for index, word in enumerate(args.operands[1:], args.start):
         if index not in args.loose:
             break
-        if index + 1 in args.loose or not call.ground.exists(call.path(word)):
+        if index + 1 in args.loose or not call.file_view.exists(call.path(word)):
             patterns.append(word)
     plain = call.name == "fgrep" or args.has("-F --fixed-strings")
     found = [needles(each, plain and not args.has("--no-fixed-strings")) for each in patterns]

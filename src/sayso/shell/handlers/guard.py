@@ -3,10 +3,10 @@
 import re
 
 from sayso.base.terms import Access, Effect, Risk
-from sayso.shell import variables
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import UNKNOWN
+from sayso.shell.evaluate import variables
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import UNKNOWN
 
 _PERSONAL = "approve|reject|trust|inbox|mode|rules|grants?|authorize|launch|enrol|relations|map"
 _ADMIN_WORDS = (

@@ -3,9 +3,9 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import UNKNOWN, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import UNKNOWN, is_known
 
 _LOOPBACK = re.compile(
     r"(?i)(https?://)?(localhost|127(\.\d{1,3}){3}|\[::1\]|0\.0\.0\.0)(:[\d\x01]+)?([/?#].*)?"

@@ -3,10 +3,10 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.envelope import changed_files
-from sayso.shell.values import is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import is_known
+from sayso.shell.patch_format import changed_files
 
 _HEADERS = re.compile(r"(?m)^--- ([^\t\n]++).*+\n\+\+\+ ([^\t\n]++)")
 _RENAME = re.compile(r"(?m)^(?:rename|copy) (?:from|to) (.+)")

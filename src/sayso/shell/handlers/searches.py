@@ -3,10 +3,10 @@
 import re
 
 from sayso.base.terms import Access
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call, Inner
-from sayso.shell.reach import follow_links
-from sayso.shell.values import NUMBER, UNKNOWN, Found, Sieve, is_ending, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.below_folders import follow_links
+from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Sieve, is_ending, is_known
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename")

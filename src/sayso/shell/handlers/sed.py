@@ -3,9 +3,9 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import NUMBER, UNKNOWN, Found, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, is_known
 
 _SED_LINES = re.compile(r"(?:[\d$]+(?:,[+~]?[\d$]+)?[pdq=] *;? *)+")
 _SED_ADDRESS = re.compile(r"[\s;,!{}$~+\d]*+")

@@ -6,8 +6,8 @@ The code is not analysed. This only stops a refused `rm` from coming back as `os
 import re
 
 from sayso.base.terms import Access
-from sayso.shell.call import Call
-from sayso.shell.values import telling_end
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import telling_end
 
 _STRING = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
 _DELETES = re.compile(

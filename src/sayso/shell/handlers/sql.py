@@ -3,9 +3,9 @@
 import re
 
 from sayso.base.terms import Effect, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import UNKNOWN, FileText
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import UNKNOWN, FileText
 
 _TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"""
 _DESTROYS = (

@@ -3,8 +3,8 @@
 import re
 
 from sayso.base.terms import Effect, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
 
 _WIPES = "drop|reset|wipe|purge|truncate|fresh|nuke|destroy|flush|rollback|recreate|replant"
 _DATABASES = "db|database|schema|migrate|migrations?|ecto|prisma"

@@ -3,9 +3,9 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
-from sayso.shell.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
 
 _COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
 
@@ -39,7 +39,7 @@ def jq(call: Call, args: Arguments) -> None:
         call.doubt("it writes files whose names are not known until it runs")
     if UNKNOWN in program:
         call.doubt("part of its filter is not known until it runs")
-    if call.name == "yq" and program != "." and call.ground.exists(call.path(program[:200])):
+    if call.name == "yq" and program != "." and call.file_view.exists(call.path(program[:200])):
         operands.append(program)
     for file in operands:
         call.use_as("read", file)
@@ -89,5 +89,5 @@ def real_path(call: Call, args: Arguments) -> None:
     resolves = call.name == "realpath" and not args.names
     if (resolves or (call.name == "readlink" and args.names == {"-f"})) and len(args.operands) == 1:
         path = call.path(args.operands[0])
-        if is_known(path) and not call.ground.disturbed:
-            call.output = call.ground.surroundings.resolve(path)
+        if is_known(path) and not call.file_view.disturbed:
+            call.output = call.file_view.surroundings.resolve(path)

@@ -3,11 +3,11 @@
 import re
 
 from sayso.base.terms import Access, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import UNKNOWN
 from sayso.shell.handlers.files import destinations
 from sayso.shell.handlers.wrappers import ssh_options
-from sayso.shell.values import UNKNOWN
 
 _REMOTE = re.compile(r"[^/]*:")
 _RSYNC_DELETES = (

@@ -1,10 +1,10 @@
 """Programs that the catalogue does not describe, any of which may be a wrapper."""
 
 from sayso.base.terms import Effect, Risk
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import is_known
 from sayso.shell.handlers.guard import PERSONAL_COMMANDS, watch_code
-from sayso.shell.values import is_known
 
 _MOST_WORDS_BEFORE = 12
 """How far into its arguments a wrapped command is looked for."""

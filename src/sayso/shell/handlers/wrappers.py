@@ -4,10 +4,10 @@ import re
 import shlex
 
 from sayso.base.terms import Risk
-from sayso.shell import variables
-from sayso.shell.arguments import Arguments
-from sayso.shell.call import Call, Inner
-from sayso.shell.values import UNKNOWN
+from sayso.shell.evaluate import variables
+from sayso.shell.evaluate.arguments import Arguments
+from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.values import UNKNOWN
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
 _DAEMON_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT")

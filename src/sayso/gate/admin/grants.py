@@ -1,0 +1,101 @@
+"""What only a person does: makes and revokes grants, and sets the mode."""
+
+import secrets
+from collections.abc import Sequence
+
+import msgspec
+
+from sayso.approval.requests import Person
+from sayso.base.clock import local_time, span, timestamp
+from sayso.base.errors import InputError, RefusedError
+from sayso.base.spelling import choices
+from sayso.base.terms import MODE_ORDER, Mode
+from sayso.core.grants import Grant
+from sayso.gate.project import Project
+from sayso.policy.compiled import Policy
+
+
+def make_grant(
+    project: Project,
+    person: Person,
+    grantee: str,
+    kinds: Sequence[str],
+    target: str,
+    expires: float,
+) -> Grant:
+    policy, now = project.policy(), project.clock()
+    _check_scope(policy, grantee, kinds, target)
+    if expires <= now:
+        raise InputError(f"the expiry, {local_time(expires)}, is in the past", "give a later one")
+    if expires - now > policy.longest_grant:
+        fix = "give an earlier expiry, or raise `grants.max` in the policy"
+        raise InputError(f"a grant lasts at most {span(policy.longest_grant)}", fix)
+    grant = Grant(
+        id=f"grant-{secrets.token_hex(4)}",
+        grantee=grantee,
+        kinds=tuple(dict.fromkeys(kinds)),
+        target=target,
+        expires=expires,
+        granted_by=person.name,
+        granted_at=now,
+        channel=person.channel,
+    )
+    with project.store.write():
+        project.store.grants.save(project.name, grant)
+        _record(project, "grant_created", grant, channel=person.channel)
+    return grant
+
+
+def revoke_grant(project: Project, grant_id: str, by: str) -> Grant:
+    """It binds at once: each use of an approval made under a grant looks the grant up again."""
+    with project.store.write():
+        grant = project.store.grants.get(project.name, grant_id)
+        if grant and not grant.revoked:
+            grant = msgspec.structs.replace(grant, revoked=True)
+            project.store.grants.save(project.name, grant)
+            _record(project, "grant_revoked", grant, by=by)
+    if grant is None:
+        raise RefusedError(f"there is no grant {grant_id} in this project")
+    return grant
+
+
+def set_mode(project: Project, person: Person, mode: Mode | None) -> None:
+    """None hands the choice back to the host and the policy."""
+    cap = project.policy().max_mode
+    if mode and MODE_ORDER(mode) > MODE_ORDER(cap):
+        raise RefusedError(f"the policy's `max_mode` allows nothing looser than {cap}")
+    with project.store.write():
+        before = project.store.projects.state(project.name)[2]
+        project.store.projects.set_mode(project.name, mode)
+        who = {"agent": "human", "by": person.name, "channel": person.channel}
+        project.record("mode_changed", mode=mode or "default", previous=before or "default", **who)
+
+
+def _check_scope(policy: Policy, grantee: str, kinds: Sequence[str], target: str) -> None:
+    leaders = [name for name, agent in policy.agents.items() if agent.leader]
+    if grantee not in leaders:
+        fix = choices(grantee, leaders, "give the agent `leader: true` in the policy")
+        raise InputError(f"`{grantee}` is not a leader", fix)
+    if not kinds or not target.strip():
+        raise InputError("a grant needs a kind of exception and a target")
+    for name in kinds:
+        if (kind := policy.exceptions.get(name)) is None:
+            fix = choices(name, policy.exceptions, "declare it under `exceptions`")
+            raise InputError(f"the policy has no exception `{name}`", fix)
+        if not kind.grantable:
+            raise RefusedError(f"no grant covers `{name}`: it is of the high tier, or irreversible")
+
+
+def _record(project: Project, event: str, grant: Grant, **fields: str) -> None:
+    project.record(
+        event,
+        grant=grant.id,
+        grantee=grant.grantee,
+        scope=grant.scope,
+        kinds=grant.kinds,
+        target=grant.target,
+        expires=timestamp(grant.expires),
+        granted_by=grant.granted_by,
+        user=grant.granted_by,
+        **fields,
+    )

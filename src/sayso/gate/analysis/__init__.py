@@ -1,0 +1,1 @@
+"""Looks back and ahead without permitting anything: replay, suggestions, tests and handoffs."""

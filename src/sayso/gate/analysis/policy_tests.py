@@ -1,0 +1,108 @@
+"""Runs a policy's tests through the real gate, on a store that is thrown away."""
+
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from sayso.base.clock import moment
+from sayso.base.documents import Document
+from sayso.base.errors import InputError
+from sayso.base.places import POLICY_NAME, find_policy, nearest_policy
+from sayso.base.shapes import error_at, fit
+from sayso.base.terms import Mode, Reason, Risk, Tier, Verdict
+from sayso.core.call import Call
+from sayso.gate.admin.relationships import checked, store_rows
+from sayso.gate.backend import RunSpec
+from sayso.gate.engine.engine import Engine
+from sayso.gate.project import Project
+from sayso.relations.fga_tests import Outcome
+from sayso.relations.files import read_relationships, relationships_from
+
+_ACCIDENTS = {Reason.ERROR: "an error", Reason.UNMAPPED_TOOL: "a tool name that the policy lacks"}
+
+
+class _Test(Struct, forbid_unknown_fields=True):
+    tool: str
+    expect: Verdict
+    name: str = ""
+    args: Any = {}
+    user: str | None = None
+    agent: str | None = None
+    reason: Reason | None = None
+    risk: Risk | None = None
+    tier: Tier | None = None
+    mode: Mode | None = None
+    scope: list[str] | None = None
+    context: dict[str, Any] = {}
+    now: str | None = None
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    tests: Annotated[list[_Test], Meta(min_length=1)]
+    policy: str | None = None
+    relationships: str | list[Any] = []
+    user: str | None = None
+    agent: str | None = None
+
+
+def run_policy_tests(document: Document, policy: str | None) -> list[Outcome]:
+    """The file's own `policy` comes first, then the one given, then the nearest to the file."""
+    spec = fit(document, _File)
+    folder = os.path.dirname(os.path.abspath(document.file))
+    named = spec.policy and os.path.join(folder, spec.policy)
+    path = named or policy or os.environ.get("SAYSO_POLICY") or nearest_policy(folder)
+    if isinstance(spec.relationships, str):
+        file = os.path.join(folder, spec.relationships)
+        rows = read_relationships(file)
+    else:
+        file = document.file
+        rows = relationships_from(spec.relationships, document, ("relationships",))
+    outcomes = []
+    with _scratch_project(find_policy(path or os.path.join(folder, POLICY_NAME))) as project:
+        store_rows(project, checked(project, rows, file), "test", "test")
+        for position, test in enumerate(spec.tests):
+            try:
+                outcomes.append(_outcome(project, spec, test, document.line(["tests", position])))
+            except InputError as error:
+                raise error_at(document, ("tests", position), error.cause, error.fix) from None
+    return outcomes
+
+
+@contextmanager
+def _scratch_project(policy: str) -> Iterator[Project]:
+    with tempfile.TemporaryDirectory() as home:
+        project = Project.open(policy, home)
+        with closing(project.store):
+            yield project
+
+
+def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
+    user, agent = test.user or spec.user, test.agent or spec.agent
+    if not (user and agent):
+        raise InputError("this test has no `user` or `agent`", "give them here, or at the top")
+    now = moment(test.now, time.time()) if test.now else time.time()
+    project.clock = lambda: now
+    engine, scope = Engine(project), None if test.scope is None else tuple(test.scope)
+    start = RunSpec(
+        user=user, agent=agent, scope=scope, context=test.context, cwd=project.folder, stored=False
+    )
+    decision = engine.check(
+        engine.start(start), Call(test.tool, test.args, project.folder, test.mode)
+    )
+    expected = {"verdict": test.expect, "reason": test.reason, "risk": test.risk, "tier": test.tier}
+    wrong = [
+        f"expected the {field} {wanted}, got {getattr(decision, field)}"
+        for field, wanted in expected.items()
+        if wanted is not None and wanted != getattr(decision, field)
+    ]
+    # A denial can be an accident, so these pass only if they were meant.
+    if not wrong and decision.reason in _ACCIDENTS and test.reason is None:
+        wrong = [f"it was denied by {_ACCIDENTS[decision.reason]}"]
+    cause = decision.checks[-1].get("detail", decision.reason)
+    detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
+    return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail, line)

@@ -1,0 +1,1 @@
+"""Requests, the inbox and exceptions: every change of a request's state."""

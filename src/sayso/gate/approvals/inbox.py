@@ -1,0 +1,186 @@
+"""Where a person sees requests and answers them, on whichever human channel."""
+
+from typing import Any
+
+from sayso.approval import phrases
+from sayso.approval.approver import Answer, ApprovalRequest
+from sayso.approval.requests import Person, Request, State
+from sayso.base.errors import RefusedError
+from sayso.base.terms import Approval, Tier
+from sayso.base.text import shortened
+from sayso.core.access import first_role, relation_path
+from sayso.core.call import RunState
+from sayso.gate.admin.rules import save_rules
+from sayso.gate.approvals.requests import record_exceptions
+from sayso.gate.engine.facts import StoredFacts
+from sayso.gate.project import Project
+from sayso.policy.compiled import Approvers
+
+_LONGEST_NOTE = 2000
+
+
+class Inbox:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._store = project.store
+
+    def waiting(self, person: Person) -> list[Request]:
+        project = self._project
+        found = self._store.requests.current(State.OPEN, project.clock(), project.name)
+        return [request for request in found if self.may_answer(person, request)]
+
+    def show(self, request_id: str, person: Person) -> ApprovalRequest:
+        """Makes the phrase, if the tier has one. Any phrase shown before is void."""
+        with self._store.write():
+            request = self._store.requests.get(request_id)
+            # An application's approver picks its person only when it answers.
+            problem = self._problem(request, person, any_person=person.channel == "approver")
+            if request and not problem:
+                return view_of(request, self._new_phrase(request, person))
+        raise RefusedError(problem)
+
+    def answer(
+        self, request_id: str, person: Person, answer: Answer, passkey: dict[str, Any] | None = None
+    ) -> Request:
+        """`passkey` is an assertion that the caller has verified for exactly this request."""
+        with self._store.write():
+            request = self._store.requests.get(request_id)
+            problem = self._problem(request, person)
+            if request and not problem:
+                problem = self._apply(request, person, answer, passkey)
+        # Raised out here, or the refusal's record and the burnt phrase would be rolled back.
+        if problem or request is None:
+            raise RefusedError(problem)
+        return request
+
+    def may_answer(self, person: Person, request: Request) -> bool:
+        if not request.approvers:
+            return person.owns_state or person.name == request.user
+        return all(self._is_among(person, named, request) for named in request.approvers)
+
+    def _is_among(self, person: Person, named: Approvers, request: Request) -> bool:
+        if person.name == request.user and not named.own:
+            return False
+        policy = self._project.policy()
+        asker = RunState("", person.name, "", "", 0, relationships=person.relationships)
+        facts = StoredFacts(self._project, policy, asker)
+        role = policy.roles.get(named.role or "")
+        if role and first_role([role], asker, facts):
+            return True
+        subjects = [name for name in request.subjects if ":" in name]
+        return bool(named.relation and subjects) and all(
+            named.relation in policy.model.relations(name.partition(":")[0])
+            and relation_path(asker, str(named.relation), name, facts)
+            for name in subjects
+        )
+
+    def _problem(self, request: Request | None, person: Person, *, any_person: bool = False) -> str:
+        if request is None or request.project != self._project.name:
+            return "there is no such request"
+        if not any_person and not self.may_answer(person, request):
+            others = f"the policy names others than {person.name} to answer this request"
+            return others if person.owns_state else "there is no such request"
+        state = request.state_at(self._project.clock())
+        return "" if state is State.OPEN else f"the request is no longer open: it is {state}"
+
+    def _new_phrase(self, request: Request, person: Person) -> str | None:
+        if request.tier not in (Tier.LOW, Tier.MEDIUM):
+            return None
+        key, now, requests = self._store.key, self._project.clock(), self._store.requests
+
+        def claim(nonce: str) -> bool:
+            return requests.claim_nonce(request.run, phrases.keyed(key, request.run, nonce))
+
+        phrase = phrases.new_phrase(request, now, claim)
+        request.challenge = phrases.challenge_for(key, request, _viewer(person), phrase, now)
+        requests.save(request)
+        return phrase
+
+    def _apply(
+        self, request: Request, person: Person, answer: Answer, passkey: dict[str, Any] | None
+    ) -> str:
+        """Returns why the answer does not settle the request, if it does not."""
+        if answer.choice == "no":
+            request.note = shortened(answer.text.strip(), _LONGEST_NOTE)
+            self._close(request, State.REJECTED, person)
+        elif request.tier is Tier.HIGH:
+            if passkey and not (request.person_only or request.named):
+                request.passkey = True
+                self._approve(request, person, assertion=passkey)
+            else:
+                self._close(request, State.PERSON_MUST_RUN, person)
+        elif request.tier is not Tier.PLAIN:
+            return self._confirm(request, person, answer)
+        elif answer.choice == "phrase":
+            return "this request takes yes or no, not a phrase"
+        elif answer.choice == "always" and not request.remember:
+            return "this call cannot be remembered; allow it once instead"
+        else:
+            if answer.choice == "always":
+                save_rules(self._project, request, person)
+            self._approve(request, person)
+        return ""
+
+    def _confirm(self, request: Request, person: Person, answer: Answer) -> str:
+        key, now = self._store.key, self._project.clock()
+        typed = answer.text if answer.choice == "phrase" else ""
+        if phrases.is_right(key, request, _viewer(person), typed, now):
+            nonce = phrases.nonce_of(typed) if request.tier is Tier.MEDIUM else None
+            self._approve(request, person, nonce=nonce)
+            return ""
+        request.challenge = None
+        self._store.requests.save(request)
+        cause = "that is not the phrase that was shown, or its time is up; the request stays open"
+        record_exceptions(self._project, "exception_refused", request, cause=cause, by=person.name)
+        return cause
+
+    def _approve(self, request: Request, person: Person, **proof: Any) -> None:
+        approve(self._project, request, person.name, Approval.HUMAN)
+        who = {"by": person.name, "channel": person.channel}
+        self._record_answer(request, person)
+        record_exceptions(
+            self._project, "exception_approved", request, agent="human", **who, **proof
+        )
+
+    def _close(self, request: Request, state: State, person: Person) -> None:
+        request.move_to(state)
+        request.by, request.expires = person.name, self._project.clock() + request.lifetime
+        self._store.requests.save(request)
+        self._record_answer(request, person)
+        record_exceptions(self._project, "exception_refused", request, cause=state, by=person.name)
+
+    def _record_answer(self, request: Request, person: Person) -> None:
+        self._project.record(
+            "request_answered",
+            request=request.id,
+            user=request.user,
+            agent=request.agent,
+            summary=request.summary,
+            answer=request.state,
+            note=request.note or None,
+            by=person.name,
+            channel=person.channel,
+        )
+
+
+def approve(project: Project, request: Request, by: str, approval: Approval) -> None:
+    """The caller has established that `by` may."""
+    now, requests = project.clock(), project.store.requests
+    request.move_to(State.APPROVED)
+    request.by, request.approval, request.expires = by, approval, now + request.lifetime
+    request.spent = request.named  # no call waits for it: its opening is all that it gives
+    requests.save(request)
+    for raised in request.exceptions:
+        lasts = request.lasts.get(raised.kind)
+        if raised.target is not None and (lasts or request.named):
+            requests.add_opening(request, raised, now + (lasts or request.lifetime), once=not lasts)
+
+
+def view_of(request: Request, phrase: str | None = None) -> ApprovalRequest:
+    shared = (name for name in ApprovalRequest.__struct_fields__ if name != "phrase")
+    return ApprovalRequest(**{name: getattr(request, name) for name in shared}, phrase=phrase)
+
+
+def _viewer(person: Person) -> str:
+    """A phrase works only for the person, and on the channel, that it was shown to."""
+    return person.channel if person.channel == "approver" else f"{person.channel}:{person.name}"

@@ -1,0 +1,111 @@
+"""Opens a request for a call that needs asking, or finds the one that is open already."""
+
+import secrets
+
+from sayso.approval.requests import Request, State
+from sayso.audit.records import shown_questions
+from sayso.audit.redaction import Redactor
+from sayso.base.errors import RefusedError
+from sayso.base.terms import TIER_ORDER, Risk, Tier
+from sayso.core.approval import exceptions_asked
+from sayso.core.call import RunState
+from sayso.core.case import Case
+from sayso.core.decision import Question
+from sayso.gate.project import Project
+from sayso.policy.compiled import Policy
+
+
+def request_for(project: Project, case: Case, redactor: Redactor, most: int | None) -> Request:
+    asked = exceptions_asked(case)
+    if existing := still_open(project, case.binding, case.run):
+        if asked <= existing.asked:
+            return existing
+        spend(project, existing)  # an exception has closed since, so it asks too little
+    from sayso.approval.preview import details_of
+
+    decision, operation = case.decision, case.operation
+    assert decision.tier is not None
+    redactor.arguments(case.args)
+    questions = shown_questions(case, redactor)
+    request = new_request(project, case.policy, case.run, case.binding, questions)
+    request.summary = redactor.text(decision.summary)
+    request.details = details_of(case, redactor)
+    request.risk, request.tool, request.cwd = decision.risk, case.call.tool, case.cwd()
+    request.remember, request.asked = decision.remember, asked
+    if operation.approvers:
+        request.approvers.append(operation.approvers)
+    if request.approvers:
+        types = tuple(f"{target.type}:" for target in operation.targets)
+        request.subjects = [name for name in decision.targets if name.startswith(types)]
+    return open_request(project, request, most)
+
+
+def still_open(project: Project, binding: str, run: RunState) -> Request | None:
+    """Repeating a call does not pile up requests."""
+    requests = project.store.requests
+    request = requests.unspent(project.name, binding)
+    if request is None:
+        return None
+    if request.state_at(project.clock()) is not State.OPEN:
+        spend(project, request)
+        return None
+    # Whoever could spend it counts as having asked, so that no leader approves for its own.
+    if not request.askers.issuperset(run.agents):
+        request.askers = request.askers.union(run.agents)
+        requests.save(request)
+    return request
+
+
+def new_request(
+    project: Project, policy: Policy, run: RunState, binding: str, questions: list[Question]
+) -> Request:
+    now = project.clock()
+    raised = [each for question in questions for each in question.exceptions]
+    kinds = [policy.exceptions[name] for name in dict.fromkeys(each.kind for each in raised)]
+    return Request(
+        id=f"req-{secrets.token_hex(5)}",
+        project=project.name,
+        policy_file=project.policy_file,
+        binding=binding,
+        user=run.user,
+        agent=run.holder,
+        run=run.top,
+        askers=frozenset(run.agents),
+        summary=questions[0].text,
+        risk=None,
+        tier=max((kind.tier for kind in kinds), key=TIER_ORDER, default=Tier.PLAIN),
+        questions=questions,
+        created=now,
+        expires=now + policy.approval_lifetime,
+        lifetime=policy.approval_lifetime,
+        lasts={kind.name: kind.lasts for kind in kinds if kind.lasts},
+        person_only=any(kind.person_only for kind in kinds),
+        approvers=[kind.approvers for kind in kinds if kind.approvers],
+    )
+
+
+def open_request(project: Project, request: Request, most: int | None) -> Request:
+    requests = project.store.requests
+    if most and requests.count_open(project.name, request.user, request.created) >= most:
+        raise RefusedError(f"{most} requests already wait for an answer")
+    if request.risk is Risk.DESTRUCTIVE or request.tier is Tier.HIGH:
+        request.lasts = {}
+    requests.save(request)
+    record_exceptions(project, "exception_requested", request, reason=request.reason or None)
+    return request
+
+
+def spend(project: Project, request: Request) -> None:
+    """The agent has had the answer. What the person was shown is no longer needed."""
+    if request.state is State.OPEN:
+        request.move_to(State.EXPIRED)
+    request.spent, request.details = True, ""
+    project.store.requests.save(request)
+
+
+def record_exceptions(project: Project, event: str, request: Request, **fields: object) -> None:
+    """One authority event for each kind and target."""
+    for raised in request.exceptions:
+        about = {"type": raised.kind, "target": raised.target, "tier": raised.tier}
+        who = {"user": request.user, "agent": request.agent, "requested_by": request.agent}
+        project.record(event, request=request.id, **(about | who | fields))

@@ -1,0 +1,1 @@
+"""Gathers facts, decides and commits; starts and ends runs."""

@@ -1,0 +1,1 @@
+"""`Gate`, `Run` and `@tool`, with the interface that adapters use."""

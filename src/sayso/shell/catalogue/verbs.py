@@ -1,0 +1,64 @@
+"""Judges a subcommand of a remote service's client by its verb, when no entry lists it."""
+
+import re
+
+from sayso.base.terms import Effect, Risk
+from sayso.shell.catalogue.entry import Traits
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_DESTROYS = _words(
+    "delete del destroy purge remove rm rb rmi drop terminate uninstall erase wipe prune truncate "
+    "flush deregister deprovision teardown nuke unpublish yank reset clear empty deletion forget "
+    "undefine expire"
+)
+_CHANGES = _words(
+    "create update put set unset add apply deploy publish upload patch edit modify start stop "
+    "restart reboot scale resize attach detach enable disable invoke send import restore rollback "
+    "promote tag untag associate disassociate authorize revoke register cancel merge rename move "
+    "mv mb replace rotate submit execute trigger install upgrade grant insert write push up swap "
+    "suspend resume pause redeploy provision migrate change copy cp assign deallocate allocate "
+    "launch reconcile poweroff shutdown failover accept reject mirror"
+)
+_READS = _words(
+    "get list ls describe show view status logs log tail info inspect search query scan head "
+    "lookup filter read wait whoami version help history top explain diff validate ps check "
+    "analyze snapshots stats"
+)
+_DATABASE = re.compile(
+    r"(^|[-: ])(db|dbs|databases?|sql|rds|dynamodb|redshift|spanner|bigtable|firestore|cosmosdb"
+    r"|postgres|mysql|pg|d1|redis|elasticache|tables?)($|[-: ])"
+)
+
+
+def by_verb(operands: list[str], loose: set[int], nouns: int) -> tuple[Traits, int] | None:
+    """What the words say, and how many say it. The first `nouns` are never verbs."""
+    verdicts: list[tuple[Traits, int]] = []
+    for index, word in enumerate(operands[nouns:12], nouns):
+        parts = re.split(r"[-:_]", word.removeprefix("batch-").removeprefix("admin-"))
+        verbs = {parts[0], parts[-1]} if ":" in word else {parts[0]}
+        # After a verb come names, where only a whole word counts: `gcloud logging logs delete`.
+        named = any(end - 1 not in loose for _, end in verdicts)
+        compound = not named and not _DESTROYS.isdisjoint(parts) and verbs.isdisjoint(_READS)
+        if word in _DESTROYS or compound:
+            return _destroying(operands[: index + 1]), index + 1
+        changes = verbs & _CHANGES or word.startswith(("run-", "release-"))
+        if word in _CHANGES or (changes and not named):
+            verdicts.insert(0, (Traits(Risk.EXECUTE, (Effect.EXTERNAL_CHANGE,)), index + 1))
+        elif not named and verbs & _READS:
+            verdicts.append((Traits(Risk.EXECUTE), index + 1))
+    return verdicts[0] if verdicts else None
+
+
+def destroying_word(operands: list[str]) -> str | None:
+    """A leading word such as `delete` or `db:drop`."""
+    leading = (word for word in operands[:3] if re.fullmatch(r"[a-z:_-]+", word))
+    return next((w for w in leading if not _DESTROYS.isdisjoint(re.split(r"[-:_]", w))), None)
+
+
+def _destroying(words: list[str]) -> Traits:
+    database = (Effect.DATABASE_DESTROY,) if _DATABASE.search(" ".join(words)) else ()
+    return Traits(Risk.DESTRUCTIVE, (Effect.EXTERNAL_CHANGE, *database))

@@ -1,0 +1,258 @@
+"""One start of a program, and what the analysis has learnt about it so far."""
+
+import re
+from typing import Protocol
+
+from msgspec import Struct
+
+from sayso.base.terms import RISK_ORDER, Access, Effect, Risk
+from sayso.shell.catalogue.entry import FILE_ROLES
+from sayso.shell.catalogue.lookup import Catalogue
+from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.state import Outcome, State
+from sayso.shell.evaluate.values import (
+    NUMBER,
+    UNKNOWN,
+    Found,
+    Sieve,
+    is_known,
+    looks_secret,
+    names_picked,
+    telling_end,
+)
+from sayso.shell.parts import FileUse, Form, Tag
+
+Words = tuple[str | None, ...]
+
+_STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/(1|2|63))")
+_SOURCES = re.compile(r"/dev/(stdin|zero|u?random|fd/\d+)")
+_DISKS = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop)")
+
+
+class Context(Struct, frozen=True):
+    """What a command inherits from the wrappers around it."""
+
+    programs: tuple[str, ...] = ()
+    plain: tuple[Words, ...] = ()
+    leads: tuple[Words, ...] = ((),)
+    """What may stand before the command's own words in a rule. The first is proposed."""
+    outer: tuple[Form, ...] = ()
+    """The forms of the command whose script this is."""
+    outer_proposal: str | None = None
+    variables: tuple[tuple[str, str], ...] = ()
+    remote: str = ""
+    """`container` or `host`, when its paths are not this machine's."""
+    sealed: bool = False
+    """No rule may cover it."""
+    nesting: int = 0
+
+
+class Shell(Protocol):
+    """The analysis that a call belongs to."""
+
+    file_view: FileView
+    catalogue: Catalogue
+
+    def script(self, text: str, state: State, context: Context, stdin: str | None) -> Outcome: ...
+
+
+class Inner(Struct):
+    """A command or a script that a call starts."""
+
+    code: list[str] | str
+    kind: str = "plain"
+    """As an entry's `wraps`, or `hook` for a command that an option or a variable names."""
+    stdin: str | None = None
+    folder: str = ""
+    apart: bool = False
+    """The call is a part of its own, whereas a wrapper is one part with what it wraps."""
+
+
+class Call:
+    def __init__(
+        self, words: list[str], state: State, context: Context, stdin: str | None, shell: Shell
+    ) -> None:
+        self.words = words
+        self.name = ""
+        self.in_system_folder = False
+        self.state = state
+        self.folder = state.folder
+        self.context = context
+        self.stdin = stdin
+        """None when nothing is piped or redirected into it."""
+        self.file_view = shell.file_view
+        self.catalogue = shell.catalogue
+
+        self.risk = Risk.READ
+        self.note = ""
+        self.files: list[FileUse] = []
+        self.handed: tuple[Found, ...] = ()
+        """What it reads of an earlier search's finds."""
+        self.tags: list[Tag] = []
+        self.inner: list[Inner] = []
+        self.variables: list[tuple[str, str]] = []
+        """What it adds to the environment of what it starts."""
+        self.parameters: dict[str, str] = {}
+        """`$0`, `$1` and so on, for the script that it starts."""
+        self.output = UNKNOWN
+        self.outcome: Outcome | None = None
+        """Set by whatever changes the shell's state."""
+
+        self.administers = False
+        self.sealed = context.sealed
+        self.named_only = False
+        """A rule for what it wraps does not cover it."""
+        self.open_ended = False
+        """It runs code that its words do not show, so no exact rule covers it."""
+        self.fixed = 1
+        self.proposed: int | None = 1
+        """How many of its words a proposed rule keeps before the star; 0 for all, with no star."""
+        self.harmless: set[int] = set()
+        self.spellings: list[list[str]] = []
+        """Other words that mean the same, for denials."""
+        self.tails: list[list[str]] = []
+        """Commands that it may be a wrapper around, for denials."""
+
+    def at_least(self, risk: Risk, note: str = "") -> None:
+        if RISK_ORDER(risk) > RISK_ORDER(self.risk):
+            self.risk, self.note = risk, note
+
+    def doubt(self, note: str) -> None:
+        self.at_least(Risk.UNKNOWN, note)
+
+    def destroys(self, note: str) -> None:
+        self.at_least(Risk.DESTRUCTIVE, note)
+
+    def seal(self, note: str) -> None:
+        """It loads code that a rule for the plain command was never meant to cover."""
+        self.sealed = True
+        self.at_least(Risk.EXECUTE, note)
+
+    def shows_environment(self) -> None:
+        self.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
+        self.proposed = 0
+
+    def tag(self, effect: Effect, target: str | None = None) -> None:
+        self.tags.append(Tag(effect, target))
+
+    def run(self, code: list[str] | str, kind: str = "plain", apart: bool = False) -> None:
+        self.inner.append(Inner(code, kind, self.stdin, self.folder, apart))
+
+    def hook(self, script: str, note: str) -> None:
+        self.seal(note)
+        self.inner.append(Inner(script, "hook", UNKNOWN, self.folder, True))
+
+    def path(self, word: str) -> str:
+        return word if word.startswith("/") else f"{self.folder.rstrip('/')}/{word}"
+
+    def is_folder(self, word: str) -> bool:
+        path = self.path(word)
+        return is_known(path) and self.file_view.is_folder(path)
+
+    def found_under(self, roots: list[str], globs: tuple[str, ...], sieve: Sieve) -> str:
+        """What a search of these folders prints."""
+        paths = tuple(self.path(root) for root in roots)
+        return Found(paths, globs, sieve) if paths and all(map(is_known, paths)) else UNKNOWN
+
+    def changes_elsewhere(self, note: str = "it changes something on another machine") -> None:
+        self.at_least(Risk.EXECUTE, note)
+        self.tag(Effect.EXTERNAL_CHANGE)
+
+    def chdir(self, word: str) -> None:
+        path = self.path(word)
+        if not self.context.remote:
+            self.folder = self.file_view.surroundings.resolve(path) if is_known(path) else UNKNOWN
+
+    def use(self, word: str, access: Access, tree: bool = False, some: bool = False) -> None:
+        if isinstance(word, Found):
+            self._use_found(word, access, tree)
+            if access is Access.READ and word not in self.handed:
+                self.handed += (word,)
+        elif word:
+            self._use(self.path(word), access, tree, some)
+
+    def _use_found(self, found: Found, access: Access, tree: bool = False) -> None:
+        for root in found.roots:
+            self.use(root, access, True, True)
+            for name in (name for glob in found.names for name in names_picked(glob)):
+                self.use(f"{root.rstrip('/')}/{name}", access, tree)
+
+    def use_as(self, role: str, word: str, tree: bool = False) -> None:
+        if word != "-":
+            access, whole = FILE_ROLES[role]
+            self.use(word, access, whole or tree)
+
+    def maybe_path(self, word: str) -> None:
+        """Reports as read an argument that may be a path, so that no rule hides what it reaches."""
+        if isinstance(word, Found):
+            self._use_found(word, Access.READ)
+            return
+        if word.startswith(UNKNOWN):
+            self.use(word, Access.READ)
+            return
+        if "=" in word and not word.startswith(("/", ".")):
+            word = word.partition("=")[2]
+        word = word.removeprefix("@").removeprefix("fileb://").removeprefix("file://")
+        if not word or "://" in word or "\n" in word or len(word) > 1000:
+            return
+        if looks_secret(word) or ".." in word.split("/"):
+            self.use(word, Access.READ)
+        elif not self.context.remote:
+            # `/api/users` is no path, but a link in the project can lead anywhere.
+            first = word.lstrip("/").partition("/")[0]
+            top = f"/{first}" if word[0] == "/" else self.path(first)
+            if is_known(top) and self.file_view.exists(top):
+                self.use(word, Access.READ)
+
+    def maybe_paths(self, arguments: list[str]) -> None:
+        """For a program that is not described: an option's value may be a path too."""
+        for word in arguments:
+            self.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
+
+    def _use(self, path: str, access: Access, tree: bool, some: bool) -> None:
+        changes = access in (Access.WRITE, Access.DELETE)
+        if path.startswith("/dev/") and access is not Access.DELETE:
+            if _STREAMS.fullmatch(path) or (not changes and _SOURCES.fullmatch(path)):
+                return
+            if changes and _DISKS.match(path):
+                self.destroys("it writes straight to a disk")
+            if path.startswith(("/dev/tcp/", "/dev/udp/", "/dev/fd/", "/dev/stdin")):
+                self.doubt("it opens a connection or a descriptor whose other end is not known")
+        if self.context.remote:
+            self._use_remote(path, access)
+        elif UNKNOWN in path or (changes and NUMBER in path):
+            if access is Access.DELETE:
+                self.destroys("it deletes files that are not known until it runs")
+            self.doubt("it uses a path that is not known until it runs")
+            self._use_by_name(path, access)
+        else:
+            path = path.replace(NUMBER, "0")
+            for each in (path, *self.file_view.aliases(path)):
+                if not self._is_own_temporary(each, access):
+                    self.files.append(FileUse(each, access, tree, some))
+                elif changes:
+                    self.at_least(Risk.WRITE, "it changes a temporary file")
+            if changes:
+                self.file_view.changed(path)
+
+    def _is_own_temporary(self, path: str, access: Access) -> bool:
+        top = self.file_view.temporary_around(path) if self.file_view.temporary else None
+        if top is None or telling_end(path):
+            return False
+        # Should mktemp fail, `rm -r "$d"/*` would start at the root.
+        return access is not Access.DELETE or path == top
+
+    def _use_remote(self, path: str, access: Access) -> None:
+        if access is Access.DELETE:
+            self.destroys(f"it deletes files on another {self.context.remote}")
+        if access in (Access.WRITE, Access.DELETE) and self.context.remote == "host":
+            self.tag(Effect.EXTERNAL_CHANGE)
+        if looks_secret(path):
+            self._use_by_name(path, access)
+
+    def _use_by_name(self, path: str, access: Access) -> None:
+        """A secret or a setting whose folder is not known is still judged by its name."""
+        if end := telling_end(path):
+            folder = self.state.folder if is_known(self.state.folder) else ""
+            name = end.replace(UNKNOWN, "").replace(NUMBER, "0")
+            self.files.append(FileUse(f"{folder}/{name}", access))

@@ -1,0 +1,219 @@
+"""Expands words into the arguments that a program receives."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import Protocol
+
+from sayso.shell.evaluate import globs, variables
+from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.state import State
+from sayso.shell.evaluate.values import NUMBER, TEMPORARY, UNKNOWN, Found, Items, is_known
+from sayso.shell.grammar.nodes import (
+    Arithmetic,
+    Array,
+    Node,
+    Piece,
+    Substitution,
+    Text,
+    Variable,
+    Word,
+)
+from sayso.shell.limits import MAX_ARGUMENTS, MAX_LENGTH, LimitError, TooManyWordsError
+
+PIPE = "/dev/fd/63"
+"""What a process substitution turns into."""
+
+_NUMERIC = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID"})
+_ADDRESS = re.compile(r"\w*(DATABASE|DB|POSTGRES|PG|MYSQL|MONGO|REDIS)_(URL|URI|DSN)")
+_SLOT = re.compile("\2(\\d+)\3")
+_IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
+_ASSIGNED = re.compile(r"(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(\w+)")
+_SPACE = re.compile(r"[ \t\n]+")
+
+
+class Substituter(Protocol):
+    def __call__(self, body: Node, state: State) -> str:
+        """Follows the commands, and returns what they print."""
+
+
+class Expander:
+    """Expands the words of one command, noting what the command must answer for."""
+
+    def __init__(self, state: State, file_view: FileView, substitute: Substituter) -> None:
+        self.state = state
+        self.file_view = file_view
+        self.substitute = substitute
+        self.doubt = ""
+        self.inherited: list[str] = []
+        """The variables that were expanded, and that the command has not set."""
+        self.globbed: list[str] = []
+
+    def words(self, words: list[Word]) -> list[str]:
+        result: list[str] = []
+        for word in words:
+            if isinstance(word, str):
+                result.append(word)
+                continue
+            try:
+                for pieces in _braces(word):
+                    result += self._fields(pieces)
+            except TooManyWordsError as error:
+                self.doubt = str(error)
+                result.append(UNKNOWN)
+            if len(result) > MAX_ARGUMENTS:
+                raise LimitError(f"it gives one program more than {MAX_ARGUMENTS:,} arguments")
+        return result
+
+    def text(self, word: Word) -> str:
+        """As one string, neither split nor matched against files."""
+        if isinstance(word, str):
+            return word
+        values = [self._value(piece) for piece in word]
+        if sum(map(len, values)) > MAX_LENGTH:
+            raise LimitError(f"a word grows past {MAX_LENGTH:,} characters")
+        return values[0] if len(values) == 1 else "".join(values)
+
+    def _fields(self, pieces: tuple[Piece, ...]) -> list[str]:
+        if len(pieces) == 1 and (items := self._items(pieces[0])) is not None:
+            if pieces[0].quoted:
+                return items
+            return [word for item in items for word in self._split([(pieces[0], item)])]
+        return self._split([(piece, self._value(piece)) for piece in _tilde(pieces)])
+
+    def _items(self, piece: Piece) -> list[str] | None:
+        """Of `$@` or `${array[@]}`, where they are known."""
+        if isinstance(piece, Variable) and piece.operator == ("" if piece.name == "@" else "[@]"):
+            value = self.state.variables.get(piece.name)
+            return value.items if isinstance(value, Items) else None
+        return None
+
+    def _split(self, values: list[tuple[Piece, str]]) -> list[str]:
+        fields: list[list[tuple[str, bool]]] = [[]]
+        may_split = False
+        for piece, value in values:
+            if isinstance(value, Found) and len(values) == 1:
+                return [value]
+            if isinstance(piece, Variable) and (piece.name == "@" or "[" in piece.operator):
+                may_split = may_split or UNKNOWN in value
+            if piece.quoted or isinstance(piece, Text):
+                fields[-1].append((value, piece.quoted))
+                continue
+            may_split = may_split or UNKNOWN in value
+            for index, part in enumerate(_SPACE.split(value)):
+                if index:
+                    fields.append([])
+                if part:
+                    fields[-1].append((part, False))
+        result = [word for field in fields if field for word in self._matches(field)]
+        # What is not known and not quoted may turn out to be any number of further words.
+        return [*result, UNKNOWN] if may_split else result
+
+    def _matches(self, field: list[tuple[str, bool]]) -> list[str]:
+        literal = "".join(text for text, _ in field)
+        bare = "".join("x" if quoted else text for text, quoted in field)
+        if not globs.WILD.search(bare):
+            return [literal]
+        if not is_known(literal):
+            return [literal.replace(NUMBER, UNKNOWN)]
+        if not literal.startswith("/") and not is_known(self.state.folder):
+            return [UNKNOWN]
+        pattern = "".join(globs.escape(text) if quoted else text for text, quoted in field)
+        matches = globs.expand_glob(pattern, self.state.folder, self.file_view.entries)
+        self.globbed.append(literal)
+        return matches or [literal]
+
+    def _value(self, piece: Piece) -> str:
+        if isinstance(piece, Text):
+            return piece.text
+        if isinstance(piece, Substitution):
+            output = self.substitute(piece.body, self.state)
+            if piece.process:
+                return PIPE
+            return output if isinstance(output, Found) else output.rstrip("\n")
+        if isinstance(piece, Array):
+            return Items(self.words(piece.items))
+        if isinstance(piece, Arithmetic):
+            assigned, doubt = check_arithmetic(self.text(piece.expression), self.state)
+            if doubt or assigned:
+                self.doubt = doubt or "it changes a variable in the middle of a word"
+            return NUMBER
+        value = self._variable(piece.name)
+        if not piece.operator:
+            return value
+        return _operate(value, piece, self.text(piece.operand))
+
+    def _variable(self, name: str) -> str:
+        if name in self.state.variables:
+            value = self.state.variables[name]
+            return UNKNOWN if isinstance(value, Items) else value
+        if name == "PWD":
+            return self.state.folder
+        if name == "HOME":
+            return self.file_view.surroundings.user_home()
+        self.inherited.append(name)
+        if _ADDRESS.fullmatch(name):
+            return f"url://{UNKNOWN}"  # it is no option, and `psql "$DATABASE_URL"` is everyday
+        return NUMBER if name in _NUMERIC else UNKNOWN
+
+
+def check_arithmetic(expression: str, state: State) -> tuple[list[str], str]:
+    """The variables that it assigns, and a doubt: bash runs `a[$(cmd)]` found in any value."""
+    assigned = [first or second for first, second in _ASSIGNED.findall(expression)]
+    values = [state.variables.get(name, "0") for name in _IDENTIFIER.findall(expression)]
+    safe = (
+        not re.search(r"[\0\[$`]|\b(_|BASH\w+|REPLY)\b", expression)
+        and all(re.fullmatch(r"[-\d\s\x01]*", value) for value in values)
+        and not any(variables.loads_code(name, NUMBER) for name in assigned)
+    )
+    return assigned, "" if safe else "arithmetic on text that is not known can run code"
+
+
+def _operate(value: str, variable: Variable, operand: str) -> str:
+    operator = variable.operator
+    if operator == "length":
+        return NUMBER
+    if value and is_known(value) and operator in (":-", "-", ":?", "?"):
+        return value
+    if TEMPORARY in value:
+        return UNKNOWN
+    plain = all(isinstance(piece, Text) and not piece.quoted for piece in variable.operand)
+    if not is_known(value) or not plain or len(value) > 1000 or re.search(r"[\[(]", operand):
+        return UNKNOWN
+    cuts = range(len(value) + 1)
+    if operator in ("#", "##"):
+        kept = [value[cut:] for cut in cuts if fnmatchcase(value[:cut], operand)]
+    elif operator in ("%", "%%"):
+        kept = [value[:cut] for cut in reversed(cuts) if fnmatchcase(value[cut:], operand)]
+    else:
+        return UNKNOWN
+    return kept[0 if len(operator) == 1 else -1] if kept else value
+
+
+def _braces(word: tuple[Piece, ...]) -> list[tuple[Piece, ...]]:
+    bare = {i: p.text for i, p in enumerate(word) if isinstance(p, Text) and not p.quoted}
+    if not any("{" in text for text in bare.values()):
+        return [word]
+    template = "".join(bare.get(index, f"\2{index}\3") for index in range(len(word)))
+    variants = globs.expand_braces(template)
+    expands = len(variants) > 1 and any(isinstance(p, Variable) and not p.quoted for p in word)
+    # `$a{b,c}` reads the variable `$ab`.
+    if expands and re.search("\3[{,]*\\w|[,{]\2\\d+\3[^/]*\\}\\w", template):
+        return [(Text(UNKNOWN, True),), (Text(UNKNOWN, True),)]
+    return [
+        tuple(
+            word[int(part)] if index % 2 else Text(part, False)
+            for index, part in enumerate(_SLOT.split(variant))
+            if part
+        )
+        for variant in variants
+    ]
+
+
+def _tilde(pieces: tuple[Piece, ...]) -> tuple[Piece, ...]:
+    first = pieces[0] if pieces else None
+    if not isinstance(first, Text) or first.quoted or not first.text.startswith("~"):
+        return pieces
+    user, slash, rest = first.text[1:].partition("/")
+    name = {"": "HOME", "+": "PWD", "-": "OLDPWD"}.get(user)
+    home = Variable(name, True) if name else Text(UNKNOWN, True)
+    return (home, Text(slash + rest, False), *pieces[1:])

@@ -1,0 +1,70 @@
+"""States a call as a `Command`, with the forms that rules match and the rule to propose."""
+
+import shlex
+
+from sayso.base.terms import Access, Risk
+from sayso.shell.evaluate.call import Call, Words
+from sayso.shell.evaluate.values import TEMPORARY, is_known, shown
+from sayso.shell.parts import Command, Form
+
+
+def command_of(call: Call, text: str) -> Command:
+    context = call.context
+    files = tuple(call.files if len(call.files) < 2 else dict.fromkeys(call.files))
+    tags = tuple(dict.fromkeys(call.tags))
+    if not call.words:
+        return Command(text, call.risk, context.programs, files, tags, note=call.note)
+    words = tuple(map(rule_word, call.words))
+    name = call.name or None
+    plain = [(name, *words[1:])]
+    plain += ((name, *map(rule_word, spelling)) for spelling in call.spellings)
+    if name and (listed := call.catalogue.known_name(name)) != name:
+        plain += [(listed, *each[1:]) for each in plain]
+    plain += (tuple(map(rule_word, tail)) for tail in call.tails)
+    forms, proposal = ((), None) if call.sealed else _forms(call, words)
+    return Command(
+        text,
+        call.risk,
+        (*context.programs, call.name or shown(call.words[0])),
+        files,
+        tags,
+        forms,
+        (*context.plain, *dict.fromkeys(plain)),
+        proposal,
+        call.note,
+    )
+
+
+def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
+    context = call.context
+    if call.open_ended:
+        words = (*words, None)
+    own = [(words, call.fixed)]
+    dropped = len(call.harmless)
+    if dropped:
+        short = tuple(word for index, word in enumerate(words) if index - 1 not in call.harmless)
+        own.insert(0, (short, max(call.fixed - dropped, 1)))
+    if call.words[0] != call.name and call.in_system_folder:
+        own += [((call.name, *each[1:]), fixed) for each, fixed in own]
+    forms = tuple(Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own)
+    if not forms:
+        return context.outer, context.outer_proposal
+    proposal = None
+    if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
+        kept = call.proposed - dropped if call.proposed > 1 else call.proposed
+        if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
+            kept = 0  # `cp*` would cover every later write by cp
+        proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)
+    return forms + context.outer, proposal
+
+
+def _proposal(words: Words, kept: int) -> str | None:
+    leading = words[:kept] if kept else words
+    known = [word for word in leading if word is not None]
+    if len(known) < len(leading) or known[-1].endswith("*"):
+        return None
+    return shlex.join(known) + ("*" if kept else "")
+
+
+def rule_word(word: str) -> str | None:
+    return word if is_known(word) and TEMPORARY not in word else None
