@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from sayso.base.terms import Approval, Mode
 from sayso.core.grants import Grant
-from sayso.shell.parts import Surroundings
+from sayso.shell.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from sayso.core.rules import RuleIndex

@@ -10,7 +10,8 @@ from sayso.shell.evaluate.state import State
 from sayso.shell.evaluate.values import UNKNOWN
 from sayso.shell.evaluate.walker import Walker
 from sayso.shell.limits import MAX_LENGTH, LimitError
-from sayso.shell.parts import Command, Surroundings
+from sayso.shell.parts import Command
+from sayso.shell.surroundings import Surroundings
 
 # These stand for unknown text and for slots inside the analysis, or cannot be encoded.
 _RESERVED = re.compile("[\0-\5\ud800-\udfff]")

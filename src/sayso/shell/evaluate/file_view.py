@@ -4,7 +4,7 @@ from posixpath import normpath
 
 from sayso.shell.evaluate.values import TEMPORARY
 from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
-from sayso.shell.parts import Surroundings
+from sayso.shell.surroundings import Surroundings
 
 
 class FileView:
