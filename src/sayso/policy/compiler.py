@@ -16,8 +16,10 @@ from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
 from sayso.policy.context import Context
+from sayso.policy.network import DestinationPattern, compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
+from sayso.policy.sandbox import compile_sandbox
 from sayso.policy.spec import MatcherSpec, PolicySpec
 
 if TYPE_CHECKING:
@@ -62,6 +64,8 @@ def compile_policy(document: Document, model_file: tuple[str, str] | None = None
         catalogue=_catalogue(context),
         readable=tuple(map(_folder, spec.paths.read)),
         scratch=tuple(map(_folder, spec.paths.scratch)),
+        network=compile_network(context, spec.network),
+        sandbox=compile_sandbox(context, spec.sandbox),
         protected_branches=NameSet(spec.branches.protected),
         approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
         host_dialog=spec.approvals.host_dialog,
@@ -163,7 +167,7 @@ def _denial(context: Context, at: int) -> Denial:
         if (matcher := _matcher(context, spec, "deny", at)) is None:
             raise InputError(
                 "this `deny` entry does not say what it denies",
-                "give it `operations`, `commands`, `paths`, `effects` or `when`",
+                "give it `operations`, `commands`, `paths`, `destinations`, `effects` or `when`",
             )
     return Denial(matcher, spec.reason)
 
@@ -194,7 +198,7 @@ def _exception(context: Context, name: str) -> ExceptionKind:
 
 
 def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher | None:
-    if not (spec.operations or spec.commands or spec.paths or spec.effects or spec.when):
+    if not any(getattr(spec, key) for key in MatcherSpec.__struct_fields__):
         return None
     known = {*context.spec.operations, *FILE_OPERATIONS}
     for at, name in enumerate(spec.operations or ()):
@@ -207,6 +211,8 @@ def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher |
 
         with context.at(*here, "commands"):
             commands = tuple(map(CommandPattern, spec.commands))
+    with context.at(*here, "destinations"):
+        destinations = tuple(map(DestinationPattern, spec.destinations or ()))
     with context.at(*here, "when"):
         conditions = tuple(condition for _, condition in context.when(spec.when))
     return Matcher(
@@ -215,6 +221,7 @@ def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher |
         paths=tuple(map(PathPattern, spec.paths or ())),
         effects=frozenset(spec.effects or ()),
         conditions=conditions,
+        destinations=destinations,
     )
 
 
