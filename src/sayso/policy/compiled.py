@@ -12,7 +12,6 @@ from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplat
 
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
-    from sayso.policy.network import DestinationPattern, Network
     from sayso.policy.sandbox import SandboxSettings
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
@@ -90,7 +89,6 @@ class Matcher(Struct, frozen=True):
     paths: tuple[PathPattern, ...]
     effects: frozenset[Effect]
     conditions: tuple[PolicyCondition, ...]
-    destinations: tuple[DestinationPattern, ...] = ()
 
 
 class Denial(Struct, frozen=True):
@@ -138,7 +136,6 @@ class Policy(Struct, frozen=True):
     """None when no operation has a `command`."""
     readable: tuple[PathPattern, ...]
     scratch: tuple[PathPattern, ...]
-    network: Network
     sandbox: SandboxSettings | None
     """None when it is off."""
     protected_branches: NameSet
