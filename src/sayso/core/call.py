@@ -23,6 +23,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     """The tool resolves relative paths its own way, so they cannot be judged."""
     resumes: str | None = None
     """The request that this very call was paused on."""
+    sandbox: bool = False
+    """The caller will confine the command at the level that the decision gives."""
 
 
 class Ancestor(Struct, frozen=True):

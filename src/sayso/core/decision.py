@@ -1,12 +1,14 @@
 """What the gate answers, with its evidence."""
 
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
 
 from sayso.base.errors import SaysoError
 from sayso.base.terms import Approval, Reason, Risk, Tier, Verdict
+
+_LEFT_OUT_IF_EMPTY = ("message", "questions", "remember", "filters_result", "id", "request")
 
 
 class Raised(Struct, frozen=True):
@@ -26,6 +28,8 @@ class Question(Struct, frozen=True):
     exceptions: tuple[Raised, ...] = ()
     sensitive: bool = False
     """It reaches outside the project, a secret, or a file that makes tools run code."""
+    destinations: tuple[str, ...] = ()
+    """Where on the network this part goes."""
 
 
 class Proposal(Struct, frozen=True):
@@ -56,6 +60,10 @@ class Decision(Struct):
     """The tool's result must go through `Run.filter` before the agent sees it."""
     id: str | None = None
     request: str | None = None
+    destinations: list[str] = []
+    """Hosts, repositories and clusters that the call reaches. `?` is one that cannot be told."""
+    sandbox: Literal["offline", "online"] | None = None
+    """The level at which the caller must confine the command."""
 
     @property
     def allowed(self) -> bool:
@@ -67,7 +75,7 @@ class Decision(Struct):
 
     def to_dict(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
-        for optional in ("message", "questions", "remember", "filters_result", "id", "request"):
+        for optional in _LEFT_OUT_IF_EMPTY:
             if not fields[optional]:
                 del fields[optional]
         return fields

@@ -1,46 +1,8 @@
 """What the analysis of a shell command hands to the decision."""
 
-from typing import Protocol
-
 from msgspec import Struct
 
 from sayso.base.terms import Access, Effect, Risk
-
-
-class Surroundings(Protocol):
-    """The read-only view of the machine that an analysis may use. Paths are absolute."""
-
-    def user_home(self) -> str: ...
-
-    def state_folder(self) -> str: ...
-
-    def resolve(self, path: str) -> str:
-        """The path with `..` and symlinks followed. It need not exist."""
-
-    def exists(self, path: str) -> bool: ...
-
-    def is_folder(self, path: str) -> bool: ...
-
-    def entries(self, folder: str) -> list[str]:
-        """The names in a folder, hidden ones too; none if it cannot be listed."""
-
-    def secrets_below(self, folder: str) -> list[str]:
-        """The secret files there, as far as a quick look finds them. Each starts with `folder`."""
-
-    def links_below(self, folder: str) -> list[str]:
-        """The symbolic links that the same look finds."""
-
-    def holds(self, path: str, case: str, *texts: str) -> bool:
-        """Whether the file may hold one of them. `case` is `exact` or `any-case`."""
-
-    def is_ignored(self, path: str) -> bool:
-        """Whether git ignores it."""
-
-    def branch(self, folder: str) -> str | None:
-        """The git branch checked out there; None if there is none or it cannot be told."""
-
-    def push_branch(self, folder: str, branch: str) -> str:
-        """The remote branch that a bare `git push` of `branch` would write."""
 
 
 class FileUse(Struct, frozen=True):

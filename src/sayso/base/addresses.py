@@ -1,0 +1,68 @@
+"""Destinations, in the one spelling that questions, rules, patterns and the record share.
+
+A place on the network is `host[:port][/path]`, where the path names a repository or nothing.
+A place that a tool knows by name is `kind:name`, such as `kubernetes:prod`.
+"""
+
+import ipaddress
+import re
+
+UNTOLD = "?"
+"""A destination that is not known until the command runs."""
+
+NAMED_KINDS = ("kubernetes", "docker", "remote", "service")
+
+_HOST = r"[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\]"
+# No backslash, and one `@` at most: URL parsers disagree about where such a host ends.
+_URL = re.compile(
+    rf"(?:([a-z][a-z0-9+.:-]*)://)?(?:[^\s/\\?#@]*@)?({_HOST})(?::(\d{{0,5}}))?([/?#].*)?",
+    re.I | re.S,
+)
+_SCP = re.compile(rf"(?:[^\s/\\:@]*@)?({_HOST}):(?!//)(.*)", re.I | re.S)
+_USUAL_PORTS = {"http": "80", "https": "443", "ssh": "22", "git": "9418", "ws": "80", "wss": "443"}
+_LOOPBACK = {"localhost", "0.0.0.0", "[::]", "ip6-localhost"}  # noqa: S104
+
+
+def host_of(address: str) -> str:
+    """`host[:port]` of a URL, whose scheme may be left out."""
+    if not (url := _URL.fullmatch(address)):
+        return UNTOLD
+    scheme, host, port = (url[1] or "").lower().rpartition("+")[2], url[2].lower(), url[3]
+    host = host.removesuffix(".")
+    return f"{host}:{int(port)}" if port and port != _USUAL_PORTS.get(scheme) else host
+
+
+def repository_of(address: str) -> str:
+    """`host/owner/name` of a git URL, also one written as `git@host:owner/name.git`."""
+    if "://" not in address and (short := _SCP.fullmatch(address)):
+        host, path = short[1].lower().removesuffix("."), short[2]
+    elif url := _URL.fullmatch(address):
+        host, path = host_of(address), re.split("[?#]", url[4] or "")[0]
+    else:
+        return UNTOLD
+    names = [
+        name for name in path.lower().removesuffix("/").removesuffix(".git").split("/") if name
+    ]
+    # A server may resolve `..` or decode `%2e` into some other repository.
+    if not all(re.fullmatch(r"[\w.~+@-]+", name) and name.strip(".") for name in names):
+        return UNTOLD
+    return "/".join([host, *names])
+
+
+def split(destination: str) -> tuple[str, str, str]:
+    """The host, the port and the path. A named destination is all host."""
+    if destination.partition(":")[0] in NAMED_KINDS:
+        return destination, "", ""
+    place, _, path = destination.partition("/")
+    host, colon, port = place.rpartition(":")
+    return (host, port, path) if colon and not place.endswith("]") else (place, "", path)
+
+
+def is_loopback(destination: str) -> bool:
+    host = split(destination)[0]
+    if host in _LOOPBACK or host.endswith(".localhost"):
+        return True
+    try:
+        return host[:1] in "1[" and ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return False

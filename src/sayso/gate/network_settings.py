@@ -1,0 +1,91 @@
+"""The settings of this machine that say where a tool connects.
+
+The answers may be sent to a server, so each holds a host or a name, and never a credential.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from sayso.base.addresses import UNTOLD, host_of
+from sayso.base.errors import InputError
+from sayso.base.reading import parse_yaml
+
+Git = Callable[..., str | None]
+
+_GIT_KEYS = (
+    r"^(remote\..*\.(url|pushurl|gh-resolved)|remote\.pushdefault"
+    r"|url\..*\.(push)?insteadof|branch\..*\.(push)?remote)$"
+)
+_USER = re.compile(r"(?<=://)[^/\s]*@")
+_ADDRESS_VARIABLE = re.compile(r"\w*(URL|URI|HOST|ADDR|DSN|REPO|CONTEXT|REGISTRY|ENDPOINT)")
+
+
+def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: str) -> list[str]:
+    """Empty if it is not set. `kind` is one of:
+
+    - `git FOLDER`: a line `key value` for each setting about remotes
+    - `variable NAME`: the address in that variable
+    - `dotenv FILE NAME`: the address that the file gives that variable
+    - `kubernetes FILE CONTEXT`: the context and its server; empty text means the usual one
+    - `docker`: the current context
+    """
+    match kind, of:
+        case "git", (folder,):
+            return _USER.sub(
+                "", git(folder, "config", "--get-regexp", _GIT_KEYS) or ""
+            ).splitlines()
+        case "variable", (name,):
+            return _address(name, environment.get(name, ""))
+        case "dotenv", (path, name):
+            assignment = rf"""^\s*(?:export\s+)?{re.escape(name)}\s*=\s*["']?([^"'\s]*)"""
+            values = re.findall(assignment, _text(path), re.MULTILINE)
+            return [address for value in values for address in _address(name, value)]
+        case "kubernetes", (path, context):
+            usual = environment.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
+            return _cluster((path or usual).split(os.pathsep), context)
+        case "docker", ():
+            folder = environment.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")
+            found = re.search(r'"currentContext"\s*:\s*("[^"\\]*")', _text(f"{folder}/config.json"))
+            return [json.loads(found[1], strict=False)] if found else []
+    return []
+
+
+def _address(name: str, value: str) -> list[str]:
+    if not value or not _ADDRESS_VARIABLE.fullmatch(name):
+        return []
+    if name.endswith(("REPO", "CONTEXT")):
+        return [value if re.fullmatch(r"[\w./-]+", value) else UNTOLD]
+    if re.match(r"[/.]|(file|sqlite\d?|unix|npipe):|\w+://([^/@]*@)?/(?!.*host=[^/%])", value):
+        return ["localhost"]
+    if "://" not in value and not name.endswith(("HOST", "ADDR")):
+        return [UNTOLD]  # it may be no address at all, but a secret
+    return [UNTOLD if re.search(r"[?&]host(addr)?=", value) else host_of(value)]
+
+
+def _cluster(paths: list[str], context: str) -> list[str]:
+    try:
+        files = [parse_yaml(_text(path)).data or {} for path in paths]
+        context = context or next((c for file in files if (c := file.get("current-context"))), "")
+        cluster = _named(files, "context", context).get("cluster")
+        server = _named(files, "cluster", cluster).get("server")
+    except (InputError, AttributeError, TypeError):
+        return []
+    return [str(context), *([host_of(str(server))] if server else [])] if context else []
+
+
+def _named(files: list[Any], kind: str, name: Any) -> Any:
+    entries = (entry for file in files for entry in file.get(f"{kind}s") or ())
+    return next((entry.get(kind) for entry in entries if entry.get("name") == name), {})
+
+
+def _text(path: str) -> str:
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(2_000_000)
+    except OSError:
+        return ""
