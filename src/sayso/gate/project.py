@@ -27,11 +27,18 @@ class Project:
     """Its policy is loaded only when it is needed, so the record can be read without one."""
 
     def __init__(
-        self, store: Store, name: str, policy_file: str, source: PolicySource | None = None
+        self,
+        store: Store,
+        name: str,
+        policy_file: str,
+        source: PolicySource | None = None,
+        policy_source: str = "file",
     ) -> None:
         self.store = store
         self.name = name
         self.policy_file = policy_file
+        self.policy_source = policy_source
+        """`file`, or `accepted` where it is the text that a person accepted for the hooks."""
         self.folder = os.path.dirname(policy_file)
         self.machine = LocalMachine(store.home)
         self.clock: Callable[[], float] = time.time

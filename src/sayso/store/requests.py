@@ -15,7 +15,9 @@ class Requests:
         identity = (request.id, request.project, request.binding, request.user)
         progress = (request.state.value, int(request.spent), request.created, request.expires)
         self._database.run(
-            "INSERT INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)"
+            "INSERT INTO requests"
+            " (id, project, binding, user_name, state, spent, created, expires, run, body)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)"
             " DO UPDATE SET state = excluded.state, spent = excluded.spent,"
             " expires = excluded.expires, body = excluded.body",
             (*identity, *progress, request.run, msgspec.json.encode(request).decode()),
