@@ -121,3 +121,20 @@ def test_a_wrong_start_says_why(hr, monkeypatch, arguments, said):
     done = CliRunner().invoke(sayso, ["mcp", *arguments], catch_exceptions=False)
     assert said in done.stderr
     assert done.exit_code and not done.stdout
+
+
+def test_refusals_go_on_while_the_server_does_not_read_and_nothing_is_lost(hr):
+    with proxy() as process:
+        server = ask(process, call("test_echo", {}))["result"]["pid"]
+        os.kill(server, signal.SIGSTOP)
+        try:
+            for number in (2, 3):
+                send(process, call("test_echo", {"text": str(number) * 500_000}, number))
+            assert (
+                refusal(ask(process, call("read_evaluation", JOON, 4)))["reason"] == "not_related"
+            )
+        finally:
+            os.kill(server, signal.SIGCONT)
+        replies = [json.loads(process.stdout.readline()) for _ in range(2)]
+    got = [reply["result"]["got"]["arguments"]["text"] for reply in replies]
+    assert got == ["2" * 500_000, "3" * 500_000]

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import asyncio
 import base64
 import hashlib
 import os
 import re
 import threading
 import time
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 from urllib.parse import quote_plus, urlencode
 
 import httpx
@@ -31,6 +34,9 @@ _KEYS_LAST = 300.0
 _LEAST_PAUSE = 2.0  # between fetches, or made-up key ids would flood the provider
 _CLOCK_SKEW = 60
 _TIMEOUT = 10.0
+_THREADS = 16
+
+T = TypeVar("T")
 
 
 class OidcSettings(Struct, frozen=True, kw_only=True):
@@ -73,6 +79,7 @@ class Oidc:
         self.settings = settings
         self._project = project
         self._lock = threading.Lock()
+        self._threads = ThreadPoolExecutor(_THREADS, "sayso-oidc")
         self._published: tuple[_Discovery, KeySet] | None = None
         self._fetched = self._tried = float("-inf")
 
@@ -83,6 +90,10 @@ class Oidc:
         if given and "issuer" not in given:
             raise InputError("single sign-on is half set up", "set SAYSO_OIDC_ISSUER")
         return cls(OidcSettings(**given), project) if given else None
+
+    async def aside(self, method: Callable[..., T], *arguments: Any) -> T:
+        """Runs one of its methods on its own threads, so a silent provider uses up no others."""
+        return await asyncio.wrap_future(self._threads.submit(method, *arguments))
 
     def identify(self, access_token: str) -> Identity:
         settings = self.settings
@@ -176,6 +187,9 @@ class Oidc:
 
     def _provider(self, oldest: float = _KEYS_LAST) -> tuple[_Discovery, KeySet]:
         """Fetched again when it is older than `oldest`, so that a withdrawn key stops working."""
+        # A token with a known key need not wait for a fetch that another token caused.
+        if self._published and time.monotonic() - self._fetched <= oldest:
+            return self._published
         with self._lock:
             now = time.monotonic()
             if now - self._fetched > oldest and now - self._tried > _LEAST_PAUSE:

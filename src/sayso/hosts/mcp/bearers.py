@@ -1,8 +1,10 @@
 """Tells who an HTTP client is from its bearer: a run's token, or a user's access token."""
 
+import asyncio
 import hashlib
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from msgspec import Struct
@@ -13,6 +15,7 @@ from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
 
 _RUN_TOKEN = "sayso_run_"
+_SIGN_ON_THREADS = 16
 
 
 class Caller(Struct, frozen=True):
@@ -28,14 +31,21 @@ class Bearers:
         self._gate = gate
         self._agent = agent
         self._started: dict[bytes, Run] = {}
+        self._starting: dict[bytes, threading.Lock] = {}
         self._lock = threading.Lock()
+        self._signing_on = ThreadPoolExecutor(_SIGN_ON_THREADS, "sayso-sign-on")
 
-    def caller(self, bearer: str) -> Caller:
+    async def caller(self, bearer: str) -> Caller:
         """Raises RefusedError for a bearer that stands for no live run."""
         if bearer.startswith(_RUN_TOKEN):
-            run = self._attach(bearer)
+            run = await asyncio.to_thread(self._attach, bearer)
             return Caller(f"run {run.id}", run)
-        run = self._attach(self._run_for(bearer).token)
+        key = hashlib.sha256(bearer.encode()).digest()
+        started = self._started.get(key)
+        if started is None or time.time() >= started.expires:
+            # On threads of its own, so that a silent provider holds up only those who need it.
+            started = await asyncio.wrap_future(self._signing_on.submit(self._start, key, bearer))
+        run = await asyncio.to_thread(self._attach, started.token)
         return Caller(f"user {run.user}", run)
 
     def close(self) -> None:
@@ -50,15 +60,19 @@ class Bearers:
             raise RefusedError("the run is over")
         return run
 
-    def _run_for(self, access_token: str) -> Run:
+    def _start(self, key: bytes, access_token: str) -> Run:
         if self._agent is None:
             raise RefusedError("the bearer is not a run's token")
-        key = hashlib.sha256(access_token.encode()).digest()
-        if (run := self._started.get(key)) and time.time() < run.expires:
-            return run
-        with self._lock:  # a client's first requests come together, and should share one run
+        with self._lock:
             now = time.time()
             self._started = {k: run for k, run in self._started.items() if now < run.expires}
-            if key not in self._started:
-                self._started[key] = self._gate.start_with_token(access_token, self._agent)
-            return self._started[key]
+            starting = self._starting.setdefault(key, threading.Lock())
+        try:
+            with starting:  # a client's first requests come together, and should share one run
+                run = self._started.get(key)
+                run = run or self._gate.start_with_token(access_token, self._agent)
+                with self._lock:
+                    self._started[key] = run
+                return run
+        finally:
+            self._starting.pop(key, None)

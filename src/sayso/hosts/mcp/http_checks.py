@@ -55,7 +55,7 @@ async def identify(request: Request, bearers: Bearers) -> Caller:
     cause = "send `Authorization: Bearer TOKEN`"
     if scheme.lower() == "bearer" and bearer.strip():
         try:
-            return await run_in_threadpool(bearers.caller, bearer.strip())
+            return await bearers.caller(bearer.strip())
         except RefusedError:
             cause, hints = "that token stands for no live run", ['error="invalid_token"', *hints]
     raise HTTPException(401, cause, {"WWW-Authenticate": f"Bearer {', '.join(hints)}".strip()})

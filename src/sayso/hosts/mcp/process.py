@@ -10,6 +10,7 @@ from contextlib import suppress
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
 from sayso.hosts.mcp.messages import Message, Send, encode
+from sayso.hosts.mcp.outbox import MOST_UNREAD, Outbox
 from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, Oversized, lines, read_leniently
 
 _GRACE = 1.5
@@ -31,24 +32,19 @@ class ServerProcess:
             fix = "give each word as an argument of its own" if " " in command[0] else ""
             raise InputError(f"`{command[0]}` cannot be started: {problem.strerror}", fix) from None
         assert self._process.stdin and self._process.stdout
-        self._input, self._output = self._process.stdin, self._process.stdout
-        self._writing = threading.Lock()
+        self._input, self._output = Outbox(self._process.stdin), self._process.stdout
+        self._lost = lost
         self._reader = threading.Thread(target=self._read, args=(receive, lost), daemon=True)
         self._reader.start()
 
     def send(self, message: Message) -> None:
-        line = encode(message) + b"\n"
-        # If the server has gone, the reader says so.
-        with self._writing, suppress(OSError, ValueError):
-            self._input.write(line)
-            self._input.flush()
+        """Never waits, so that the proxy's own replies go on while the server does not read."""
+        if not self._input.put(encode(message) + b"\n"):
+            self._lost(f"the MCP server has left {MOST_UNREAD:,} bytes unread")
 
     def close(self) -> None:
         """Ends its input, which asks it to stop, and then insists."""
-        if self._writing.acquire(timeout=_GRACE):
-            with suppress(OSError):
-                self._input.close()
-            self._writing.release()
+        self._input.close(_GRACE)
         for harder in (signal.SIGTERM, signal.SIGKILL):
             if self._status() is None:
                 with suppress(ProcessLookupError, PermissionError):

@@ -43,7 +43,8 @@ _SUBSCRIPTION = f"{META}subscriptionId"
 
 
 class Upstream(Protocol):
-    def send(self, message: Message) -> None: ...
+    def send(self, message: Message) -> None:
+        """Never waits for the server."""
 
     def close(self) -> None: ...
 
@@ -240,8 +241,7 @@ class Relay:
             self._send(message)
             return
         refusal = reply_to(message["id"], error(METHOD_NOT_FOUND, "Sayso does not pass this on."))
-        # This thread must keep reading, or a server that is busy writing would never read.
-        threading.Thread(target=self._upstream.send, args=(refusal,), daemon=True).start()
+        self._upstream.send(refusal)
 
     def _notice(self, method: str, params: Message) -> None:
         if method == "notifications/progress":
