@@ -147,8 +147,8 @@ def main() -> None:
         apart = ", ".join(f"{name} {share(outcomes):.1f}" for name, outcomes in each.items())
         high = 100 * sum(outcome["tier"] == "high" for outcome in every) / len(every)
         print(
-            f"{mode:12} {share(every):4.1f} stops in 100, of {len(every):,}; target {TARGETS[mode]};"
-            f" high tier {high:.1f} ({apart})"
+            f"{mode:12} {share(every):4.1f} stops in 100, of {len(every):,};"
+            f" target {TARGETS[mode]}; high tier {high:.1f} ({apart})"
         )
 
 

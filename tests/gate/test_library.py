@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+import sayso
 from sayso import Denied, SaysoError
 
 H1 = {"employeeId": 100, "period": "2026-H1"}
@@ -176,3 +177,81 @@ def test_every_decision_is_synced_and_only_an_outcome_is_not(hr, monkeypatch):
     for _ in range(3):
         run.finish(run.authorize("evaluation.read", {"employeeId": 100, "period": "2026-H1"}))
     assert levels == [("decision", 2), ("result", 1)] * 3
+
+
+def outcomes(workspace):
+    return [record.get("error") or record["outcome"] for record in workspace.records("result")]
+
+
+def rows(employeeId, period):
+    yield 1
+    if period == "2026-H2":
+        raise KeyError("late")
+    yield 2
+
+
+async def rows_async(employeeId, period):
+    for row in rows(employeeId, period):
+        yield row
+
+
+async def rows_at_once(employeeId, period):
+    return list(rows(employeeId, period))
+
+
+async def gathered(items):
+    return [item async for item in items]
+
+
+LATE_BODIES = {
+    "generator": (rows, list),
+    "returned generator": (lambda employeeId, period: rows(employeeId, period), list),
+    "async generator": (rows_async, lambda items: asyncio.run(gathered(items))),
+    "returned coroutine": (
+        lambda employeeId, period: rows_at_once(employeeId, period),
+        asyncio.run,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", LATE_BODIES)
+def test_a_body_that_runs_late_is_recorded_when_it_has_run(hr, kind):
+    gate, (function, use) = hr.gate(), LATE_BODIES[kind]
+    read = gate.tool("evaluation.read")(function)
+    with gate.start("dana", "assistant"):
+        with pytest.raises(Denied):
+            read(200, "2026-H1")
+        good, bad = read(100, "2026-H1"), read(100, "2026-H2")
+        assert outcomes(hr) == []
+        assert use(good) == [1, 2]
+        with pytest.raises(KeyError):
+            use(bad)
+    assert outcomes(hr) == ["success", "KeyError"]
+
+
+def test_a_generators_items_are_filtered_before_the_first_is_given(hr):
+    hr.edit_policy("items: hits", "items: .")
+    gate, hits = hr.gate(), [{"employeeId": 200}, {"employeeId": 100}]
+
+    @gate.tool("evaluation.search")
+    def search():
+        yield from hits
+
+    @gate.tool("evaluation.search")
+    async def search_async():
+        for hit in hits:
+            yield hit
+
+    with gate.start("dana", "assistant"):
+        assert list(search()) == asyncio.run(gathered(search_async())) == hits[1:]
+
+
+def test_what_public_methods_raise_and_return_is_exported(hr):
+    with pytest.raises(sayso.RefusedError):
+        hr.gate().attach("sayso_run_unknown")
+    with pytest.raises(sayso.InputError):
+        hr.run().check("evaluation.read", H1, mode="fast")
+    decision = hr.run().check("evaluation.write", H1, mode=sayso.Mode.ASK)
+    assert (decision.verdict, decision.tier) == (sayso.Verdict.ASK, sayso.Tier.PLAIN)
+    assert isinstance(decision.questions[0], sayso.Question)
+    assert all(getattr(sayso, name).__name__ == name for name in sayso.__all__)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 from sayso.base.terms import Reason, Verdict
@@ -35,19 +35,62 @@ def guard(
         decision = _allowed(run.authorize(name, checked))
         with recording_failure(run, decision):
             result = function(*bound.args, **bound.kwargs)
-        return finished(run, decision, result)
+        return _deferred(run, decision, result) or finished(run, decision, result)
 
     @functools.wraps(function)
     async def call_async(*args: Any, **kwargs: Any) -> Any:
-        import asyncio
-
         run, bound, checked = prepare(args, kwargs)
         decision = _allowed(await run.authorize_async(name, checked))
-        with recording_failure(run, decision):  # not in a thread: this task may be being cancelled
-            result = await function(*bound.args, **bound.kwargs)
-        return await asyncio.to_thread(finished, run, decision, result)
+        return await _awaited(run, decision, function(*bound.args, **bound.kwargs))
 
     return cast(Tool, call_async if inspect.iscoroutinefunction(function) else call)
+
+
+def _deferred(run: Run, decision: Decision, result: Any) -> Any:
+    """A generator's or a coroutine's body has yet to run, so its outcome is recorded later."""
+    if inspect.isgenerator(result):
+        return _generated(run, decision, result)
+    if inspect.isasyncgen(result):
+        return _generated_async(run, decision, result)
+    return _awaited(run, decision, result) if inspect.iscoroutine(result) else None
+
+
+async def _awaited(run: Run, decision: Decision, body: Awaitable[Any]) -> Any:
+    import asyncio
+
+    with recording_failure(run, decision):  # not in a thread: this task may be being cancelled
+        result = await body
+    later = _deferred(run, decision, result)
+    return later or await asyncio.to_thread(finished, run, decision, result)
+
+
+def _generated(
+    run: Run, decision: Decision, body: Generator[Any, Any, Any]
+) -> Generator[Any, Any, Any]:
+    with recording_failure(run, decision):
+        result = list(body) if decision.filters_result else (yield from body)
+    result = finished(run, decision, result)
+    return (yield from result) if decision.filters_result else result
+
+
+async def _generated_async(
+    run: Run, decision: Decision, body: AsyncGenerator[Any, Any]
+) -> AsyncGenerator[Any, Any]:
+    import asyncio
+
+    with recording_failure(run, decision), suppress(StopAsyncIteration):
+        async with aclosing(body):
+            held = [item async for item in body] if decision.filters_result else []
+            item = await anext(body)
+            while True:
+                try:
+                    sent = yield item
+                except Exception as error:
+                    item = await body.athrow(error)
+                else:
+                    item = await body.asend(sent)
+    for item in await asyncio.to_thread(finished, run, decision, held):
+        yield item
 
 
 def _checked_arguments(bound: inspect.BoundArguments, unchecked: frozenset[str]) -> dict[str, Any]:
