@@ -12,6 +12,7 @@ from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplat
 
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
+    from sayso.policy.network import DestinationPattern, Network
     from sayso.policy.sandbox import SandboxSettings
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
@@ -89,6 +90,7 @@ class Matcher(Struct, frozen=True):
     paths: tuple[PathPattern, ...]
     effects: frozenset[Effect]
     conditions: tuple[PolicyCondition, ...]
+    destinations: tuple[DestinationPattern, ...] = ()
 
 
 class Denial(Struct, frozen=True):
@@ -136,6 +138,7 @@ class Policy(Struct, frozen=True):
     """None when no operation has a `command`."""
     readable: tuple[PathPattern, ...]
     scratch: tuple[PathPattern, ...]
+    network: Network
     sandbox: SandboxSettings | None
     """None when it is off."""
     protected_branches: NameSet

@@ -16,6 +16,7 @@ from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
 from sayso.policy.context import Context
+from sayso.policy.network import DestinationPattern, compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
 from sayso.policy.sandbox import compile_sandbox
@@ -63,6 +64,7 @@ def compile_policy(document: Document, model_file: tuple[str, str] | None = None
         catalogue=_catalogue(context),
         readable=tuple(map(_folder, spec.paths.read)),
         scratch=tuple(map(_folder, spec.paths.scratch)),
+        network=compile_network(context, spec.network),
         sandbox=compile_sandbox(context, spec.sandbox),
         protected_branches=NameSet(spec.branches.protected),
         approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
@@ -209,6 +211,8 @@ def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher |
 
         with context.at(*here, "commands"):
             commands = tuple(map(CommandPattern, spec.commands))
+    with context.at(*here, "destinations"):
+        destinations = tuple(map(DestinationPattern, spec.destinations or ()))
     with context.at(*here, "when"):
         conditions = tuple(condition for _, condition in context.when(spec.when))
     return Matcher(
@@ -217,6 +221,7 @@ def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher |
         paths=tuple(map(PathPattern, spec.paths or ())),
         effects=frozenset(spec.effects or ()),
         conditions=conditions,
+        destinations=destinations,
     )
 
 

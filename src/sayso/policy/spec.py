@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from sayso.base.terms import Access, Effect, Mode, Risk
+from sayso.policy.network import NetworkSpec
 from sayso.policy.sandbox import SandboxSpec
 
 Names = Annotated[list[str], Meta(min_length=1)]
@@ -89,6 +90,7 @@ class MatcherSpec(Spec, kw_only=True):
     operations: Names | None = None
     commands: Names | None = None
     paths: Names | None = None
+    destinations: Names | None = None
     effects: Annotated[list[Effect], Meta(min_length=1)] | None = None
     when: Names | str | None = None
 
@@ -164,6 +166,7 @@ class PolicySpec(Spec):
     exceptions: dict[str, ExceptionSpec] = {}
     shell: ShellSpec = field(default_factory=ShellSpec)
     paths: PathsSpec = field(default_factory=PathsSpec)
+    network: NetworkSpec = field(default_factory=NetworkSpec)
     sandbox: SandboxSpec | bool = False
     branches: BranchesSpec = field(default_factory=BranchesSpec)
     approvals: ApprovalsSpec = field(default_factory=ApprovalsSpec)
