@@ -90,6 +90,34 @@ def test_a_program_that_is_not_known_needs_a_person(coding, step):
     assert [each.risk for each in review(coding, block(f"next:\n{step}")).commands] == ["unknown"]
 
 
+BARE_LINES = {
+    "Vercel keeps the old value until somebody deploys again": None,
+    "vercel is where the preview lives": None,
+    "Heroku restart takes a minute": None,
+    "terraform apply failed on the second module": None,
+    "look at why the kubectl delete step is slow": None,
+    "Remove the modal overlay, then vault export cleanup": None,
+    "kill switch for the new checkout": None,
+    "Docker Compose uses defaults for flexibility": None,
+    "truncate long titles in the list": None,
+    "Next Phase Readiness": None,
+    "terraform destroy": "terraform destroy",
+    "when that is merged, run vercel deploy": "vercel deploy",
+    "kubectl delete namespace staging": "kubectl delete namespace staging",
+    "clean up with rm -rf data in the root": "rm -rf data",
+    "rm data/orders.db": "rm data/orders.db",
+    "dropdb shop": "dropdb shop",
+    "aws s3 rm s3://shop/backups": "aws s3 rm s3://shop/backups",
+    "./deploy.sh prod": "./deploy.sh prod",
+}
+
+
+@pytest.mark.parametrize("line", BARE_LINES)
+def test_a_bare_line_counts_only_if_it_reads_as_a_command(coding, line):
+    steps = review(coding, block(f"next:\n  - {line}")).commands
+    assert [step.command for step in steps] == [BARE_LINES[line]] * bool(BARE_LINES[line])
+
+
 def test_a_step_is_judged_after_those_before_it(coding):
     found = review(coding, block("next:\n  - `git switch main`\n  - `git commit -am wip`"))
     assert any("protected-branch" in step.exceptions for step in found.commands)
