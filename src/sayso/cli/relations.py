@@ -15,7 +15,14 @@ from sayso.base.reading import parse_json
 from sayso.cli.context import open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
-from sayso.gate.admin.relationships import MANUAL, Change, checked, remove_rows, store_rows
+from sayso.gate.admin.relationships import (
+    MANUAL,
+    Change,
+    checked,
+    find_rows,
+    remove_rows,
+    store_rows,
+)
 from sayso.relations.entries import tidy
 from sayso.relations.model import Model
 from sayso.relations.relationship import Relationship
@@ -115,7 +122,7 @@ def list_rows(**equal: str | None) -> None:
     wanted = {column: value and tidy(value) for column, value in equal.items()}
     if (user := wanted["subject"]) and ":" not in user:
         wanted["subject"] = f"user:{user}"  # as `--user` is in every other command
-    found = project.store.relationships.find(project.name, **wanted)
+    found = find_rows(project, **wanted)
     with suppress(PolicyError):  # the rows can be listed while the policy is being mended
         warn_of_ignored(project.policy().model, found)
     if wants_json():

@@ -61,7 +61,14 @@ CREATE TABLE documents (
     PRIMARY KEY (project, name));
 """
 
-STEPS = (_VERSION_1,)
+_VERSION_2 = """
+CREATE INDEX relationships_by_subject ON relationships (project, subject, relation, object);
+CREATE TABLE relationship_changes (
+    project TEXT NOT NULL, number BIGINT NOT NULL, stamp_before TEXT, stamp_after TEXT NOT NULL,
+    objects TEXT, PRIMARY KEY (project, number));
+"""
+
+STEPS = (_VERSION_1, _VERSION_2)
 VERSION = len(STEPS)
 TABLES = tuple(re.findall(r"CREATE TABLE (\w+)", "".join(STEPS)))
 

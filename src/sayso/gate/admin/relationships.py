@@ -34,6 +34,11 @@ def checked(
     return project.policy().model.checked(rows, file)
 
 
+def find_rows(project: Project, **equal: str | None) -> list[tuple[Relationship, str]]:
+    """Stored rows and their sources, by `subject`, `relation`, `object` or `source`."""
+    return project.store.relationships.find(project.name, **equal)
+
+
 def store_rows(
     project: Project,
     rows: Sequence[Relationship],
