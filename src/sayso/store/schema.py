@@ -66,6 +66,14 @@ CREATE INDEX relationships_by_subject ON relationships (project, subject, relati
 CREATE TABLE relationship_changes (
     project TEXT NOT NULL, number BIGINT NOT NULL, stamp_before TEXT, stamp_after TEXT NOT NULL,
     objects TEXT, PRIMARY KEY (project, number));
+ALTER TABLE requests ADD COLUMN audience TEXT NOT NULL DEFAULT '';
+ALTER TABLE requests ADD COLUMN asker TEXT NOT NULL DEFAULT '';
+ALTER TABLE requests ADD COLUMN awaited DOUBLE PRECISION NOT NULL DEFAULT 0;
+UPDATE requests SET asker = run WHERE state = 'open';
+UPDATE requests SET audience = id
+    WHERE state = 'open' AND replace(body, '"approvers":[]', '') = body;
+CREATE INDEX requests_by_user ON requests (user_name, state, expires);
+CREATE INDEX requests_by_audience ON requests (state, audience, expires);
 """
 
 STEPS = (_VERSION_1, _VERSION_2)
