@@ -74,6 +74,16 @@ class RuleBook:
             )
         return indexes[project]
 
+    def stands(self, project: str, index: RuleIndex) -> bool:
+        """Whether `index(project)` would give this very index again. It parses nothing."""
+        loaded = self._loaded
+        if loaded is None or loaded[3].get(project) is not index:
+            return False
+        try:
+            return loaded[0]() or self.storage.read() == loaded[1]
+        except InputError:
+            return not loaded[2]  # no rule applied then, and none does now
+
     def _load(self) -> tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]]:
         unchanged, text = self.storage.watch(), ""
         try:

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from sayso.base.errors import InputError
@@ -16,6 +16,7 @@ from sayso.gate.machine import LocalMachine
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
+    from sayso.gate.relation_cache import RelationCache
     from sayso.policy.compiled import Policy
     from sayso.policy.loading import PolicySource
     from sayso.relations.graph import Graph
@@ -42,7 +43,6 @@ class Project:
         self.folder = os.path.dirname(policy_file)
         self.machine = LocalMachine(store.home)
         self.clock: Callable[[], float] = time.time
-        self._graph: tuple[str | None, object, Graph] | None = None
         if source:
             self.source = source
 
@@ -60,15 +60,14 @@ class Project:
     def policy(self) -> Policy:
         return self.source.current()
 
-    def graph(self, policy: Policy, stamp: str | None) -> Graph:
-        """Relationships are cached, never decisions, and only while their stamp stands."""
-        cached = self._graph
-        if cached is None or cached[0] != stamp or cached[1] is not policy.model:
-            from sayso.relations.graph import Graph
+    @cached_property
+    def _relations(self) -> RelationCache:
+        from sayso.gate.relation_cache import RelationCache
 
-            load = partial(self.store.relationships.around, self.name)
-            cached = self._graph = stamp, policy.model, Graph(policy.model, load)
-        return cached[2]
+        return RelationCache(self.store.relationships, self.name)
+
+    def graph(self, policy: Policy, stamp: str | None) -> Graph:
+        return self._relations.graph(policy.model, stamp)
 
     def record(self, event: str, **fields: Any) -> str:
         given = {key: value for key, value in fields.items() if value is not None}
