@@ -64,6 +64,8 @@ def test_an_allow_carries_its_proof(hr):
     decision = hr.run().check("evaluation.read", H1).to_dict()
     checks = decision.pop("checks")
     assert decision == {
+        "destinations": [],
+        "sandbox": None,
         "verdict": "allow",
         "reason": "allowed",
         "approval": "MODE_APPROVED",

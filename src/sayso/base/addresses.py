@@ -12,6 +12,20 @@ UNTOLD = "?"
 
 NAMED_KINDS = ("kubernetes", "docker", "remote", "service")
 
+REGISTRIES = {
+    "cargo": ("crates.io", "index.crates.io", "static.crates.io"),
+    "composer": ("repo.packagist.org", "packagist.org"),
+    "conda": ("conda.anaconda.org", "repo.anaconda.com"),
+    "docker": ("docker.io", "registry-1.docker.io"),
+    "gem": ("rubygems.org",),
+    "go": ("proxy.golang.org", "sum.golang.org"),
+    "maven": ("repo.maven.apache.org", "repo1.maven.org"),
+    "npm": ("registry.npmjs.org", "registry.yarnpkg.com"),
+    "nuget": ("api.nuget.org",),
+    "pip": ("pypi.org", "files.pythonhosted.org"),
+}
+"""The usual registry of each package manager, then its other hosts."""
+
 _HOST = r"[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\]"
 # No backslash, and one `@` at most: URL parsers disagree about where such a host ends.
 _URL = re.compile(
@@ -66,3 +80,7 @@ def is_loopback(destination: str) -> bool:
         return host[:1] in "1[" and ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
+
+
+def is_registry(destination: str) -> bool:
+    return any(destination in hosts for hosts in REGISTRIES.values())

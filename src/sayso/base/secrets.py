@@ -61,6 +61,13 @@ def holds_secret(text: str) -> bool:
     return _shapes().search(text) is not None
 
 
+def holds_token(text: str) -> bool:
+    """By its shape alone, so that prose about a `password: …` does not count."""
+    found = (match[0] for match in _tokens().finditer(text))
+    # A branch may be named `sk-fix-the-login-page`, but a token has a long unbroken run.
+    return any(re.search(r"[A-Za-z0-9]{16}|PRIVATE KEY", each) for each in found)
+
+
 def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
     """The text with each secret in it replaced by its mask."""
     if not holds_secret(text):
@@ -76,3 +83,8 @@ def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
 @cache
 def _shapes() -> re.Pattern[str]:
     return re.compile("|".join(_SHAPES))
+
+
+@cache
+def _tokens() -> re.Pattern[str]:
+    return re.compile("|".join(_SHAPES[:3]))

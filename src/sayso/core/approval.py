@@ -7,11 +7,12 @@ import msgspec
 
 from sayso.base.terms import TIER_ORDER, Approval, Mode, Reason, Risk, Tier, Verdict
 from sayso.core.case import Case
-from sayso.core.decision import Question, Raised
+from sayso.core.decision import Raised
 from sayso.core.facts import Consent
 from sayso.core.matching import matched_targets
 from sayso.core.modes import mode_runs
 from sayso.core.parts import Part
+from sayso.core.questions import question
 from sayso.core.remember import covering_rules, proposals
 from sayso.policy.compiled import Policy
 
@@ -27,11 +28,12 @@ def check_approval(case: Case, mode: Mode) -> None:
     decision = case.decision
     raised = _raise_exceptions(case) if case.policy.exceptions else []
     asking = []
+    named = case.operation.approvers is not None
     for part in case.parts:
-        if (part.exceptions or not mode_runs(mode, part)) and not _ruled(case, part):
+        if (named or part.exceptions or not mode_runs(mode, part)) and not _ruled(case, part):
             asking.append(part)
     if asking:
-        decision.questions = [*dict.fromkeys(_question(case, mode, part) for part in asking)]
+        decision.questions = [*dict.fromkeys(question(case, mode, part) for part in asking)]
         tiers = (each.tier for part in asking for each in part.exceptions)
         decision.tier = max(tiers, key=TIER_ORDER, default=Tier.PLAIN)
         decision.remember = proposals(case, asking)
@@ -97,20 +99,6 @@ def _ruled(case: Case, part: Part) -> bool:
     return bool(rules)
 
 
-def _question(case: Case, mode: Mode, part: Part) -> Question:
-    kinds = [case.policy.exceptions[each.kind] for each in part.exceptions]
-    why = [f"{kind.name}: {kind.description or 'an exception'}" for kind in kinds]
-    concerns = part.file.concerns if part.file else ()
-    if case.operation.permission is None:
-        why.append(f"the policy does not know this tool; `sayso map {part.text} --risk R` adds it")
-    elif part.command and not part.file and part.command.note:
-        why.append(part.command.note)
-    if not (why or concerns) or part.risk is Risk.DESTRUCTIVE:
-        why.append(f"its risk is {part.risk}, and the mode is {mode}")
-    why = list(dict.fromkeys([*why, *concerns]))
-    return Question(part.text, part.risk, tuple(why), part.exceptions, bool(concerns))
-
-
 def _binding(case: Case, raised: list[Raised]) -> str:
     """P6: all that an approval is tied to. The project is the key that it is stored under."""
     run, call = case.run, case.call
@@ -120,9 +108,25 @@ def _binding(case: Case, raised: list[Raised]) -> str:
 
 
 def exceptions_asked(case: Case) -> frozenset[str]:
-    """As digests, since a target may be redacted."""
-    raised = (each for question in case.decision.questions for each in question.exceptions)
+    """What the question showed beyond its binding. As digests, since a target may be redacted."""
+    return _exception_digests(case).union(_destination_digests(case))
+
+
+def _exception_digests(case: Case) -> frozenset[str]:
+    raised = (each for asked in case.decision.questions for each in asked.exceptions)
     return frozenset(_digest([case.binding, each]) for each in raised)
+
+
+def _destination_digests(case: Case) -> list[str]:
+    """One that says that destinations were shown, and one for which they were."""
+    names = case.decision.destinations
+    return [_digest([case.binding, each]) for each in ("destinations", names)] if names else []
+
+
+def _goes_elsewhere(case: Case, answer: Consent) -> bool:
+    """A remote or a context has changed since the yes. Older requests did not note them."""
+    digests = _destination_digests(case)
+    return bool(digests) and digests[0] in answer.asked and digests[1] not in answer.asked
 
 
 def _digest(value: Any) -> str:
@@ -147,7 +151,11 @@ def _check_not_refused(case: Case, *, asked: bool) -> None:
 def _answers(case: Case, answer: Consent) -> bool:
     decision, policy = case.decision, case.policy
     # An exception that was open when the person answered, and has closed, was never put to them.
-    if not _stands(answer, case.facts.now) or not exceptions_asked(case) <= answer.asked:
+    if not _stands(answer, case.facts.now) or not _exception_digests(case) <= answer.asked:
+        return False
+    if _goes_elsewhere(case, answer):
+        return False
+    if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False
     if answer.approval is Approval.GRANT:
         grant = answer.grant

@@ -41,9 +41,10 @@ def capability(case: Case, operation: Operation, target: str | None = None) -> C
     if found.reason is Reason.ALLOWED:
         mode, risk = mode_of(case), _least_risk(operation)
         edit = mode is Mode.ACCEPT_EDITS and risk is Risk.WRITE and bool(operation.files)
-        if edit or mode_runs(mode, Part(operation.name, "", risk, [])):
+        runs = edit or mode_runs(mode, Part(operation.name, "", risk, []))
+        if runs and not operation.approvers:
             found.verdict = Verdict.ALLOW
-        elif mode is Mode.READ_ONLY:
+        elif mode is Mode.READ_ONLY and not runs:
             found.reason = Reason.MODE_DENIED
         else:
             found.verdict, found.reason = Verdict.ASK, Reason.NEEDS_APPROVAL
@@ -74,11 +75,14 @@ def _refusal(
 
 def _always_fits(matcher: Matcher, operation: Operation) -> bool:
     narrowed = matcher.commands or matcher.paths or matcher.effects or matcher.conditions
+    narrowed = narrowed or matcher.destinations
     return not narrowed and matcher.operations is not None and operation.name in matcher.operations
 
 
 def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
     if matcher is None or (matcher.operations and operation.name not in matcher.operations):
+        return False
+    if matcher.destinations and not (operation.command or operation.url):
         return False
     if matcher.commands or matcher.effects:
         return operation.command is not None

@@ -43,6 +43,8 @@ class Case(Struct):
     """Used up by this decision."""
     openings: list[tuple[Raised, Consent]] = []
     rules: list[Rule] = []
+    remotes: list[str] | None = None
+    """The project's own, once they have been looked up."""
 
     def refuse(self, step: str, reason: Reason, message: str, **evidence: Any) -> Refusal:
         self.decision.checks.append({"step": step, "ok": False, "detail": message, **evidence})

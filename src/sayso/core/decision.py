@@ -30,6 +30,8 @@ class Question(Struct, frozen=True):
     """It reaches outside the project, a secret, or a file that makes tools run code."""
     destinations: tuple[str, ...] = ()
     """Where on the network this part goes."""
+    unmapped: str = ""
+    """The tool or program that `sayso map` would make known, if that is why it is asked."""
 
 
 class Proposal(Struct, frozen=True):

@@ -2,6 +2,7 @@
 
 from posixpath import normpath
 
+from sayso.base.addresses import UNTOLD
 from sayso.base.terms import Access
 from sayso.core.case import Case
 from sayso.core.files import pattern_start
@@ -25,6 +26,17 @@ def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None
         return []
 
     targets: list[str | None] = [*part.targets] or [part.operation]
+    if matcher.destinations:
+        # With `paths`, it is about a file that a command takes to that destination.
+        going = (part.owner or case.parts[0] if part.file and matcher.paths else part).destinations
+        names = [
+            each.name
+            for each in going
+            if any(pattern.matches(each.name, each.word) for pattern in matcher.destinations)
+        ]
+        if not names:
+            return []
+        targets = [None if name == UNTOLD else name for name in names]
     if matcher.effects:
         tags = part.tags + (part.owner.tags if part.owner and matcher.paths else ())
         targets = [
@@ -46,7 +58,8 @@ def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None
 def _operation_fits(matcher: Matcher, case: Case, part: Part) -> bool:
     """A file that a shell command writes is a `filesystem.write` too."""
     assert matcher.operations
-    return case.operation.name in matcher.operations or part.operation in matcher.operations
+    names = (case.operation.name, part.operation, case.call.tool)
+    return any(name in matcher.operations for name in names)
 
 
 def _target_of(effect: str, target: str | None, part: Part) -> str | None:

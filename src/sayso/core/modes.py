@@ -31,6 +31,6 @@ def check_mode(case: Case) -> Mode:
 
 def mode_runs(mode: Mode, part: Part) -> bool:
     if part.file is None:
-        return part.risk in _RUNS[mode]
+        return part.risk in _RUNS[mode] and not part.concerns
     edit = mode is Mode.ACCEPT_EDITS and part.risk is Risk.WRITE
     return (edit or part.risk in _RUNS[mode]) and not part.file.concerns

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sayso.base.terms import Access, Risk
 from sayso.core.decision import Raised
-from sayso.shell.parts import Command, FileUse, Tag
+from sayso.shell.parts import Command, Destination, FileUse, Tag
 
 
 class File(Struct, frozen=True):
@@ -42,6 +42,14 @@ class Part(Struct):
     """Those that it matched and that are not open."""
     owner: Part | None = None
     """For a file, the part of its command."""
+    destinations: tuple[Destination, ...] = ()
+    concerns: tuple[str, ...] = ()
+    """Reasons to ask even where the mode would run it. A file has its own."""
+    strangers: tuple[Destination, ...] = ()
+    """Those of its destinations that are not known."""
+    sends_secret: bool = False
+    note: str = ""
+    """What the operation will do, in words for the person who is asked. A command has its own."""
 
     def unlisted(self, whitelist: frozenset[str]) -> str | None:
         if self.command is None or self.file:

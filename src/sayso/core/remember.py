@@ -10,6 +10,7 @@ from sayso.base.terms import Risk
 from sayso.core.case import Case
 from sayso.core.decision import Proposal
 from sayso.core.parts import Part
+from sayso.core.rule_reach import narrowed_forms, narrowed_proposal, rule_reaches
 from sayso.core.rules import Rule
 from sayso.policy.patterns import Reach
 
@@ -22,6 +23,7 @@ def may_be_rule(case: Case, part: Part) -> bool:
         part.risk not in (Risk.DESTRUCTIVE, Risk.UNKNOWN)
         and not part.exceptions
         and case.operation.remember != "never"
+        and not case.operation.approvers
     )
 
 
@@ -39,8 +41,11 @@ def covering_rules(case: Case, part: Part) -> list[Rule]:
         owner = _answering_command(part)
         return own or (covering_rules(case, owner) if owner else [])
     if part.command:
-        forms = part.command.forms
-        return first(rule for form in forms for rule in index.for_command(part.operation, form))
+        forms = (*part.command.forms, *narrowed_forms(part))
+        fitting = (rule for form in forms for rule in index.for_command(part.operation, form))
+        return first(rule for rule in fitting if rule_reaches(rule.match, part))
+    if part.sends_secret:
+        return []
     found = [first(index.exact(part.operation, match)) for match in _matches(case, part)]
     return [rule for rules in found for rule in rules] if all(found) else []
 
@@ -65,9 +70,9 @@ def _proposed(case: Case, part: Part, asked: set[int]) -> list[Proposal]:
             return _proposed(case, owner, asked)
         return [] if _is_tree(part) else [Proposal(part.operation, part.file.path)]
     if part.command:
-        match = part.command.proposal
+        match = narrowed_proposal(part)
         return [Proposal(part.operation, match)] if match and not holds_secret(part.text) else []
-    if _keeps_secrets(case):
+    if part.sends_secret or _keeps_secrets(case):
         return []
     return [Proposal(part.operation, match) for match in _matches(case, part)]
 

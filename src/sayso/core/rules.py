@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -31,14 +32,15 @@ class Rule(Struct, frozen=True):
         )
 
 
-def command_words(match: str) -> tuple[list[str], bool]:
+@lru_cache(maxsize=1024)
+def command_words(match: str) -> tuple[tuple[str, ...], bool]:
     """A command rule's words, and whether a star closes it. Raises ValueError if it has none."""
     match = match.strip()
     starred = match.endswith("*")
     words = shlex.split(match[:-1] if starred else match)
     if not words:
         raise ValueError("a command rule must start with a program")
-    return words, starred
+    return tuple(words), starred
 
 
 class _Node:

@@ -6,15 +6,19 @@ import re
 from posixpath import normpath
 from typing import Any
 
+from msgspec.structs import replace
+
+from sayso.base.addresses import host_of
 from sayso.base.terms import RISK_ORDER, Access, Effect, Reason, Risk
 from sayso.base.text import shortened
 from sayso.core.case import Case
+from sayso.core.destinations import judge_destinations
 from sayso.core.files import judge_file
 from sayso.core.parts import Part
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
-from sayso.shell.parts import Command, FileUse, Tag
+from sayso.shell.parts import Command, Destination, FileUse, Tag
 
 MAX_PATHS = 10_000
 MAX_PATH_LENGTH = 4096
@@ -28,6 +32,7 @@ _FILE_OPERATION = {
 # No user part and no backslash: URL parsers disagree about where such a host ends.
 _ORIGIN = re.compile(r"(https?)://([\w.-]+|\[[0-9a-f:.]+\])(?::(\d{1,5}))?(?:[/?#]|\Z)", re.I)
 _KEEP_THEIR_SOURCES = {"tee", "touch", "cp", "sed", "chmod", "mkdir"}
+_BODIES = ("body", "data", "json", "form", "payload", "content")
 _DEFAULT_PORTS = {("http", "80"), ("https", "443")}
 
 
@@ -37,7 +42,10 @@ def parts_of(case: Case) -> list[Part]:
     if operation.url:
         decision.targets.extend(_origins(case, operation.url))
         own.text = shortened(" ".join([own.text, *decision.targets]), 1000)
+        own.destinations = _web_destinations(case, operation.url)
     if not (operation.files or operation.command):
+        if own.destinations:
+            judge_destinations(case, [own])
         return [own]
 
     parts = [part for argument in operation.files for part in _argument_parts(case, argument)]
@@ -46,8 +54,10 @@ def parts_of(case: Case) -> list[Part]:
     if not parts:
         raise case.refuse("target", Reason.NO_TARGET, "it names no file")
     worst = max(RISK_ORDER(part.risk) for part in parts)
-    if operation.risk and RISK_ORDER(operation.risk) > worst:
+    if (operation.risk and RISK_ORDER(operation.risk) > worst) or own.destinations:
+        own.risk = operation.risk or Risk.READ
         parts.insert(0, own)
+    judge_destinations(case, parts)
     paths = dict.fromkeys(part.file.path for part in parts if part.file)
     decision.targets = [*decision.targets, *paths]
     decision.checks.append({"step": "target", "ok": True, "parts": _evidence(parts)})
@@ -111,6 +121,7 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
             text = shortened(command.text, 1000)
             part = Part(case.operation.name, text, command.risk, [text], command)
             part.tags = tuple(tag for each in command.tags for tag in _with_branch(case, each))
+            part.destinations, part.concerns = command.destinations, command.concerns
             parts.append(part)
             parts += [_file_part(case, use, part, may_be_own=tidy) for use in command.files]
     return parts
@@ -136,6 +147,8 @@ def _with_branch(case: Case, tag: Tag) -> list[Tag]:
 
 def _file_part(case: Case, use: FileUse, owner: Part | None, *, may_be_own: bool) -> Part:
     file = judge_file(case, use, may_be_own=may_be_own)
+    if use.unshown and file.secret and (file.inside or _is_own_setting(case, file.path)):
+        file = replace(file, concerns=())
     name = file.path.removeprefix(f"{case.run.root}/")
     return Part(
         operation=_FILE_OPERATION[use.access],
@@ -147,6 +160,18 @@ def _file_part(case: Case, use: FileUse, owner: Part | None, *, may_be_own: bool
         tags=(Tag(Effect.ENV_EDIT, name),) if file.edits_env else (),
         owner=owner,
     )
+
+
+def _is_own_setting(case: Case, path: str) -> bool:
+    return path.startswith(f"{case.facts.machine.user_home()}/.")
+
+
+def _web_destinations(case: Case, source: ArgumentPath) -> tuple[Destination, ...]:
+    operation, args = case.operation, case.args or {}
+    sends = operation.risk in (Risk.WRITE, Risk.DESTRUCTIVE) or any(map(args.get, _BODIES))
+    sends = sends or any(file.access is Access.READ for file in operation.files)
+    urls = dict.fromkeys(source.values(args))
+    return tuple(Destination(host_of(url), sends, url) for url in urls)
 
 
 def _origins(case: Case, source: ArgumentPath) -> list[str]:
@@ -168,6 +193,8 @@ def _evidence(parts: list[Part]) -> list[dict[str, Any]]:
         evidence: dict[str, Any] = {"part": part.text, "risk": part.risk}
         if part.file:
             evidence["path"] = part.file.path
+        if part.destinations:
+            evidence["destinations"] = [*dict.fromkeys(each.name for each in part.destinations)]
         if part.tags:
             evidence["effects"] = [" ".join(filter(None, (t.effect, t.target))) for t in part.tags]
         if part.owner:

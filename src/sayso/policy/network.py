@@ -1,19 +1,15 @@
 """The `network` key of a policy, and the patterns that name destinations."""
 
-from __future__ import annotations
-
 import re
+from contextlib import AbstractContextManager
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Literal
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
 from sayso.base.addresses import NAMED_KINDS, UNTOLD, repository_of, split
 from sayso.base.errors import InputError
 from sayso.base.spelling import choices
-
-if TYPE_CHECKING:
-    from sayso.policy.context import Context
 
 _FIX = "write it like api.example.com, *.example.com, github.com/acme/* or kubernetes:staging"
 _PLACE = re.compile(r"([a-z0-9_*-]+(?:\.[a-z0-9_*-]+)*|\[[0-9a-f:.]+\])(?::(\d{1,5}|\*))?")
@@ -108,7 +104,11 @@ class Network(Struct, frozen=True):
         return any(pattern.covers(name) for pattern in self.allow for name in names)
 
 
-def compile_network(context: Context, spec: NetworkSpec) -> Network:
+class _Context(Protocol):
+    def at(self, *path: str | int) -> AbstractContextManager[None]: ...
+
+
+def compile_network(context: _Context, spec: NetworkSpec) -> Network:
     patterns = []
     for index, text in enumerate(spec.allow):
         with context.at("network", "allow", index):

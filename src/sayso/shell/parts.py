@@ -1,8 +1,12 @@
 """What the analysis of a shell command hands to the decision."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from sayso.base.terms import Access, Effect, Risk
+
+Needs = Literal["", "network", "credentials"]
 
 
 class FileUse(Struct, frozen=True):
@@ -15,12 +19,29 @@ class FileUse(Struct, frozen=True):
     """With `tree`: only part of what lies below, not `path` itself, as in `find -name`."""
     redirect: bool = False
     """The shell opens it, so no command rule covers it."""
+    unshown: bool = False
+    """The program takes settings or a key from it and does not print them: `--env-file`."""
 
 
 class Tag(Struct, frozen=True):
     effect: Effect
     target: str | None = None
     """The branch, for a branch write or a force push; None when it cannot be told."""
+
+
+class Destination(Struct, frozen=True):
+    name: str
+    """As base/addresses.py spells it."""
+    sends: bool = False
+    """Local data goes there."""
+    word: str = ""
+    """What the call names it by, such as a URL or `upstream`. Empty if a setting names it."""
+    usual: bool = False
+    """It is where the program goes unless told otherwise, so a rule need not name it."""
+    local: bool = False
+    """It is on this machine, although its name is no loopback address."""
+    repository: str = ""
+    """For a git remote, the work tree whose settings name it."""
 
 
 class Form(Struct, frozen=True):
@@ -50,3 +71,19 @@ class Command(Struct, frozen=True):
     """The narrow rule that "always" would save."""
     note: str = ""
     """Why it has this risk, in words for the person who is asked."""
+    concerns: tuple[str, ...] = ()
+    """Reasons to ask even where the mode would run it."""
+    destinations: tuple[Destination, ...] = ()
+    unstarred: tuple[str | None, ...] = ()
+    """Words that a rule's star does not cover. With None, no star covers the command at all."""
+    secret_variables: tuple[str, ...] = ()
+    """The environment's secrets that it puts into its words, other than to sign in."""
+    hides_text: bool = False
+    """Some of its words or its input are not known until it runs."""
+    needs: Needs = ""
+    """What it cannot work without. `credentials` also stands for a daemon, as of docker."""
+    runs_code: bool = False
+    """It may run the project's code: a script, a test, a build, a git hook."""
+    unmapped: str = ""
+    """The name by which `sayso map --program` would make it known."""
+    prints_secret: bool = False

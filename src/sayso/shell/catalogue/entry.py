@@ -12,7 +12,7 @@ FILE_ROLES = {
 }
 ROLES = frozenset(
     {*FILE_ROLES, "text", "path", "pattern", "pattern-file", "names", "chdir", "shell", "loads"}
-    | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown"}
+    | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown", "uses"}
 )
 _RISKS = frozenset(Risk)
 _EFFECTS = frozenset(Effect)
@@ -57,6 +57,8 @@ class Traits(Struct):
     """Further operands that a proposed rule keeps."""
     administers: bool = False
     """It changes the machine that it runs on, which over ssh is an external change."""
+    secret: bool = False
+    """It prints a secret."""
 
 
 class Choice(Struct):
@@ -124,6 +126,8 @@ def _traits(text: str) -> Traits:
             traits.effects += (Effect(word),)
         elif word == "administers":
             traits.administers = True
+        elif word == "secret":
+            traits.secret = True
         elif word.startswith("operands:"):
             traits.operands = _roles(word.partition(":")[2].split(","))
         elif word.startswith("here:"):

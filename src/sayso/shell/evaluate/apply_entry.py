@@ -48,6 +48,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         traits.risk = taught.risk
     if traits.risk is None:
         asked = " ".join([call.name, *args.all_operands[: args.start + entry.has_subcommands]])
+        call.unmapped = "" if written.note else shown(asked)
         call.doubt(written.note or how_to_teach(shown(asked)))
         if entry.has_subcommands:
             weigh_unlisted(call, args.operands, how_to_teach(shown(asked)))
@@ -58,6 +59,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.at_least(traits.risk, own or _NOTES[traits.risk])
     for effect in (*traits.effects, *(taught.effects if taught else ())):
         call.tag(effect)
+    if traits.secret:
+        call.prints_secret("it prints secrets")
     call.administers = traits.administers
     changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
     if changes and call.context.remote == "host":
@@ -125,6 +128,7 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
         result.operands = traits.operands or result.operands
         result.here = traits.here or result.here
         result.administers |= traits.administers
+        result.secret |= traits.secret
         result.depth = max(result.depth, traits.depth)
     covered = max(args.start, *(end for _, end in found))
     if covered > args.start and not any(traits.depth for traits, _ in found):

@@ -4,7 +4,9 @@ import re
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from sayso.base.addresses import UNTOLD, host_of
 from sayso.base.terms import RISK_ORDER, Access, Effect, Risk
 from sayso.shell.catalogue.entry import FILE_ROLES
 from sayso.shell.catalogue.lookup import Catalogue
@@ -20,12 +22,13 @@ from sayso.shell.evaluate.values import (
     names_picked,
     telling_end,
 )
-from sayso.shell.parts import FileUse, Form, Tag
+from sayso.shell.parts import Destination, FileUse, Form, Needs, Tag
 
 Words = tuple[str | None, ...]
 
 _STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/(1|2|63))")
 _SOURCES = re.compile(r"/dev/(stdin|zero|u?random|fd/\d+)")
+_URL = re.compile(r"(?!file|unix|sqlite|s3:|gs:)[A-Za-z][\w+:]*://[^/\s]\S*")
 _DISKS = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop)")
 
 
@@ -69,6 +72,19 @@ class Inner(Struct):
 
 
 class Call:
+    # Most calls have none of these, so they cost nothing until one is set.
+    inherited: tuple[str, ...] = ()
+    """The environment's variables that its words hold."""
+    concerns: tuple[str, ...] = ()
+    destinations: tuple[Destination, ...] = ()
+    unstarred: tuple[str | None, ...] = ()
+    same_as: tuple[str, ...] = ()
+    """A plainer command that does the same, whose rule covers it and is proposed for it."""
+    needs: Needs = ""
+    runs_hooks = False
+    shows_secret = False
+    unmapped = ""
+
     def __init__(
         self, words: list[str], state: State, context: Context, stdin: str | None, shell: Shell
     ) -> None:
@@ -117,6 +133,11 @@ class Call:
         if RISK_ORDER(risk) > RISK_ORDER(self.risk):
             self.risk, self.note = risk, note
 
+    def does(self, note: str) -> None:
+        """Says more exactly what it does, unless that is something worse than running."""
+        if self.risk is Risk.EXECUTE and not self.sealed:
+            self.note = note
+
     def doubt(self, note: str) -> None:
         self.at_least(Risk.UNKNOWN, note)
 
@@ -129,8 +150,49 @@ class Call:
         self.at_least(Risk.EXECUTE, note)
 
     def shows_environment(self) -> None:
-        self.at_least(Risk.EXECUTE, "it prints the environment, which may hold secrets")
-        self.proposed = 0
+        self.prints_secret("it prints the environment, which may hold secrets")
+
+    def prints_secret(self, note: str) -> None:
+        self.at_least(Risk.EXECUTE, note)
+        self.concern(note)
+        self.shows_secret = True
+
+    def concern(self, note: str, starred: bool = False) -> None:
+        """It is asked about in every mode. Unless `starred`, only an exact rule covers it."""
+        self.concerns += (note,)
+        if not starred:
+            self.unstarred += (None,)
+
+    def inherit(self, wrapper: "Call") -> None:
+        """A wrapper is one part with what it wraps."""
+        self.risk, self.note = wrapper.risk, wrapper.note
+        self.files, self.tags = wrapper.files, wrapper.tags
+        self.inherited, self.needs = wrapper.inherited, wrapper.needs
+        self.concerns, self.unstarred = wrapper.concerns, wrapper.unstarred
+        self.destinations = wrapper.destinations
+
+    def reaches(self, destination: Destination) -> None:
+        if destination not in self.destinations:
+            self.destinations += (destination,)
+
+    def reaches_url(self, url: str, sends: bool = False) -> None:
+        """What is not known in it is local data: a variable, or what another command prints."""
+        origin = re.match(r"(?:[\w+:]+://)?[^/?#]*", url.replace(f":{NUMBER}", ":0"))
+        name = host_of(origin[0]) if origin and "\\" not in origin[0] else UNTOLD
+        self.reaches(Destination(name, sends or UNKNOWN in url, url))
+
+    def variable(self, *names: str) -> str | None:
+        """What the command itself gives one of these variables."""
+        given = [value for name, value in self.context.variables if name in names]
+        # One that it sets without `export` may have been exported before.
+        given = given or [self.state.variables[n] for n in names if n in self.state.variables]
+        return given[-1] if given else None
+
+    def setting(self, kind: str, *of: str) -> list[str]:
+        """What this machine's settings say of where a tool connects."""
+        if self.context.remote or not all(map(is_known, of)):
+            return []
+        return self.file_view.surroundings.network_setting(kind, *of)
 
     def tag(self, effect: Effect, target: str | None = None) -> None:
         self.tags.append(Tag(effect, target))
@@ -182,6 +244,11 @@ class Call:
             access, whole = FILE_ROLES[role]
             self.use(word, access, whole or tree)
 
+    def use_unshown(self, word: str) -> None:
+        before = len(self.files)
+        self.use_as("read", word)
+        self.files[before:] = [replace(file, unshown=True) for file in self.files[before:]]
+
     def maybe_path(self, word: str) -> None:
         """Reports as read an argument that may be a path, so that no rule hides what it reaches."""
         if isinstance(word, Found):
@@ -189,6 +256,9 @@ class Call:
             return
         if word.startswith(UNKNOWN):
             self.use(word, Access.READ)
+            return
+        if "://" in word and _URL.fullmatch(word):
+            self.reaches_url(word)
             return
         if "=" in word and not word.startswith(("/", ".")):
             word = word.partition("=")[2]

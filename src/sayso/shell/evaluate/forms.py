@@ -4,7 +4,8 @@ import shlex
 
 from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.call import Call, Words
-from sayso.shell.evaluate.values import TEMPORARY, is_known, shown
+from sayso.shell.evaluate.credentials import secret_variables
+from sayso.shell.evaluate.values import TEMPORARY, UNKNOWN, is_known, shown
 from sayso.shell.parts import Command, Form
 
 
@@ -13,7 +14,9 @@ def command_of(call: Call, text: str) -> Command:
     files = tuple(call.files if len(call.files) < 2 else dict.fromkeys(call.files))
     tags = tuple(dict.fromkeys(call.tags))
     if not call.words:
-        return Command(text, call.risk, context.programs, files, tags, note=call.note)
+        return Command(
+            text, call.risk, context.programs, files, tags, note=call.note, concerns=call.concerns
+        )
     words = tuple(map(rule_word, call.words))
     name = call.name or None
     plain = [(name, *words[1:])]
@@ -21,7 +24,9 @@ def command_of(call: Call, text: str) -> Command:
     if name and (listed := call.catalogue.known_name(name)) != name:
         plain += [(listed, *each[1:]) for each in plain]
     plain += (tuple(map(rule_word, tail)) for tail in call.tails)
+    secrets = secret_variables(call, text) if call.inherited else ()
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
+    needs = "credentials" if context.remote else call.needs
     return Command(
         text,
         call.risk,
@@ -32,6 +37,15 @@ def command_of(call: Call, text: str) -> Command:
         (*context.plain, *dict.fromkeys(plain)),
         proposal,
         call.note,
+        tuple(dict.fromkeys(call.concerns)),
+        call.destinations if call.risk is not Risk.READ or needs else (),
+        (*call.unstarred, None) if secrets else call.unstarred,
+        secrets,
+        None in words or UNKNOWN in (call.stdin or ""),
+        needs,
+        call.runs_hooks or (call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not needs),
+        call.unmapped if call.risk is Risk.UNKNOWN else "",
+        call.shows_secret,
     )
 
 
@@ -49,9 +63,15 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
     forms = tuple(Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own)
     if not forms:
         return context.outer, context.outer_proposal
+    if call.same_as:
+        stems = [lead + call.same_as for lead in context.leads]
+        forms = (*(Form((*stem, None), len(stem)) for stem in stems), *forms)
     proposal = None
     if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
         kept = call.proposed - dropped if call.proposed > 1 else call.proposed
+        kept = len(call.same_as) or kept
+        if None in call.unstarred:
+            kept = 0
         if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
             kept = 0  # `cp*` would cover every later write by cp
         proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)

@@ -73,6 +73,8 @@ def use_value(call: Call, role: str, value: str) -> None:
         call.maybe_path(value)
     elif role in ("pattern-file", "sql-file"):
         call.use_as("read", value)
+    elif role == "uses":
+        call.use_unshown(value)
     elif role == "shell":
         call.hook(value, "an option gives it a command to run")
     elif role == "loads":
