@@ -34,7 +34,7 @@ _URL = re.compile(
 )
 _SCP = re.compile(rf"(?:[^\s/\\:@]*@)?({_HOST}):(?!//)(.*)", re.I | re.S)
 _USUAL_PORTS = {"http": "80", "https": "443", "ssh": "22", "git": "9418", "ws": "80", "wss": "443"}
-_LOOPBACK = {"localhost", "0.0.0.0", "[::]", "ip6-localhost"}  # noqa: S104
+_LOOPBACK = {"localhost", "0.0.0.0", "[::]", "ip6-localhost"}
 
 
 def host_of(address: str) -> str:

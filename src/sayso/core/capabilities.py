@@ -75,8 +75,9 @@ def _refusal(
 
 def _always_fits(matcher: Matcher, operation: Operation) -> bool:
     narrowed = matcher.commands or matcher.paths or matcher.effects or matcher.conditions
-    narrowed = narrowed or matcher.destinations
-    return not narrowed and matcher.operations is not None and operation.name in matcher.operations
+    if narrowed or matcher.destinations or matcher.operations is None:
+        return False
+    return operation.name in matcher.operations
 
 
 def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
