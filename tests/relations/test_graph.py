@@ -9,6 +9,7 @@ from sayso.relations import graph as graph_module
 from sayso.relations.graph import Graph
 from sayso.relations.language import parse_model
 from sayso.relations.solver import MAX_DEPTH, Solver
+from sayso.relations.source import MemorySource
 from tests.relations.support import HEADER, HR, graph_of, row
 
 DOCS = f"""{HEADER}type user
@@ -133,11 +134,12 @@ def test_diamonds_are_walked_once(relation, monkeypatch):
 def test_only_the_objects_on_the_way_are_loaded_and_each_once():
     rows, loaded = [*map(row, organisation(3)), row("user:x head org:elsewhere")], []
 
-    def load(name):
-        loaded.append(name)
-        return {name: [each for each in rows if each.object == name]}
+    class Noting(MemorySource):
+        def load(self, objects):
+            loaded.extend(objects)
+            return super().load(objects)
 
-    graph = Graph(parse_model(HR), load)
+    graph = Graph.over(parse_model(HR), Noting(rows))
     for user in ("user:ceo", "user:x"):
         graph.check(user, "evaluation_viewer", "employee:1")
     assert loaded == ["employee:1", "org:1", "org:2", "org:3"]

@@ -9,9 +9,8 @@ def put(store, *rows, source="manual", project="p"):
         store.relationships.put(project, source, [Relationship(*row.split()) for row in rows])
 
 
-def around(store, name):
-    found = store.relationships.around("p", name)
-    return {each: sorted(map(str, rows)) for each, rows in found.items()}
+def loaded(store, *names):
+    return store.relationships.reads("p").load(names)[1]
 
 
 def test_names_differ_by_case_and_form_and_sort_by_byte(store):
@@ -38,7 +37,7 @@ def test_a_row_put_again_takes_the_new_condition(store):
     rows = [Relationship("user:ann", "head", "org:a", "during", {"n": n}) for n in (1, 2)]
     with store.write():
         store.relationships.put("p", "manual", rows)
-    assert list(store.relationships.around("p", "org:a")["org:a"]) == rows[1:]
+    assert loaded(store, "org:a")["org:a"] == rows[1:]
 
 
 def test_each_object_comes_with_all_of_its_rows_or_not_at_all(store):
@@ -47,11 +46,12 @@ def test_each_object_comes_with_all_of_its_rows_or_not_at_all(store):
     rows += ["team:big#member viewer org:1", "team:none#member viewer org:1", "org:0 parent org:2"]
     put(store, *rows)
     put(store, "user:eve head org:1", project="other")
-    for start in ("org:0", "team:big", "org:unknown"):
-        found = around(store, start)
-        assert start in found
+    names = ("org:0", "team:big", "org:unknown")
+    for wanted in (*zip(names), names):
+        found = loaded(store, *wanted)
+        assert found.keys() >= set(wanted) and found.pop("team:big", None) is None
         for name, got in found.items():
-            assert got == sorted(row for row in rows if row.endswith(f" {name}"))
+            assert sorted(map(str, got)) == sorted(row for row in rows if row.endswith(f" {name}"))
 
 
 def test_a_deep_check_on_postgres_is_one_query(on_postgres, hr, monkeypatch):

@@ -5,10 +5,10 @@ from typing import Any
 from msgspec import Struct
 
 from sayso.base.errors import EvaluationError
-from sayso.core.access import relation_path, target_name
+from sayso.core.access import target_name
 from sayso.core.call import RunState
 from sayso.core.facts import Facts
-from sayso.policy.compiled import Results, Target
+from sayso.policy.compiled import Results
 
 
 class Filtered(Struct, frozen=True):
@@ -24,13 +24,16 @@ def filter_result(results: Results, result: Any, run: RunState, facts: Facts) ->
         items = items.get(key) if type(items) is dict else None
     if type(items) not in (list, tuple):
         raise EvaluationError(f"the result has no list at `{'.'.join(results.items) or '.'}`")
-    kept = [item for item in items if _may_see(results.target, item, run, facts)]
+    target, user = results.target, f"user:{run.user}"
+    named = [[target_name(target.type, id) for id in target.source.values(each)] for each in items]
+    graph = facts.graph.overlay(run.relationships)
+    graph.preload(user, [(target.relation, name) for names in named for name in names if name])
+    kept = [
+        item
+        for item, names in zip(items, named, strict=True)
+        if all(name and graph.check(user, target.relation, name, run.context) for name in names)
+    ]
     rebuilt: Any = kept
     for key in reversed(results.items):
         rebuilt = {key: rebuilt}
     return Filtered(rebuilt, len(kept), len(items) - len(kept))
-
-
-def _may_see(target: Target, item: Any, run: RunState, facts: Facts) -> bool:
-    names = [target_name(target.type, value) for value in target.source.values(item)]
-    return all(name and relation_path(run, target.relation, name, facts) for name in names)

@@ -1,7 +1,5 @@
 """One project's cached relationships. Decisions are never cached."""
 
-from functools import partial
-
 from sayso.relations.graph import Graph
 from sayso.relations.model import Model
 from sayso.store.relationships import Relationships
@@ -9,11 +7,13 @@ from sayso.store.relationships import Relationships
 
 class RelationCache:
     def __init__(self, stored: Relationships, project: str) -> None:
-        self._load = partial(stored.around, project)
-        self._latest: tuple[str | None, Model, Graph] | None = None
+        self._source = stored.reads(project)
+        self._latest: Graph | None = None
 
     def graph(self, model: Model, stamp: str | None) -> Graph:
+        """For one decision, which has just read `stamp`. It sees nothing older."""
         latest = self._latest
-        if latest is None or latest[0] != stamp or latest[1] is not model:
-            latest = self._latest = stamp, model, Graph(model, self._load)
-        return latest[2]
+        if latest is None or latest.model is not model:
+            latest = Graph.over(model, self._source, stamp)
+        graph = self._latest = latest.at(stamp)
+        return graph

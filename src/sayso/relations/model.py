@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sayso.base.errors import InputError
 from sayso.relations.relationship import MAX_ID_LENGTH, Relationship, object_type, user_form
-from sayso.relations.rules import Rule, compile_rules
+from sayso.relations.rules import Rule, compile_rules, with_parts
 from sayso.relations.soundness import choose_from
 from sayso.relations.syntax import Restriction, Types
 
@@ -26,6 +26,11 @@ class Model:
         self.types = types or {}
         self.conditions = conditions or {}
         self.rules = {name: compile_rules(type) for name, type in self.types.items()}
+        self.all_rules = {name: with_parts(rules.values()) for name, rules in self.rules.items()}
+        self.takes = {
+            type.name: {each.name: each.restrictions for each in type.relations.values()}
+            for type in self.types.values()
+        }
         self._permitted = {
             (type.name, relation.name, entry.form, entry.condition)
             for type in self.types.values()
@@ -42,6 +47,11 @@ class Model:
     def permits(self, row: Relationship) -> bool:
         key = (object_type(row.object), row.relation, user_form(row.user), row.condition)
         return key in self._permitted
+
+    def permitted(self, object: str, rows: Iterable[Relationship]) -> list[Relationship]:
+        """Those of one object's rows that `permits` takes."""
+        type, taken = object_type(object), self._permitted
+        return [r for r in rows if (type, r.relation, user_form(r.user), r.condition) in taken]
 
     def validate(self, relationship: Relationship) -> None:
         """Raises an `InputError` unless the row may be stored under this model."""

@@ -1,6 +1,6 @@
 """Compiles each relation, once per model, to the form that checks work from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from itertools import count
 
@@ -21,7 +21,7 @@ class Rule(Struct, eq=False):
     key: str | int  # the relation's name, or a number for a part
     needs: Needs = Needs.ANY
     direct: list[str] = []  # relations whose rows name the users
-    links: list[From] = []
+    onward: dict[str, tuple[str, ...]] = {}  # `viewer from parent`, as parent: (viewer,)
     parts: list["Rule"] = []  # other rules of the same object
 
 
@@ -47,8 +47,8 @@ def compile_rules(type: TypeDefinition) -> dict[str, Rule]:
         match option:
             case Direct():
                 rule.direct.append(relation)
-            case From():
-                rule.links.append(option)
+            case From(name, link):
+                rule.onward[link] = (*rule.onward.get(link, ()), name)
             case Computed(name) if isinstance(type.relations[name].expression, Direct):
                 rule.direct.append(name)  # reading its rows here saves a step in every check
             case _:
@@ -62,6 +62,14 @@ def compile_rules(type: TypeDefinition) -> dict[str, Rule]:
     for name, definition in type.relations.items():
         fill(rules[name], definition.expression, name)
     return rules
+
+
+def with_parts(rules: Iterable[Rule]) -> list[Rule]:
+    """The rules, and every rule that is a part of one."""
+    found = list(rules)
+    for rule in found:
+        found += [part for part in rule.parts if isinstance(part.key, int)]
+    return found
 
 
 def _options(expression: Expression) -> Iterator[Expression]:

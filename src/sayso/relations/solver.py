@@ -69,7 +69,7 @@ class Solver:
             goal.error = f"the relationships run deeper than the limit of {MAX_DEPTH:,} steps"
             return
         if not node.ready:
-            self._nodes.prepare(node)
+            self._nodes.prepare(node, self._names[0])
         if row := self._row_naming_user(goal):
             goal.proof = [row]
             self._settle(goal, True)

@@ -23,9 +23,12 @@ class Projects:
             state = memo["state", project] = found[0] if found else _UNTOUCHED
         return state
 
-    def restamp(self, project: str, column: Literal["relations_stamp", "runs_stamp"]) -> None:
+    def restamp(self, project: str, column: Literal["runs_stamp"]) -> None:
         """Random rather than counted, so that a rollback or a restore cannot repeat a stamp."""
         self._set(project, column, os.urandom(8).hex())
+
+    def set_relations_stamp(self, project: str, stamp: str) -> None:
+        self._set(project, "relations_stamp", stamp)
 
     def set_mode(self, project: str, mode: Mode | None) -> None:
         self._set(project, "mode", mode and mode.value)

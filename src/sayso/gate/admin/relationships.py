@@ -1,6 +1,7 @@
 """Changes relationships: checked against the model, all or nothing, and recorded."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
@@ -10,7 +11,10 @@ from sayso.relations.relationship import Relationship, is_plain_id
 
 MANUAL = "manual"
 _HARMLESS_REMOVALS = 10
-_ROWS_IN_RECORD = 100
+_ROWS_IN_FIRST_RECORD = 100
+_ROWS_IN_LATER_RECORDS = 1000
+_PLANS = 3
+_MOST_PLANNED_UNDER_LOCK = 100  # objects
 
 Progress = Callable[[Sequence[Relationship], str], Iterable[Relationship]]
 
@@ -51,18 +55,18 @@ def store_rows(
     progress: Progress = lambda rows, _: rows,
 ) -> Change:
     """`rows` have been `checked`. With `replace`, the source's other rows go."""
-    if not is_plain_id(source):  # as when a job's variable is unset
-        raise InputError(f"{source[:60]!r} cannot be a source", "give a name, such as `workday`")
+    plan = _Plan(project, rows, source, replace=replace)
     if dry_run:
-        return _planned(project, rows, source, replace=replace)
-    stored = project.store.relationships
-    with project.store.write():
-        change = _planned(project, rows, source, replace=replace)
-        if force or not change.suspicious:
-            stored.drop(project.name, source, progress(change.removed, "Removing"))
-            stored.put(project.name, source, progress(change.added, "Writing"))
-            _record(project, change, source, by)
-            return change
+        return plan.change
+    for plans_left in reversed(range(_PLANS)):
+        with project.store.write():
+            if plan.amend(most=_MOST_PLANNED_UNDER_LOCK if plans_left else None):
+                change = plan.change
+                if change.suspicious and not force:
+                    break
+                _apply(project, change, source, by, progress)
+                return change
+        plan.amend()
     raise RefusedError(
         f"this would remove {len(change.removed):,} of the "
         f"{len(change.removed) + change.unchanged:,} rows from `{source}`, so nothing was changed. "
@@ -72,36 +76,115 @@ def store_rows(
 
 def remove_rows(project: Project, rows: Iterable[Relationship], by: str) -> list[str]:
     """From every source, so that the right is really gone. Returns those sources."""
-    stored, sources, removed = project.store.relationships, [], []
+    stored = project.store.relationships
     with project.store.write():
-        for row in rows:
-            where = {"subject": row.user, "relation": row.relation, "object": row.object}
-            for found, source in stored.find(project.name, **where):
-                stored.drop(project.name, source, [found])
-                sources.append(source)
-                removed.append(found)
+        found = stored.matching(project.name, rows)
+        sources = [source for _, source in found]
+        for each in set(sources):
+            stored.drop(project.name, each, [row for row, source in found if source == each])
+        removed = [row for row, _ in found]
         _record(project, Change([], removed, 0), ", ".join(sorted(set(sources))), by)
     return sources
 
 
-def _planned(
-    project: Project, rows: Sequence[Relationship], source: str, *, replace: bool
+def edit_rows(
+    project: Project,
+    add: Sequence[Relationship],
+    remove: Sequence[Relationship],
+    source: str,
+    by: str,
 ) -> Change:
-    only = rows[0].object if len(rows) == 1 and not replace else None
-    found = project.store.relationships.find(project.name, source=source, object=only)
-    present = {row.key: row for row, _ in found}
-    added = [row for row in rows if present.pop(row.key, None) != row]
-    return Change(added, list(present.values()) if replace else [], len(rows) - len(added))
+    """Removes, then adds, as one change. `add` has been `checked`."""
+    plan = _Plan(project, add, source, replace=False) if add else None
+    with project.store.write():
+        removed = [row for row, _ in project.store.relationships.matching(project.name, remove)]
+        remove_rows(project, removed, by)
+        if plan is None:
+            return Change([], removed, 0)
+        plan.amend()
+        _apply(project, plan.change, source, by)
+    return Change(plan.change.added, removed, plan.change.unchanged)
+
+
+class _Plan:
+    """What storing the rows would change. It is worked out without the lock, and amended."""
+
+    def __init__(
+        self, project: Project, rows: Sequence[Relationship], source: str, *, replace: bool
+    ) -> None:
+        if not is_plain_id(source):  # as when a job's variable is unset
+            fix = "give a name, such as `workday`"
+            raise InputError(f"{source[:60]!r} cannot be a source", fix)
+        self._project, self._rows, self._source, self._replace = project, rows, source, replace
+        self._stamp = project.store.projects.state(project.name)[0]
+        self.change = self._compared(None)
+
+    def amend(self, most: int | None = None) -> bool:
+        """Takes in what others have changed since, unless that is more than `most` objects."""
+        project = self._project
+        stamp, touched = project.store.relationships.changes.since(project.name, self._stamp)
+        if most is not None and (touched is None or len(touched) > most):
+            return False
+        if touched is None or len(touched) > _MOST_PLANNED_UNDER_LOCK:
+            self.change = self._compared(None)
+        elif touched:
+            old, new = self.change, self._compared(touched)
+            added = [row for row in old.added if row.object not in touched] + new.added
+            removed = [row for row in old.removed if row.object not in touched] + new.removed
+            self.change = Change(added, removed, len(self._rows) - len(added))
+        self._stamp = stamp
+        return True
+
+    def _compared(self, objects: Collection[str] | None) -> Change:
+        project, source = self._project, self._source
+        rows = [row for row in self._rows if objects is None or row.object in objects]
+        if not self._replace:
+            found = project.store.relationships.matching(project.name, rows)
+        elif objects is None:
+            found = find_rows(project, source=source)
+        else:
+            found = [row for name in objects for row in find_rows(project, object=name)]
+        present = {row.key: row for row, owner in found if owner == source}
+        added = [row for row in rows if present.pop(row.key, None) != row]
+        return Change(added, list(present.values()), len(rows) - len(added))
+
+
+def _apply(
+    project: Project, change: Change, source: str, by: str, progress: Progress = lambda r, _: r
+) -> None:
+    stored = project.store.relationships
+    stored.drop(project.name, source, progress(change.removed, "Removing"))
+    stored.put(project.name, source, progress(change.added, "Writing"))
+    _record(project, change, source, by)
 
 
 def _record(project: Project, change: Change, source: str, by: str) -> None:
-    if change.added or change.removed:
-        project.record(
-            "relations_changed",
-            source=source,
-            by=by,
-            added=len(change.added),
-            removed=len(change.removed),
-            first_added=[str(row) for row in change.added[:_ROWS_IN_RECORD]],
-            first_removed=[str(row) for row in change.removed[:_ROWS_IN_RECORD]],
-        )
+    """The counts and the first rows, then the other rows in records of a readable size."""
+    if not (change.added or change.removed):
+        return
+    first, size = _ROWS_IN_FIRST_RECORD, _ROWS_IN_LATER_RECORDS
+    whole = project.record(
+        "relations_changed",
+        source=source,
+        by=by,
+        added=len(change.added),
+        removed=len(change.removed),
+        **_listed(change, slice(first), "first"),
+    )
+    for at in range(first, max(len(change.added), len(change.removed)), size):
+        rows = _listed(change, slice(at, at + size), "more")
+        project.record("relations_changed_more", change=whole, source=source, by=by, **rows)
+
+
+def _listed(change: Change, part: slice, prefix: str) -> dict[str, Any]:
+    added = change.added[part]
+    conditions = {
+        str(row): {"name": row.condition, "context": row.context or {}}
+        for row in added
+        if row.condition
+    }
+    return {
+        f"{prefix}_added": [str(row) for row in added],
+        f"{prefix}_removed": [str(row) for row in change.removed[part]],
+        "conditions": conditions or None,
+    }

@@ -1,7 +1,7 @@
 """Relationships, as an application writes them."""
 
 from sayso.base.errors import RefusedError
-from sayso.gate.admin.relationships import checked, remove_rows, store_rows
+from sayso.gate.admin.relationships import checked, edit_rows, store_rows
 from sayso.gate.project import Project
 from sayso.gate.remote import wire
 from sayso.relations.relationship import Relationship
@@ -14,11 +14,8 @@ def edit_relationships(asked: Asked[Key], body: wire.RowEdit) -> wire.RowCounts:
     """Add and remove relationships. The change binds the very next call, on every replica."""
     project, by = asked.service.project, _writer(asked.caller)
     rows = _checked(project, body.add, "add")
-    with project.store.write():
-        removed = remove_rows(project, [row.relationship() for row in body.remove], by)
-        change = store_rows(project, rows, body.source, by) if rows else None
-    added = len(change.added) if change else 0
-    return wire.RowCounts(added, len(removed), len(rows) - added)
+    change = edit_rows(project, rows, [row.relationship() for row in body.remove], body.source, by)
+    return wire.RowCounts(len(change.added), len(change.removed), change.unchanged)
 
 
 def sync_relationships(asked: Asked[Key], body: wire.RowSync) -> wire.RowCounts:
