@@ -50,6 +50,21 @@ class Machine:
     def links_below(self, folder):
         return []
 
+    def is_searched_whole(self, folder):
+        return True
+
+    def is_restorable(self, path):
+        return True
+
+    def script(self, path):
+        return None
+
+    def tmpdir(self):
+        return ""
+
+    def network_setting(self, kind, *of):
+        return []
+
     def branch(self, folder):
         return next((name for top, name in BRANCHES.items() if folder.startswith(top)), None)
 
@@ -74,6 +89,13 @@ def facts(command, catalogue=CATALOGUE):
             )
         for tag in part.tags:
             words |= {str(tag.effect), f"{tag.effect}={tag.target}"}
+        for destination in part.destinations:
+            words.add(f"to:{destination.name}")
+            words |= {f"sends:{destination.name}"} if destination.sends else set()
+        if part.concerns:
+            words.add("asks")
+        if part.needs:
+            words.add(f"needs:{part.needs}")
         if part.programs and not part.forms:
             words.add("sealed")
     return max(filter(None, risks), key=RISK_ORDER), words

@@ -5,7 +5,6 @@ import subprocess
 
 import pytest
 
-from sayso.gate import machine
 from sayso.shell.evaluate.search_literals import needles
 from tests.shell.project import Project
 
@@ -67,9 +66,3 @@ def test_installed_packages_raise_no_question(project):
     (packages / "cacert.pem").write_text("TODO\n")
     (packages / "python").symlink_to("/usr/bin/python3")
     assert project.check("grep -R TODO src").allowed
-
-
-def test_a_large_tree_is_searched_nearest_first(project, monkeypatch):
-    monkeypatch.setattr(machine, "_MOST_LOOKED_AT", len(list(project.folder.iterdir())))
-    assert project.check("grep -r API_KEY .").verdict == "ask"
-    assert project.check("grep -r STRIPE .").allowed

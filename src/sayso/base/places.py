@@ -66,6 +66,22 @@ def main_worktree(worktree: str) -> str:
     return os.path.dirname(shared) if os.path.basename(shared) == ".git" else shared
 
 
+def worktrees_of(folder: str) -> list[str]:
+    """The top of each worktree of the repository around `folder`, its own first."""
+    if not (own := worktree_of(folder)):
+        return []
+    main = main_worktree(own)
+    has_files = os.path.isdir(os.path.join(main, ".git"))
+    records = os.path.join(main, ".git" if has_files else "", "worktrees")
+    tops = [own, main] if has_files else [own]
+    for name in sorted(os.listdir(records)) if os.path.isdir(records) else ():
+        record = os.path.join(records, name)
+        entry = os.path.realpath(os.path.join(record, first_line(f"{record}/gitdir")))
+        if git_folder(top := os.path.dirname(entry)) == record:
+            tops.append(top)
+    return list(dict.fromkeys(tops))
+
+
 def project_of(folder: str) -> str:
     """The name of the project whose policy lies in `folder`."""
     worktree = worktree_of(folder)

@@ -27,6 +27,12 @@ class Machine(Surroundings, Protocol):
     def contents(self, path: str) -> str | None:
         """For showing a diff."""
 
+    def worktrees(self, folder: str) -> list[str]:
+        """The top of each worktree of the repository there, its own first."""
+
+    def is_all_ignored(self, path: str, *names: str) -> bool:
+        """Whether git ignores all that is there, or all below it that fits one of these globs."""
+
     def guarded_paths(self, root: str) -> list[str]:
         """Where the hosts' hook settings and Sayso's own code really lie."""
 
@@ -66,3 +72,9 @@ class Facts(Protocol):
 
     def made_by_run(self, path: str) -> bool:
         """Whether this run made the file, nobody else changed it, and git does not track it."""
+
+    def held_as(self, path: str) -> str:
+        """`scratch` or `worktree` if this run, or one of its family, made that place."""
+
+    def places_made(self) -> list[str]:
+        """The paths for which `held_as` may have an answer."""

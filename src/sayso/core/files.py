@@ -1,35 +1,14 @@
 """Judges one file access: where it really leads, and what is sensitive about that."""
 
 import posixpath
-import re
 import unicodedata
 
 from sayso.base.terms import Access, Risk
 from sayso.core.case import Case
 from sayso.core.parts import File
+from sayso.core.sensitive_files import is_env_file, is_secret_path, makes_tools_run_code
 from sayso.policy.patterns import PathPattern, folded, within
 from sayso.shell.parts import FileUse
-
-# These match folded paths, because on many file systems `.ENV` is `.env`.
-_ENV = re.compile(r"/(?:\.env(?:[.\-_~][^/]*)?|[^/]+\.env)\Z")
-_TEMPLATE = re.compile(r"[./\-_](?:example|sample|template|dist)(?:\.env)?\Z|\.pub\Z")
-_SECRET = re.compile(
-    r"/(?:\.ssh|\.aws|\.azure|\.gnupg|\.kube|\.password-store|\.config/(?:gcloud|gh)|run/secrets)"
-    r"(?:/|\Z)|/(?:\.(?:envrc|netrc|pgpass|pypirc|npmrc|git-credentials|htpasswd|vault-token"
-    r"|my\.cnf|dev\.vars|secrets?)|id_(?:rsa|dsa|ecdsa|ed25519)[^/]*|kubeconfig|\.docker/config\.json"
-    r"|\.?(?:credentials|secrets?|oauth_creds)\.(?:json|ya?ml|toml|ini|xml|txt|properties)"
-    r"|(?:service[-_]?account|client_secret)[^/]*\.json|\.codex/auth\.json|etc/g?shadow"
-    r"|proc/.+/environ)\Z"
-    r"|\.(?:pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate(?:\.backup)?)\Z"
-)
-_RUNS_CODE = re.compile(
-    r"/(?:\.git|\.husky|\.githooks|\.ssh|\.config/(?:git|fish|autostart|systemd)|launchagents"
-    r"|\.claude/(?:hooks|agents|commands|skills|plugins)|\.gemini/(?:extensions|commands))(?:/|\Z)"
-    r"|/(?:\.(?:bashrc|bash_profile|bash_login|bash_logout|bash_aliases|profile|zshrc|zshenv"
-    r"|zprofile|zlogin|kshrc|cshrc|envrc|gitconfig|npmrc|yarnrc(?:\.yml)?|mcp\.json|ripgreprc"
-    r"|pre-commit-config\.yaml|vscode/(?:tasks|settings)\.json|cargo/config(?:\.toml)?)"
-    r"|(?:site|user)customize\.py|site-packages/[^/]+\.pth)\Z"
-)
 
 
 def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
@@ -47,16 +26,15 @@ def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
 
     inside = all(is_inside(case, place) for place in places)
     scratch = bool(policy.scratch) and all(_is_scratch(case, place) for place in places)
-    secrets = [each for each in names if not _TEMPLATE.search(each)]
-    env = any(map(_ENV.search, secrets)) and not machine.is_folder(path)
-    secret = env or any(map(_SECRET.search, secrets))
+    env = any(map(is_env_file, names)) and not machine.is_folder(path)
+    secret = env or any(map(is_secret_path, names))
 
     concerns = []
     if not (inside or scratch or (not changes and _listed(case, policy.readable, path))):
         concerns.append("it is outside the project")
     if secret and use.access is not Access.LIST:
         concerns.append("it holds secrets")
-    if changes and any(map(_RUNS_CODE.search, names)):
+    if changes and any(map(makes_tools_run_code, names)):
         concerns.append("it makes tools run code")
     if use.tree and use.access is not Access.LIST and within(machine.state_folder(), path):
         concerns.append("Sayso's own state lies below it")
@@ -73,11 +51,6 @@ def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
     return File(path, written_as, use, inside, risk, tuple(concerns), secret, env and changes)
 
 
-def is_secret_file(path: str) -> bool:
-    name = folded(path)
-    return bool(_ENV.search(name) or _SECRET.search(name)) and not _TEMPLATE.search(name)
-
-
 def is_inside(case: Case, path: str) -> bool:
     root = _composed(case.run.root)
     if within(path, root):
@@ -88,9 +61,10 @@ def is_inside(case: Case, path: str) -> bool:
     )
 
 
-def pattern_start(case: Case, pattern: PathPattern) -> str:
+def pattern_start(case: Case, pattern: PathPattern, root: str = "") -> str:
+    """`root` is the project's folder in the worktree that a file lies in."""
     machine = case.facts.machine
-    return _composed(machine.resolve(pattern.start(case.run.root, machine.user_home())))
+    return _composed(machine.resolve(pattern.start(root or case.run.root, machine.user_home())))
 
 
 def _listed(case: Case, patterns: tuple[PathPattern, ...], path: str) -> bool:

@@ -1,18 +1,11 @@
 """Sayso guards itself under every policy: an agent cannot loosen the gate through the gate."""
 
-import re
-
 from sayso.base.terms import Access, Effect
 from sayso.core.case import Case
 from sayso.core.parts import File, Part
+from sayso.core.sensitive_files import is_guarded_name
 from sayso.policy.patterns import folded, within
 
-_SETTINGS = re.compile(
-    r"/(?:sayso\.yaml|managed-settings\.json|\.claude\.json|\.claude(?:/settings[^/]*\.json)?"
-    r"|\.codex(?:/hooks\.json|/config\.toml)?|\.gemini(?:/settings\.json|/\.env)?"
-    r"|\.cursor/hooks\.json)\Z"
-    r"|/(?:\.codex/rules|\.gemini/policies|etc/(?:claude-code|codex|gemini-cli))(?:/|\Z)"
-)
 _OBJECTIONS = {
     Effect.SAYSO_ADMIN: "that `sayso` command is for people; agents have `sayso exception`, "
     "`sayso handoff` and `sayso check --agent-view`",
@@ -34,7 +27,7 @@ def guard_objection(case: Case, part: Part) -> str | None:
 
 
 def _changes_settings(case: Case, file: File, names: set[str], state: str) -> bool:
-    if any(map(_SETTINGS.search, [*names, folded(file.use.path)])):
+    if any(map(is_guarded_name, [*names, folded(file.use.path)])):
         return True
     machine = case.facts.machine
     guarded = [*map(machine.resolve, case.policy.files), *machine.guarded_paths(case.run.root)]

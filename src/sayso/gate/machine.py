@@ -4,22 +4,20 @@ import os
 import re
 import time
 import unicodedata
-from collections.abc import Iterator
-from contextlib import suppress
 
-from sayso.base.places import first_line, git_folder, worktree_of
-from sayso.core.files import is_secret_file
+from sayso.base.places import first_line, git_folder, worktree_of, worktrees_of
+from sayso.gate.folder_index import FolderIndex
+from sayso.gate.network_settings import network_setting
+from sayso.shell.limits import MAX_SCRIPT
 
 _MOST_LINKS = 40
 _MOST_SHOWN_BYTES = 2_000_000
-_MOST_LOOKED_AT = 5_000
-# Installed packages are full of sample keys, and of links to an interpreter or a shared cache.
-_NOT_LOOKED_INTO = {".git", "node_modules", ".venv", "venv", ".tox", "site-packages", "__pycache__"}
 _HOSTS = (
     (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json")),
     (".codex", "CODEX_HOME", ("hooks.json", "config.toml")),
     ("", "GEMINI_CLI_HOME", (".gemini/settings.json",)),  # its variable stands for a whole home
 )
+_INDEX = FolderIndex()
 
 
 class LocalMachine:
@@ -72,16 +70,13 @@ class LocalMachine:
             return []
 
     def secrets_below(self, folder: str) -> list[str]:
-        # Only the part below counts, or all of a project that is kept in ~/.kube would be secret.
-        return [
-            entry.path
-            for entry in _look_below(folder)
-            if is_secret_file(entry.path[len(folder.rstrip("/")) :])
-            and entry.is_file(follow_symlinks=False)
-        ]
+        return _INDEX.look_below(folder).secrets
 
     def links_below(self, folder: str) -> list[str]:
-        return [entry.path for entry in _look_below(folder) if entry.is_symlink()]
+        return _INDEX.look_below(folder).links
+
+    def is_searched_whole(self, folder: str) -> bool:
+        return _INDEX.was_whole(folder)
 
     def holds(self, path: str, case: str, *texts: str) -> bool:
         if (whole := self.contents(path)) is None:
@@ -94,6 +89,33 @@ class LocalMachine:
     def is_ignored(self, path: str) -> bool:
         folder, name = os.path.split(path)
         return bool(git(folder, "ls-files", "-o", "-i", "--exclude-standard", "--", name))
+
+    def is_restorable(self, path: str) -> bool:
+        if not os.path.isdir(path) and not (os.path.isfile(path) and os.path.getsize(path)):
+            return True
+        folder, name = os.path.split(self.resolve(path))
+        listed = git(folder, "ls-files", "-v", "--cached", "--modified", "--others", "--", name)
+        # `H` marks a file in the index. One that differs from it is listed again, with `C`.
+        return listed is not None and all(line[0] == "H" for line in listed.splitlines())
+
+    def is_all_ignored(self, path: str, *names: str) -> bool:
+        if not (top := worktree_of(path)):
+            return False
+        start = re.sub(r"([*?[\\])", r"\\\1", os.path.relpath(path, top))
+        globs = [f"{start}/**/{name}".removeprefix("./") for name in names] or [start]
+        specs = [f":(glob,icase){glob}{below}" for glob in globs for below in ("", "/**")]
+        listing = ("ls-files", "--cached", "--others", "--exclude-standard", "--", *specs)
+        return git(top, "--no-literal-pathspecs", *listing) == ""
+
+    def script(self, path: str) -> str | None:
+        small = os.path.isfile(path) and os.path.getsize(path) <= MAX_SCRIPT
+        return self.contents(path) if small else None
+
+    def tmpdir(self) -> str:
+        return os.getenv("TMPDIR", "")
+
+    def worktrees(self, folder: str) -> list[str]:
+        return worktrees_of(folder)
 
     def branch(self, folder: str) -> str | None:
         worktree = worktree_of(self.resolve(folder))
@@ -110,6 +132,9 @@ class LocalMachine:
         if settings.get("push.default") in ("upstream", "tracking"):
             return str(settings.get(f"branch.{branch}.merge", branch)).removeprefix("refs/heads/")
         return branch
+
+    def network_setting(self, kind: str, *of: str) -> list[str]:
+        return network_setting(os.environ, git, kind, *of)
 
     def guarded_paths(self, root: str) -> list[str]:
         known_root, until, paths = self._guarded
@@ -149,20 +174,6 @@ class LocalMachine:
             e for e in self.entries(folder or "/") if unicodedata.normalize("NFC", e) == wanted
         )
         return next(alike, name)
-
-
-def _look_below(folder: str) -> Iterator[os.DirEntry[str]]:
-    """Nearest first, so that the limit cuts off only what lies deep in a large tree."""
-    folders, left = [folder], _MOST_LOOKED_AT
-    for each in folders:
-        with suppress(OSError), os.scandir(each) as entries:
-            for entry in entries:
-                if (left := left - 1) < 0:
-                    return
-                if not entry.is_dir(follow_symlinks=False):
-                    yield entry
-                elif entry.name not in _NOT_LOOKED_INTO:
-                    folders.append(entry.path)
 
 
 def git(folder: str, *arguments: str) -> str | None:

@@ -3,6 +3,7 @@
 import re
 
 from sayso.base.terms import Risk
+from sayso.shell.budget import Budget
 from sayso.shell.catalogue.lookup import Catalogue
 from sayso.shell.evaluate.call import Context
 from sayso.shell.evaluate.file_view import FileView
@@ -18,7 +19,11 @@ _RESERVED = re.compile("[\0-\5\ud800-\udfff]")
 
 
 def analyse(
-    command: str, cwd: str, surroundings: Surroundings, catalogue: Catalogue
+    command: str,
+    cwd: str,
+    surroundings: Surroundings,
+    catalogue: Catalogue,
+    budget: Budget | None = None,
 ) -> tuple[Command, ...]:
     """At least one part. Whatever cannot be worked out is a part of unknown risk.
 
@@ -26,7 +31,7 @@ def analyse(
     """
     if len(command) > MAX_LENGTH:
         raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
-    walker = Walker(cwd, FileView(surroundings), catalogue)
+    walker = Walker(cwd, FileView(surroundings, budget or Budget()), catalogue)
     try:
         walker.script(_RESERVED.sub(UNKNOWN, command), State(cwd), Context(), None)
     except RecursionError:

@@ -19,6 +19,14 @@ MAX_VARIABLES = 500
 MAX_LINKS = 1_000
 MAX_STATES = 8
 """Ways that the shell may stand at one point, before they are merged."""
+MAX_WORK = 400_000
+"""For one decision, in the units of `Budget`."""
+MAX_TEXT = 4_000_000
+"""Characters that expansions may make in one decision."""
+MAX_SECONDS = 2.0
+"""Processor time for one decision."""
+MAX_SCRIPT = 64_000
+"""Bytes of a script that is read."""
 
 
 class LimitError(Exception):

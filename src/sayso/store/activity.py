@@ -26,11 +26,12 @@ class Activity:
         self._database.run(sql, (project, branch, run.top, run.user, agent))
 
     def branch_is_shared(self, project: str, branch: str, run: RunState, now: float) -> bool:
+        agent = run.ancestors[0].agent if run.ancestors else run.agent
         found = self._database.row(
             "SELECT 1 FROM branch_writes w JOIN runs r ON r.id = w.run"
             " WHERE w.project = ? AND w.branch = ? AND r.ended = 0 AND r.expires > ?"
             " AND w.run <> ? AND NOT (w.user_name = ? AND w.agent = ?) LIMIT 1",
-            (project, branch, now, run.top, run.user, run.agent),
+            (project, branch, now, run.top, run.user, agent),
         )
         return found is not None
 
@@ -50,6 +51,12 @@ class Activity:
         found = self._database.row(sql, (project, path, run))
         return found[0] if found else None
 
-    def made_by(self, project: str, run: str, decision: str) -> list[str]:
-        sql = "SELECT path FROM made_files WHERE project = ? AND run = ? AND decision = ?"
-        return [path for (path,) in self._database.rows(sql, (project, run, decision))]
+    def made_by(self, project: str, decision: str) -> list[tuple[str, str, str | None]]:
+        """The path, the run and the digest of each file that awaits this call's result."""
+        sql = "SELECT path, run, digest FROM made_files WHERE project = ? AND decision = ?"
+        rows = self._database.rows(sql, (project, decision))
+        return [(path, run, digest) for path, run, digest in rows]
+
+    def made_paths(self, project: str, run: str) -> list[str]:
+        sql = "SELECT path FROM made_files WHERE project = ? AND run = ? ORDER BY path"
+        return [path for (path,) in self._database.rows(sql, (project, run))]

@@ -1,13 +1,14 @@
 """The caller's machine, as far as the caller has described it. The server's own is never used."""
 
 import posixpath
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from sayso.base.errors import InputError
 from sayso.base.text import shortened
-from sayso.gate.remote.wire import Ask, MachineAnswer, MachineQuestion, Path, Text
+from sayso.gate.remote.machine_questions import Ask, FirstAsk
+from sayso.gate.remote.wire import MachineAnswer, MachineQuestion, Path, Text
 
 NOWHERE = "/nonexistent"
 _MOST_IN_EVIDENCE = 100
@@ -28,17 +29,29 @@ _SHAPES: dict[Ask, Any] = {
     "branch": Text | None,
     "push_branch": Text,
     "contents": str | None,
+    "questions": list[Text],
+    "is_searched_whole": bool,
+    "network_setting": list[Text],
+    "tmpdir": Text,
+    "worktrees": list[Path],
+    "is_restorable": bool,
+    "is_all_ignored": bool,
+    "script": str | None,
 }
+_NOT_IN_EVIDENCE = ("contents", "holds", "script")
 
 
 class ReportedMachine:
     """It guesses where it has no answer, so that one pass gathers many questions.
 
-    A decision that left any question in `unanswered` must be thrown away.
+    A decision that left any question in `unanswered` must be thrown away. A client that does not
+    know a question is never asked it, and then the guess stands, so each is the cautious one.
     """
 
     def __init__(self, answers: list[MachineAnswer]) -> None:
         self._answers = {(each.ask, each.of): _checked(each) for each in answers}
+        listed = self._answers.get(("questions", ()))
+        self._understood = {*get_args(FirstAsk), *((listed and listed.answer) or ())}
         self._used: dict[tuple[Ask, tuple[str, ...]], Any] = {}
         self.unanswered: dict[MachineQuestion, None] = {}
 
@@ -46,7 +59,7 @@ class ReportedMachine:
         lines = [
             shortened(f"{' '.join((ask, *of))}: {msgspec.json.encode(answer).decode()}", 500)
             for (ask, of), answer in self._used.items()
-            if ask not in ("contents", "holds") and not (ask == "resolve" and of == (answer,))
+            if ask not in _NOT_IN_EVIDENCE and not (ask == "resolve" and of == (answer,))
         ]
         left_out = len(lines) - _MOST_IN_EVIDENCE
         return lines if left_out <= 0 else [*lines[:_MOST_IN_EVIDENCE], f"and {left_out:,} more"]
@@ -101,7 +114,31 @@ class ReportedMachine:
         text: str | None = self._said("contents", None, path)
         return text
 
+    def is_searched_whole(self, folder: str) -> bool:
+        return bool(self._said("is_searched_whole", False, folder))
+
+    def network_setting(self, kind: str, *of: str) -> list[str]:
+        return list(self._said("network_setting", [], kind, *of))
+
+    def tmpdir(self) -> str:
+        return str(self._said("tmpdir", ""))
+
+    def worktrees(self, folder: str) -> list[str]:
+        return list(self._said("worktrees", [], folder))
+
+    def is_restorable(self, path: str) -> bool:
+        return bool(self._said("is_restorable", False, path))
+
+    def is_all_ignored(self, path: str, *names: str) -> bool:
+        return bool(self._said("is_all_ignored", False, path, *names))
+
+    def script(self, path: str) -> str | None:
+        text: str | None = self._said("script", None, path)
+        return text
+
     def _said(self, ask: Ask, guess: Any, *of: str) -> Any:
+        if ask not in self._understood:
+            return guess
         if (reply := self._answers.get((ask, of))) is None:
             # A question that follows from a guess is not worth the caller's answer.
             if not (self.unanswered and any(path.startswith(NOWHERE) for path in of)):

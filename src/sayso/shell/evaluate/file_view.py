@@ -2,13 +2,15 @@
 
 from posixpath import normpath
 
-from sayso.shell.evaluate.values import TEMPORARY
+from sayso.shell.budget import Budget
+from sayso.shell.evaluate.values import ANY_NAME, NUMBER, TEMPORARY, is_known, names_fitting
 from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
 from sayso.shell.surroundings import Surroundings
 
 
 class FileView:
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: Surroundings, budget: Budget) -> None:
+        self.budget = budget
         self.surroundings = surroundings
         self.disturbed = False
         """Something has run that may have changed files."""
@@ -31,7 +33,7 @@ class FileView:
         self.written.append(path)
 
     def make_temporary(self, is_folder: bool) -> str:
-        path = f"/tmp/{TEMPORARY}{self._steps}"
+        path = f"/tmp/tmp.{TEMPORARY}{self._steps}"
         self.temporary.add(path)
         if is_folder:
             self.folders.add(path)
@@ -41,6 +43,16 @@ class FileView:
         parts = path.split("/")
         top = "/".join(parts[:3])
         return top if top in self.temporary and ".." not in parts else None
+
+    def numbered(self, path: str) -> list[str]:
+        """What a name such as `/tmp/log-$$` can be: one that is there, or a new one."""
+        for folder in ("/tmp", self.surroundings.tmpdir().rstrip("/")):
+            name, slash, rest = path.removeprefix(f"{folder}/").partition("/")
+            if folder and name.strip(f"{NUMBER}.") and is_known(rest):
+                pattern = name.replace(NUMBER, ANY_NAME)
+                there = names_fitting(pattern, self.entries(folder))
+                return [f"{folder}/{each}{slash}{rest}" for each in (pattern, *there)]
+        return []
 
     def exists(self, path: str) -> bool:
         return self.surroundings.exists(path) or bool(self.aliases(path))

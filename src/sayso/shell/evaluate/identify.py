@@ -57,7 +57,8 @@ def identify(call: Call) -> None:
     elif entry or own_file:
         apply_entry(call, args, _traits_of(call, args, *taught) if taught else None)
     else:
-        advice = how_to_teach(_teachable(program, call))
+        call.unmapped = _teachable(program, call)
+        advice = how_to_teach(call.unmapped)
         call.doubt(advice)
         weigh_unlisted(call, args.operands, advice)
         call.maybe_paths(words)

@@ -123,8 +123,7 @@ def _follow(call: Call, inner: Inner, command: Command, text: str, shell: Record
     child = Call(inner.code, state, context, inner.stdin, shell)
     add_hooks(child, call.variables)
     if text:
-        child.risk, child.note = call.risk, call.note
-        child.files, child.tags = call.files, call.tags
+        child.inherit(call)
     return invoke(child, text or shown(" ".join(inner.code)), shell)
 
 

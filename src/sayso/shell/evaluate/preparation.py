@@ -31,6 +31,8 @@ def prepare(
     exported = [(name, state.variables.get(name, UNKNOWN)) for name in state.exported]
     context = with_variables(around, exported + assigned if words else [])
     call = Call(words, state, context, stdin, shell)
+    if expander.inherited:
+        call.inherited = tuple(expander.inherited)
     if assigned:
         add_hooks(call, assigned if words else [])
         _keep_assignments(call, assigned, after)

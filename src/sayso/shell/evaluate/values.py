@@ -13,8 +13,8 @@ from msgspec import Struct
 UNKNOWN = "\0"
 NUMBER = "\1"
 """Not known either, but only digits, so it is no option, path or code."""
-TEMPORARY = "tmp.…"
-"""Starts the name that stands for one that mktemp makes up."""
+ANY_NAME = TEMPORARY = "…"
+"""In a name in the temp folder, the part that is made up when the command runs, as by mktemp."""
 
 _SECRET_NAME = re.compile(
     r"(?:^|/)(?:\.env(?:rc)?(?:\.[^/]*)?|[^/]*\.(?:env|pem|key|p12|pfx)|id_(?:rsa|dsa|ecdsa|ed25519)"
@@ -115,6 +115,12 @@ def names_picked(glob: str) -> list[str]:
     if name in _EVERY_NAME:
         return []
     return [name, *picks(name, _SECRET_SAMPLES)[:1]] if name.strip(".") else []
+
+
+def names_fitting(pattern: str, names: Iterable[str]) -> list[str]:
+    """`pattern` has ANY_NAME in it."""
+    glob = re.sub(r"([*?[])", r"[\1]", pattern).replace(ANY_NAME, "*")
+    return [name for name in names if fnmatchcase(name, glob)]
 
 
 def is_ending(glob: str) -> bool:

@@ -8,10 +8,12 @@ from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN
 
-_PERSONAL = "approve|reject|trust|inbox|mode|rules|grants?|authorize|launch|enrol|relations|map"
+_PERSONAL = (
+    "approve|reject|trust|inbox|mode|rules|grants?|authorize|launch|enrol|relations|map|undo"
+)
 _ADMIN_WORDS = (
     f"{_PERSONAL}|init|run|test|mcp|audit|why|install|uninstall|doctor|daemon|replay|suggest|can"
-    "|serve|hook|check|keys|migrate|people"
+    "|serve|hook|check|keys|migrate|people|exec"
 )
 PERSONAL_COMMANDS = re.compile(_PERSONAL)
 """Subcommands that give Sayso away even when the program's name is hidden."""

@@ -1,0 +1,46 @@
+"""What one decision may cost. Each limit alone leaves their product open, so all work is summed."""
+
+import time
+
+from sayso.shell.limits import MAX_SECONDS, MAX_TEXT, MAX_WORK, LimitError
+
+_WORK_BETWEEN_CLOCK_READINGS = 2_000
+
+
+class Budget:
+    """A unit of work is about a microsecond. Counting it makes a refusal repeatable."""
+
+    __slots__ = ("_next_reading", "_since", "_text", "_work")
+
+    def __init__(self) -> None:
+        self._work = self._text = 0
+        self._next_reading = _WORK_BETWEEN_CLOCK_READINGS
+        self._since: float | None = None
+
+    def spend(self, work: int) -> None:
+        self._work += work
+        if self._work > self._next_reading:
+            self._check()
+
+    def hold(self, characters: int) -> None:
+        """Called before the text is made, so that it never is."""
+        self._text += characters
+        if self._text > MAX_TEXT:
+            raise LimitError(f"its text grows past {MAX_TEXT:,} characters")
+
+    def allow_text(self, characters: int) -> None:
+        """Text that was handed in is in memory already."""
+        self._text -= characters
+
+    def excuse(self, seconds: float) -> None:
+        """For work that has a limit of its own."""
+        if self._since is not None:
+            self._since += seconds
+
+    def _check(self) -> None:
+        self._next_reading = self._work + _WORK_BETWEEN_CLOCK_READINGS
+        # The clock catches work that nobody thought to count. It stands still while others run.
+        now = time.thread_time()
+        self._since = self._since or now
+        if self._work > MAX_WORK or now - self._since > MAX_SECONDS:
+            raise LimitError("it stands for too many words, paths and commands to check")
