@@ -104,12 +104,22 @@ def _binding(case: Case, raised: list[Raised]) -> str:
     run, call = case.run, case.call
     parts = [(part.risk, part.tags, part.file and part.file.path) for part in case.parts]
     who = run.user, run.holder
-    return _digest([*who, call.kind, call.tool, case.args, case.cwd(), parts, raised])
+    # A yes to a confined command must not cover the same one unconfined.
+    level = [case.decision.sandbox] if case.decision.sandbox else []
+    return _digest([*who, call.kind, call.tool, case.args, case.cwd(), parts, raised, *level])
 
 
 def exceptions_asked(case: Case) -> frozenset[str]:
     """What the question showed beyond its binding. As digests, since a target may be redacted."""
     return _exception_digests(case).union(_destination_digests(case))
+
+
+def is_asked_by(case: Case, asked: frozenset[str]) -> bool:
+    """Whether a request that showed `asked` put all of this call's question to the person."""
+    digests = _destination_digests(case)
+    # A remote or a context may have changed since. Older requests did not note them.
+    goes_elsewhere = bool(digests) and digests[0] in asked and digests[1] not in asked
+    return _exception_digests(case) <= asked and not goes_elsewhere
 
 
 def _exception_digests(case: Case) -> frozenset[str]:
@@ -121,12 +131,6 @@ def _destination_digests(case: Case) -> list[str]:
     """One that says that destinations were shown, and one for which they were."""
     names = case.decision.destinations
     return [_digest([case.binding, each]) for each in ("destinations", names)] if names else []
-
-
-def _goes_elsewhere(case: Case, answer: Consent) -> bool:
-    """A remote or a context has changed since the yes. Older requests did not note them."""
-    digests = _destination_digests(case)
-    return bool(digests) and digests[0] in answer.asked and digests[1] not in answer.asked
 
 
 def _digest(value: Any) -> str:
@@ -151,9 +155,7 @@ def _check_not_refused(case: Case, *, asked: bool) -> None:
 def _answers(case: Case, answer: Consent) -> bool:
     decision, policy = case.decision, case.policy
     # An exception that was open when the person answered, and has closed, was never put to them.
-    if not _stands(answer, case.facts.now) or not _exception_digests(case) <= answer.asked:
-        return False
-    if _goes_elsewhere(case, answer):
+    if not _stands(answer, case.facts.now) or not is_asked_by(case, answer.asked):
         return False
     if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False

@@ -7,8 +7,13 @@ from msgspec import Struct
 
 from sayso.base.errors import SaysoError
 from sayso.base.terms import Approval, Reason, Risk, Tier, Verdict
+from sayso.core.confinement import Confinement
 
-_LEFT_OUT_IF_EMPTY = ("message", "questions", "remember", "filters_result", "id", "request")
+_LEFT_OUT_IF_EMPTY = (
+    *("message", "questions", "remember", "filters_result", "id", "request"),
+    *("confinement", "advice"),
+)
+_SHOWN_IF_SET = ("message", "id", "request", "sandbox", "advice")
 
 
 class Raised(Struct, frozen=True):
@@ -66,6 +71,10 @@ class Decision(Struct):
     """Hosts, repositories and clusters that the call reaches. `?` is one that cannot be told."""
     sandbox: Literal["offline", "online"] | None = None
     """The level at which the caller must confine the command."""
+    confinement: Confinement | None = None
+    """The limits of that level."""
+    advice: str = ""
+    """For the agent, beside `message`."""
 
     @property
     def allowed(self) -> bool:
@@ -86,7 +95,7 @@ class Decision(Struct):
         """Nothing here shows whether a target exists or who is related to it."""
         shown = {"verdict": self.verdict.value, "reason": self.reason.value}
         asked = {"tier": self.tier and self.tier.value, "exceptions": [*self.exceptions]}
-        optional = (("message", self.message), ("id", self.id), ("request", self.request))
+        optional = [(key, getattr(self, key)) for key in _SHOWN_IF_SET]
         return {**shown, **asked, **{key: value for key, value in optional if value}}
 
 

@@ -30,7 +30,11 @@ def check_mode(case: Case) -> Mode:
 
 
 def mode_runs(mode: Mode, part: Part) -> bool:
+    if part.held or part.concerns:
+        return False
+    if part.confined and mode in (Mode.ACCEPT_EDITS, Mode.AUTO):
+        return True
     if part.file is None:
-        return part.risk in _RUNS[mode] and not part.concerns
+        return part.risk in _RUNS[mode]
     edit = mode is Mode.ACCEPT_EDITS and part.risk is Risk.WRITE
     return (edit or part.risk in _RUNS[mode]) and not part.file.concerns

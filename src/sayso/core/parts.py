@@ -50,6 +50,12 @@ class Part(Struct):
     sends_secret: bool = False
     note: str = ""
     """What the operation will do, in words for the person who is asked. A command has its own."""
+    confined: bool = False
+    """The kernel holds it to what an edit can do."""
+    held: str = ""
+    """Why no mode runs it."""
+    unruled: bool = False
+    """No rule covers it, since rules are made for it confined."""
 
     def unlisted(self, whitelist: frozenset[str]) -> str | None:
         if self.command is None or self.file:

@@ -16,12 +16,12 @@ def question(case: Case, mode: Mode, part: Part) -> Question:
     concerns = part.file.concerns if part.file else part.concerns
     why = [
         *(f"{kind.name}: {kind.description or 'an exception'}" for kind in kinds),
-        *filter(None, [_what_it_does(case, part)]),
+        *filter(None, [_what_it_does(case, part), part.held]),
         *concerns,
     ]
     if case.operation.approvers:
         why.append("the policy names who must approve it, in every mode")
-    elif not (kinds or concerns or _unmapped(case, part)):
+    elif not (kinds or concerns or part.held or _unmapped(case, part)):
         why.append(_NEVER_UNASKED.get(part.risk) or _why_the_mode_asks(mode, part))
     return Question(
         part.text,

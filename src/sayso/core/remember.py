@@ -21,7 +21,7 @@ def may_be_rule(case: Case, part: Part) -> bool:
     """P5. It hides the choice, refuses the save and ignores a hand-written entry."""
     return (
         part.risk not in (Risk.DESTRUCTIVE, Risk.UNKNOWN)
-        and not part.exceptions
+        and not (part.exceptions or part.unruled)
         and case.operation.remember != "never"
         and not case.operation.approvers
     )
