@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from functools import cache
@@ -12,6 +13,7 @@ from cel_expr_python import cel
 
 from sayso.base.cel import Condition, holds_nul
 from sayso.base.errors import EvaluationError, InputError
+from sayso.relations.parser import CEL_STRING
 from sayso.relations.syntax import ConditionDefinition
 
 
@@ -21,7 +23,7 @@ class RowCondition:
         self.parameters = definition.parameters
         variables = {name: _cel_type(type) for name, type in self.parameters.items()}
         environment = cel.NewEnv(variables=variables, functions=_address_functions())
-        self._condition = Condition(definition.source, environment)
+        self._condition = Condition(_with_any_null(definition), environment)
 
     def validate(self, stored: Mapping[str, Any]) -> None:
         """A row may give any of the parameters; the rest arrive with each check."""
@@ -56,6 +58,14 @@ class RowCondition:
                 f"`{name}` of the condition `{self.name}` is not a valid {type}",
                 f"write values like {example}",
             ) from None
+
+
+def _with_any_null(definition: ConditionDefinition) -> str:
+    """OpenFGA lets an address be compared with null, and CEL does not let bytes."""
+    if "ipaddress" not in " ".join([definition.source, *definition.parameters.values()]):
+        return definition.source
+    pieces = re.compile(rf"{CEL_STRING}|(?<![\w.])(null)\b", re.DOTALL)
+    return pieces.sub(lambda piece: "dyn(null)" if piece[1] else piece[0], definition.source)
 
 
 def _split(type: str) -> tuple[str, str]:

@@ -55,6 +55,8 @@ def relationship_of(entry: Any) -> Relationship:
             f"`{shortened(str(entry), 60)}` is not a relationship",
             "give its `user`, `relation` and `object`",
         )
+    if isinstance(entry.get("key"), dict) and entry.keys() <= {"key", "timestamp"}:
+        entry = entry["key"]  # as `fga tuple read` prints it
     fields: dict[str, Any] = {}
     for name, value in entry.items():
         if (field := field_named(name)) is None:

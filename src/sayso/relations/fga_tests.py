@@ -1,4 +1,4 @@
-"""Runs the `check` assertions of an OpenFGA store file (`.fga.yaml`)."""
+"""Runs the assertions of an OpenFGA store file (`.fga.yaml`)."""
 
 import os
 from collections.abc import Iterator
@@ -8,14 +8,16 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from sayso.base.documents import Document, KeyPath
-from sayso.base.errors import EvaluationError
-from sayso.base.reading import read_text
+from sayso.base.errors import EvaluationError, InputError
 from sayso.base.shapes import error_at, fit
 from sayso.relations.files import read_relationships, relationships_from
 from sayso.relations.graph import Graph
-from sayso.relations.language import MAX_MODEL_LENGTH, parse_model
+from sayso.relations.language import parse_model
+from sayso.relations.listing import Access, Listing, list_objects, list_users
 from sayso.relations.model import Model
+from sayso.relations.modules import read_model
 from sayso.relations.relationship import Relationship
+from sayso.relations.syntax import Restriction
 
 
 class Outcome(Struct, frozen=True):
@@ -34,8 +36,28 @@ class _Check(Struct, forbid_unknown_fields=True):
     context: dict[str, Any] | None = None
 
 
-class _Listing(Struct):
-    assertions: dict[str, Any]
+class _ListObjects(Struct, forbid_unknown_fields=True):
+    user: str
+    type: str
+    assertions: dict[str, list[str] | None]
+    context: dict[str, Any] | None = None
+
+
+class _UserFilter(Struct, forbid_unknown_fields=True):
+    type: str
+    relation: str | None = None
+
+
+class _Users(Struct, forbid_unknown_fields=True):
+    users: list[str] | None = None
+    excluded_users: list[str] | None = None
+
+
+class _ListUsers(Struct, forbid_unknown_fields=True):
+    object: str
+    user_filter: Annotated[list[_UserFilter], Meta(min_length=1)]
+    assertions: dict[str, _Users]
+    context: dict[str, Any] | None = None
 
 
 class _WithTuples(Struct, forbid_unknown_fields=True, kw_only=True):
@@ -48,8 +70,8 @@ class _WithTuples(Struct, forbid_unknown_fields=True, kw_only=True):
 
 class _Test(_WithTuples):
     check: list[_Check] = []
-    list_objects: list[_Listing] = []
-    list_users: list[_Listing] = []
+    list_objects: list[_ListObjects] = []
+    list_users: list[_ListUsers] = []
 
 
 class _Store(_WithTuples):
@@ -72,9 +94,12 @@ def run_fga_tests(document: Document) -> list[Outcome]:
                 cause = "a check needs one of `user` and `users`, and one of `object` and `objects`"
                 raise error_at(document, place, cause)
             outcomes += _checked(name, check, graph, document.line(place))
-        for listing in (*test.list_objects, *test.list_users):
-            why = "only `check` assertions are run"
-            outcomes += [Outcome(f"{name}: {each}", "skipped", why) for each in listing.assertions]
+        for position, objects in enumerate(test.list_objects):
+            line = document.line(("tests", at, "list_objects", position))
+            outcomes += _objects_listed(name, objects, graph, line)
+        for position, users in enumerate(test.list_users):
+            line = document.line(("tests", at, "list_users", position))
+            outcomes += _users_listed(name, users, graph, line)
     return outcomes
 
 
@@ -83,11 +108,10 @@ def _model(store: _Store, document: Document) -> Model:
         return parse_model(store.model, document.file, document.line(("model",)) + 1)
     if store.model or not store.model_file:
         raise error_at(document, (), "the file needs one of `model` and `model_file`")
-    if store.model_file.endswith((".mod", ".json")):
-        cause = "modules and JSON models are not supported"
-        raise error_at(document, ("model_file",), cause, "write the model as one .fga file")
-    file = _beside(document, store.model_file)
-    return parse_model(read_text(file, MAX_MODEL_LENGTH), file)
+    if store.model_file.endswith(".json"):
+        fix = "write it as a .fga file, as `fga model transform` does"
+        raise error_at(document, ("model_file",), "JSON models are not supported", fix)
+    return read_model(_beside(document, store.model_file))
 
 
 def _tuples(
@@ -119,3 +143,42 @@ def _checked(test: str, check: _Check, graph: Graph, line: int) -> Iterator[Outc
                 wrong = "" if expected else f"expected false, got true through {'; '.join(path)}"
         name = f"{test}: {user} {relation} {object}"
         yield Outcome(name, "failed" if wrong else "passed", wrong, line)
+
+
+def _objects_listed(test: str, asked: _ListObjects, graph: Graph, line: int) -> Iterator[Outcome]:
+    for relation, expected in asked.assertions.items():
+        try:
+            found = _whole(list_objects(graph, asked.user, relation, asked.type, asked.context))
+            wrong = _difference(expected, {entry.object for entry in found})
+        except (EvaluationError, InputError) as error:
+            wrong = f"could not be listed: {error}"
+        name = f"{test}: each {asked.type} of which {asked.user} is {relation}"
+        yield Outcome(name, "failed" if wrong else "passed", wrong, line)
+
+
+def _users_listed(test: str, asked: _ListUsers, graph: Graph, line: int) -> Iterator[Outcome]:
+    forms = [Restriction(each.type, each.relation).form for each in asked.user_filter]
+    for relation, expected in asked.assertions.items():
+        try:
+            lists = [list_users(graph, asked.object, relation, f, asked.context) for f in forms]
+            found = [entry for listing in lists for entry in _whole(listing)]
+            wrong = _difference(expected.users, {entry.user for entry in found})
+            if not wrong and expected.excluded_users is not None:
+                excluded = {user for entry in found for user in entry.excluded}
+                wrong = _difference(expected.excluded_users, excluded, "the excluded users")
+        except (EvaluationError, InputError) as error:
+            wrong = f"could not be listed: {error}"
+        name = f"{test}: each {' or '.join(forms)} that is {relation} of {asked.object}"
+        yield Outcome(name, "failed" if wrong else "passed", wrong, line)
+
+
+def _whole(listing: Listing) -> list[Access]:
+    for name, cause in listing.unchecked.items():
+        raise EvaluationError(f"for {name}, {cause}")
+    return listing.entries
+
+
+def _difference(expected: list[str] | None, found: set[str], what: str = "the list") -> str:
+    wanted = set(expected or ())
+    sides = {"missing from": wanted - found, "not expected in": found - wanted}
+    return "; ".join(f"{how} {what}: {', '.join(sorted(s))}" for how, s in sides.items() if s)

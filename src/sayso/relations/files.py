@@ -54,6 +54,10 @@ def _listed(document: Document) -> Rows:
         return relationships_from(data, document, ())
     keys = data.keys() & {"relationships", "tuples"} if isinstance(data, dict) else set()
     if len(keys) == 1 and isinstance(data[key := keys.pop()], list):
+        if data.get("continuation_token"):
+            cause = "is one page of a longer export: it has a `continuation_token`"
+            fix = "export all of it, with `fga tuple read --max-pages 0`"
+            raise InputError(cause, fix, file=document.file)
         return relationships_from(data[key], document, (key,))
     fix = "write one list, alone or under `relationships`"
     raise InputError("holds no list of relationships", fix, file=document.file)

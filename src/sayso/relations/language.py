@@ -6,7 +6,7 @@ from sayso.base.errors import InputError
 from sayso.relations.model import Model
 from sayso.relations.parser import Parser
 from sayso.relations.soundness import faults
-from sayso.relations.syntax import ConditionDefinition
+from sayso.relations.syntax import ConditionDefinition, Conditions, Types
 
 if TYPE_CHECKING:
     from sayso.relations.conditions import RowCondition
@@ -19,7 +19,10 @@ def parse_model(text: str, file: str = "", first_line: int = 1) -> Model:
     if len(text) > MAX_MODEL_LENGTH:
         cause = f"the model is longer than the limit of {MAX_MODEL_LENGTH:,} characters"
         raise InputError(cause, file=file, line=first_line)
-    types, conditions = Parser(text, file, first_line).parse()
+    return build_model(*Parser(text, file, first_line).parse(), file)
+
+
+def build_model(types: Types, conditions: Conditions, file: str) -> Model:
     for line, (cause, fix) in faults(types, conditions):
         raise InputError(cause, fix, file=file, line=line)
     return Model(types, {name: _compile(each, file) for name, each in conditions.items()})

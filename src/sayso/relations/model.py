@@ -85,7 +85,10 @@ class Model:
         type = object_type(object)
         if type is None:
             raise InputError(f"{_quote(object)} is not an object", f"write `type:id`; {_ID_RULES}")
-        self._require(type, relation)
+        return self.type_rule(type, relation)
+
+    def type_rule(self, type: str, relation: str) -> Rule:
+        self.require(type, relation)
         return self.rules[type][relation]
 
     def form(self, user: str) -> str:
@@ -97,10 +100,10 @@ class Model:
                 f"write `type:id`, `type:*` or `type:id#relation`; {_ID_RULES}",
             )
         type, _, relation = form.removesuffix(":*").partition("#")
-        self._require(type, relation or None)
+        self.require(type, relation or None)
         return form
 
-    def _require(self, type: str, relation: str | None) -> None:
+    def require(self, type: str, relation: str | None) -> None:
         if type not in self.types:
             raise InputError(f"the model has no type {_quote(type)}", choose_from(self.types))
         if relation is not None and relation not in self.rules[type]:

@@ -39,9 +39,14 @@ class Overlay:
     ) -> tuple[Stamp, list[Relationship]]:
         below, rows = self._below, self._added.select(end, names, wanted)[1]
         if end == "object":
+            loaded = self.load(names)[1]
+            cached = {name: below.of(name) for name in names if loaded[name] is None}
             # One that is no longer crowded has changed, so the cache above is about to drop it.
-            crowds = {name: c for name in names if isinstance(c := below.of(name), Crowd)}
+            crowds = {name: each for name, each in cached.items() if isinstance(each, Crowd)}
             below.fill(crowds, wanted)
+            whole = MemorySource(row for each in loaded.values() for row in each or ())
+            rows = [row for row in rows if row.object in cached]
+            rows += whole.select(end, names, wanted)[1]
             return below.step, rows + [row for crowd in crowds.values() for row in crowd[wanted]]
         if self._lookup(wanted.first):
             type = wanted.first.partition(":")[0]

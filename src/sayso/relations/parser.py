@@ -29,11 +29,11 @@ _COMMENT = r"(?<!\S)#[^\n]*"
 _TOKEN = re.compile(rf"[^\S\n]*(?:{_COMMENT})?([\w./-]+|.|\Z)", re.DOTALL)
 # An unclosed string matches too, or the text after each later quote would be searched again.
 _STRING_ENDS = {'"""': '"""', "'''": "'''", '"': '["\\n]', "'": "['\\n]"}
-_CEL_STRING = "|".join(
+CEL_STRING = "|".join(
     rf"(?:[rR]{quote}.*?|{quote}(?:\\.?|[^\\])*?)(?:{end}|\Z)"
     for quote, end in _STRING_ENDS.items()
 )
-_CEL_PIECE = re.compile(rf"{_CEL_STRING}|(?P<comment>{_COMMENT}|//[^\n]*)|.", re.DOTALL)
+_CEL_PIECE = re.compile(rf"{CEL_STRING}|(?P<comment>{_COMMENT}|//[^\n]*)|.", re.DOTALL)
 
 
 class Parser:
@@ -49,8 +49,29 @@ class Parser:
         self._header()
         types: Types = {}
         conditions: Conditions = {}
+        self._definitions(types, conditions, None)
+        return types, conditions
+
+    def parse_module(self, types: Types, conditions: Conditions) -> list[TypeDefinition]:
+        """Adds to what the other modules define, and returns its `extend type` blocks."""
+        self._skip_lines()
+        self._expect("module", "start each file that fga.mod lists with `module NAME`")
+        self._name("module")
+        self._end_line()
+        extensions: Types = {}
+        self._definitions(types, conditions, extensions)
+        return list(extensions.values())
+
+    def _definitions(self, types: Types, conditions: Conditions, extensions: Types | None) -> None:
         while self._token:
-            if self._accept("type"):
+            if self._token == "extend":
+                if extensions is None:
+                    raise self._error("only a module can extend a type", "define it in one place")
+                self._advance()
+                self._expect("type", "write `extend type NAME`")
+                type = self._type(extensions)
+                extensions[type.name] = type
+            elif self._accept("type"):
                 type = self._type(types)
                 types[type.name] = type
             elif self._accept("condition"):
@@ -61,13 +82,12 @@ class Parser:
                     "`type` or `condition`",
                     "under a type, write `relations` and then one `define` on each line",
                 )
-        return types, conditions
 
     def _header(self) -> None:
         fix = "start with the two lines `model` and `schema 1.1`"
         self._skip_lines()
         if self._token == "module":
-            raise self._error("modules are not supported", f"join them into one model, and {fix}")
+            raise self._error("this is one module of a model", "name the fga.mod file that lists it")
         self._expect("model", fix)
         self._end_line()
         self._expect("schema", fix)
