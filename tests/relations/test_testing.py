@@ -112,7 +112,7 @@ def test_a_bad_file_is_not_a_failed_test(hr, text, message):
 
 def test_an_openfga_store_needs_no_policy(workspace):
     done = run_store(workspace)
-    assert (done.returncode, done.stdout) == (0, "7 passed, 0 failed, 1 skipped\n")
+    assert (done.returncode, done.stdout) == (0, "8 passed, 0 failed, 0 skipped\n")
 
 
 def test_a_failed_assertion_shows_its_path_or_its_error(workspace):
@@ -120,7 +120,7 @@ def test_a_failed_assertion_shows_its_path_or_its_error(workspace):
     assert done.returncode == 1
     assert "expected false, got true through user:ann owner doc:1" in done.stdout
     assert "needs `n` in the context" in done.stdout
-    assert done.stdout.endswith("4 passed, 3 failed, 1 skipped\n")
+    assert done.stdout.endswith("5 passed, 3 failed, 0 skipped\n")
 
 
 def test_a_mistyped_tool_does_not_pass_for_a_denial(hr):

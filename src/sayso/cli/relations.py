@@ -12,6 +12,7 @@ import msgspec
 from sayso.base.account import account_name
 from sayso.base.errors import InputError, PolicyError, RefusedError
 from sayso.base.reading import parse_json
+from sayso.cli import listings
 from sayso.cli.context import open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
@@ -40,7 +41,11 @@ def _row_arguments(command: Decorated) -> Decorated:
 @click.group()
 @common_options
 def relations() -> None:
-    """Import, add, remove and list relationships."""
+    """Import, add, remove and list relationships, and list who has access to what."""
+
+
+relations.add_command(listings.objects)
+relations.add_command(listings.users)
 
 
 @relations.command("import")
@@ -92,7 +97,7 @@ def add(
 @_row_arguments
 @common_options
 def remove(user: str, relation: str, target: str) -> None:
-    """Remove one, whichever source it came from. It binds the very next call."""
+    """Remove one, whichever source it came from. It takes effect on the next call."""
     row = _row(user, relation, target)
     sources: list[str] = []
     if remote := open_remote():

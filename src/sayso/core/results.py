@@ -146,7 +146,9 @@ def _current(results: Any) -> Results:
     if isinstance(results, Results):
         return results
     target = results.target
-    return Results((ResultEntry(results.items, target.source, target.type, target.relation, ()),), ())
+    return Results(
+        (ResultEntry(results.items, target.source, target.type, target.relation, ()),), ()
+    )
 
 
 def filter_result(results: Any, result: Any, run: RunState, facts: Facts) -> Filtered:

@@ -8,6 +8,8 @@ from msgspec.structs import replace
 from sayso.base.errors import RefusedError
 from sayso.core.access import scope_gap
 from sayso.core.call import RunState
+from sayso.gate.backend import RunHandle
+from sayso.gate.engine.runs import fresh
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 from sayso.relations.graph import Graph
@@ -22,21 +24,21 @@ def objects_for(
 
 
 def users_for(
-    project: Project, object: str, relation: str, form: str, context: Mapping[str, Any], page: Page
+    project: Project, object: str, relation: str, type: str, context: Mapping[str, Any], page: Page
 ) -> Listing:
     """For a caller who may see evidence."""
-    return list_users(_graph(project, project.policy()), object, relation, form, context, page)
+    return list_users(_graph(project, project.policy()), object, relation, type, context, page)
 
 
 def visible_to(
-    project: Project, run: RunState, type: str, relation: str, page: Page, *, evidence: bool = True
+    project: Project, handle: RunHandle, type: str, relation: str, page: Page, evidence: bool = True
 ) -> Listing:
-    """What the run's own user is related to. `run` has just been read.
+    """What the run's own user is related to.
 
     Without `evidence` the caller may be the agent itself. It gets no paths, and only a relation
     that an operation in its scope asks for.
     """
-    policy = project.policy()
+    policy, run = project.policy(), fresh(project, handle)
     if not run.live(project.clock()):
         raise RefusedError("the run is over")
     if not (evidence or _in_scope(policy, run, type, relation)):

@@ -78,7 +78,9 @@ def list_objects(
     """Raises `InputError` for what the model lacks, and `EvaluationError` if it gives up."""
     goal, names = graph.model.type_rule(type, relation), (user, graph.nodes.wildcard(user))
     question = ("objects", user, relation, type)
-    found, ordered = _walked(graph, question, page, lambda: objects_of(graph.rows, names, type, goal))
+    found, ordered = _walked(
+        graph, question, page, lambda: objects_of(graph.rows, names, type, goal)
+    )
     proofs, pager = found.candidates, _Pager(ordered, page)
     while some := pager.take():
         graph.preload(user, [(relation, name) for name in some if proofs[name] is None])
@@ -100,7 +102,9 @@ def list_users(
     goal, (type, mark, userset) = graph.model.rule(object, relation), form.partition("#")
     graph.model.require(type, userset if mark else None)
     question = ("users", object, relation, form)
-    found, ordered = _walked(graph, question, page, lambda: users_of(graph.rows, object, goal, form))
+    found, ordered = _walked(
+        graph, question, page, lambda: users_of(graph.rows, object, goal, form)
+    )
     proofs, pager, wildcard = found.candidates, _Pager(ordered, page), f"{form}:*"
 
     def path_of(user: str) -> Proof:

@@ -87,7 +87,9 @@ class Parser:
         fix = "start with the two lines `model` and `schema 1.1`"
         self._skip_lines()
         if self._token == "module":
-            raise self._error("this is one module of a model", "name the fga.mod file that lists it")
+            raise self._error(
+                "this is one module of a model", "name the fga.mod file that lists it"
+            )
         self._expect("model", fix)
         self._end_line()
         self._expect("schema", fix)

@@ -131,9 +131,7 @@ def users_of(rows: RowCache, object: str, goal: Rule, form: str) -> Found:
             seen.add((rule, excluding, name))
             level.setdefault((rule, type, excluding), {})[name] = proof
 
-    def rows_of(
-        objects: dict[str, Proof], relation: str, type: str
-    ) -> Iterator[tuple[str, Proof]]:
+    def rows_of(objects: dict[str, Proof], relation: str, type: str) -> Iterator[tuple[str, Proof]]:
         for row in reader.read("object", [*objects], Slice.of_type(relation, type)):
             before = None if row.condition else objects[row.object]
             yield row.user, None if before is None else (*before, str(row))

@@ -5,13 +5,14 @@ from sayso.gate.admin.relationships import checked, edit_rows, store_rows
 from sayso.gate.project import Project
 from sayso.gate.remote import wire
 from sayso.relations.relationship import Relationship
+from sayso.server.api import listings
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
 from sayso.store.keys import Key
 
 
 def edit_relationships(asked: Asked[Key], body: wire.RowEdit) -> wire.RowCounts:
-    """Add and remove relationships. The change binds the very next call, on every replica."""
+    """Add and remove relationships. The change takes effect on the next call, on every replica."""
     project, by = asked.service.project, _writer(asked.caller)
     rows = _checked(project, body.add, "add")
     change = edit_rows(project, rows, [row.relationship() for row in body.remove], body.source, by)
@@ -41,4 +42,5 @@ def _checked(project: Project, rows: list[wire.Row], field: str) -> list[Relatio
 OPERATIONS = (
     Operation("POST /v1/relationships", Kind.APPLICATION, edit_relationships),
     Operation("PUT /v1/relationships", Kind.APPLICATION, sync_relationships),
+    *listings.OPERATIONS,
 )
