@@ -13,7 +13,7 @@ from sayso.base.shapes import error_at, fit
 from sayso.relations.files import read_relationships, relationships_from
 from sayso.relations.graph import Graph
 from sayso.relations.language import parse_model
-from sayso.relations.listing import Access, Listing, list_objects, list_users
+from sayso.relations.listing import Listing, Related, list_objects, list_users
 from sayso.relations.model import Model
 from sayso.relations.modules import read_model
 from sayso.relations.relationship import Relationship
@@ -172,7 +172,7 @@ def _users_listed(test: str, asked: _ListUsers, graph: Graph, line: int) -> Iter
         yield Outcome(name, "failed" if wrong else "passed", wrong, line)
 
 
-def _whole(listing: Listing) -> list[Access]:
+def _whole(listing: Listing) -> list[Related]:
     for name, cause in listing.unchecked.items():
         raise EvaluationError(f"for {name}, {cause}")
     return listing.entries

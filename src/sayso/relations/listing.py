@@ -20,7 +20,7 @@ _MOST_KEPT = 4
 _kept: WeakKeyDictionary[Step, dict[object, tuple[Found, list[str]]]] = WeakKeyDictionary()
 
 
-class Access(Struct, frozen=True, omit_defaults=True):
+class Related(Struct, frozen=True, omit_defaults=True):
     """A user who has the relation to an object, and the relationships that prove it."""
 
     user: str
@@ -38,7 +38,7 @@ class Access(Struct, frozen=True, omit_defaults=True):
 class Listing(Struct, frozen=True):
     """One page, sorted by name. Pass `next` as `after` for the following one."""
 
-    entries: list[Access]
+    entries: list[Related]
     next: str | None = None
     unchecked: dict[str, str] = {}
     """Names whose check failed, as when a condition lacks a value, each with the cause."""
@@ -55,7 +55,7 @@ LONGEST_PAGE = 10_000
 
 def gathered(fetch: Callable[[Page], Listing], wanted: Page) -> Listing:
     """The wanted page, put together from pages no longer than a server gives."""
-    entries: list[Access] = []
+    entries: list[Related] = []
     unchecked: dict[str, str] = {}
     after = wanted.after
     while True:
@@ -86,7 +86,7 @@ def list_objects(
         graph.preload(user, [(relation, name) for name in some if proofs[name] is None])
         for name in some:
             if path := proofs[name] or pager.settle(name, graph, user, relation, name, context):
-                pager.entries.append(Access(user, name, path))
+                pager.entries.append(Related(user, name, path))
     return pager.listing()
 
 
@@ -116,7 +116,7 @@ def list_users(
             # Being named only in a ban that does not apply is no reason to be listed by name.
             if not (public and user in found.excluding) and (path := path_of(user)):
                 barred = [each for each in ordered if not path_of(each)] if user == wildcard else []
-                pager.entries.append(Access(user, object, path, tuple(barred)))
+                pager.entries.append(Related(user, object, path, tuple(barred)))
     return pager.listing()
 
 
@@ -124,7 +124,7 @@ class _Pager:
     def __init__(self, ordered: list[str], page: Page) -> None:
         if page.limit is not None and page.limit < 1:
             raise InputError("a page holds at least one entry", "give a larger limit")
-        self.entries: list[Access] = []
+        self.entries: list[Related] = []
         self._unchecked: dict[str, str] = {}
         self._ordered, self._limit = ordered, page.limit or len(ordered)
         self._at = bisect_right(ordered, page.after) if page.after else 0
