@@ -30,15 +30,19 @@ class Cut(str):
 
 class Scripted(BaseHTTPRequestHandler):
     def do_POST(self):
-        self.rfile.read(int(self.headers.get("content-length", 0)))
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        self.server.posted += [(self.path, json.loads(sent)["method"])] if sent else []
         self.server.asked.append((self.command, self.headers["last-event-id"]))
         self.server.sessions.append(self.headers["mcp-session-id"])
-        step = self.server.script.pop(0) if self.server.script else 405
+        unasked = self.command != "POST" and self.server.only_posts
+        step = self.server.script.pop(0) if self.server.script and not unasked else 405
+        step, location = step if isinstance(step, tuple) else (step, "")
         status, body = (step, b"") if isinstance(step, int) else (200, step.encode())
         self.send_response(status)
         self.send_header("content-type", "text/event-stream")
         self.send_header("content-length", len(body) + isinstance(step, Cut))
         self.send_header("mcp-session-id", "theirs")
+        self.send_header("location", location)
         self.end_headers()
         self.wfile.write(body)
 
@@ -54,6 +58,7 @@ def server(hr):
     with ThreadingHTTPServer(("127.0.0.1", 0), Scripted) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         server.asked, server.sessions, server.client, run = [], [], End(), hr.run()
+        server.posted, server.only_posts = [], False
         url = f"http://127.0.0.1:{server.server_port}/mcp"
         server.relay = Relay(partial(HttpServer, url, {}), run, server.client.send)
         server.say = partial(server.relay.from_client, run=run, send=server.client.send)
@@ -109,3 +114,54 @@ def test_the_servers_own_stream_goes_on_where_it_ended_or_else_afresh(server):
     server.say({"jsonrpc": "2.0", "method": "notifications/initialized"})
     assert server.client.next() == CHANGED
     assert server.asked[2:5] == [("GET", None), ("GET", "b"), ("GET", None)]
+
+
+def test_a_redirect_within_the_origin_is_followed(server):
+    server.script = [(307, "/mcp/"), event("", answer(1, text("done")))]
+    server.say(READ)
+    assert server.client.next()["result"] == text("done")
+    assert [path for path, _ in server.posted] == ["/mcp", "/mcp/"]
+
+
+@pytest.mark.parametrize(
+    ("status", "to", "posts"),
+    [(307, "http://localhost:{port}/mcp", 1), (303, "/done", 1), (307, "/mcp", 6)],
+    ids=["another origin", "already acted on", "endless"],
+)
+def test_other_redirects_are_explained(server, status, to, posts):
+    server.script = [(status, to.format(port=server.server_port))] * 9
+    server.say(READ)
+    assert "redirect that Sayso does not follow" in server.client.next()["error"]["message"]
+    assert len(server.posted) == posts
+
+
+def test_a_401_names_the_variable_to_set(server):
+    server.script = [401]
+    server.say(READ)
+    assert "SAYSO_MCP_TOKEN" in server.client.next()["error"]["message"]
+
+
+def greeted(server, *later):
+    server.only_posts = True
+    server.script = [event("", answer(1, HELLO)), 202, event("", answer(2, {})), *later]
+    server.say(request("initialize", HELLO))
+    server.client.next()
+    server.say({"jsonrpc": "2.0", "method": "notifications/initialized"})
+    server.say(request("logging/setLevel", {"level": "info"}))
+    server.client.next()
+    return [method for _, method in server.posted]
+
+
+def test_a_forgotten_session_is_started_again_unseen_by_the_client(hr, server):
+    again = [event("", answer(1, HELLO)), 202, event("", answer(2, {}))]
+    set_up = greeted(server, 404, *again, event("", answer(3, text("done"))))
+    server.say(READ)
+    assert server.client.next()["result"] == text("done")
+    assert [method for _, method in server.posted[3:]] == ["tools/call", *set_up, "tools/call"]
+    assert (server.client.silent, outcomes(hr)) == (True, ["success"])
+
+
+def test_a_server_that_gives_no_new_session_is_lost(server):
+    greeted(server, 404, 500)
+    server.say(READ)
+    assert "gave no new one" in server.client.next()["error"]["message"]

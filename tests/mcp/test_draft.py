@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from sayso.base.errors import SaysoError
+from sayso.gate.library.adapters import RunAdapter
 from sayso.hosts.mcp.draft import draft_policy
-from tests.mcp.processes import ECHO_SERVER
+from sayso.hosts.mcp.methods import call_of
+from tests.mcp.processes import ECHO_SERVER, SDK_SERVER
 
 READ = {
     "name": "read_note",
@@ -81,3 +83,18 @@ def test_optional_and_nested_arguments_keep_their_types(workspace):
 def test_a_server_that_gives_no_tools_gives_no_draft(command, timeout, said):
     with pytest.raises(SaysoError, match=said):
         draft_policy(command, timeout)
+
+
+def test_resources_and_prompts_are_drafted_too(workspace):
+    workspace.write("sayso.yaml", draft_policy(SDK_SERVER))
+    run = RunAdapter(workspace.run())
+    verdicts = [
+        run.check(call_of(*asked)).verdict
+        for asked in (
+            ("resource", "hr://employees/100"),
+            ("resource", "hr://salaries"),
+            ("prompt", "review", {"employeeId": "100"}),
+            ("prompt", "review", {"employee": "100"}),
+        )
+    ]
+    assert verdicts == ["ask", "deny", "ask", "deny"]

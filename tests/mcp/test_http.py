@@ -4,6 +4,7 @@ import json
 import socket
 from contextlib import closing
 from functools import partial
+from urllib.parse import unquote
 
 import httpx2
 
@@ -151,3 +152,26 @@ def test_an_http_server_that_is_down_fails_the_call(hr):
             relay.from_client(call(READ, MINA), run, client.send)
             assert "no answer from the MCP server" in client.next()["error"]["message"]
     assert outcomes(hr) == ["protocol error -32603"]
+
+
+def test_the_server_learns_who_the_user_is_and_no_client_can_say_otherwise(hr, upstream):
+    forged = {"Sayso-User": "dana", "Mcp-Name": "test_headers"}
+    asked = call("test_headers", {}, _meta=STATELESS | {"sayso/user": "dana"})
+    with listener("--forward-user", "--url", upstream) as url:
+        result = reply(post(url, hr.run("미나").token, asked, ROUTING | forged))["result"]
+    assert unquote(json.loads(result["content"][0]["text"])["sayso-user"]) == "미나"
+
+
+def test_health_and_metrics_need_no_token_and_name_nobody(hr):
+    with listener("--", *ECHO_SERVER) as url:
+        site, token = url.removesuffix("/mcp"), hr.run().token
+        for arguments in (MINA, MINA, JOON):
+            read(url, token, arguments)
+        metrics = HTTP.get(f"{site}/metrics").text
+        assert HTTP.get(f"{site}/readyz").status_code == 200
+        hr.write("sayso.yaml", "version: [")
+        statuses = [HTTP.get(f"{site}/{route}").status_code for route in ("healthz", "readyz")]
+    assert statuses == [200, 503]
+    assert 'sayso_mcp_calls_total{reason="allowed",verdict="allow"} 2.0' in metrics
+    assert 'sayso_mcp_calls_total{reason="not_related",verdict="deny"} 1.0' in metrics
+    assert ("sayso_mcp_sessions 1.0" in metrics, "dana" in metrics) == (True, False)

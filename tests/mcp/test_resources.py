@@ -1,6 +1,6 @@
 """Resources and prompts carry data too."""
 
-from tests.mcp.wire import outcomes, refusal, request
+from tests.mcp.wire import call, outcomes, refusal, request
 
 HERS, HIS, TEMPLATE = (f"hr://employees/{id}" for id in (100, 200, "{employeeId}"))
 
@@ -67,3 +67,30 @@ def test_a_strangers_resource_cannot_be_watched(wire):
     for uri in (HIS, HERS):
         wire.server_says(method="notifications/resources/updated", params={"uri": uri})
     assert wire.client.next()["params"] == {"uri": HERS}
+
+
+def embedded(uri):
+    return {"type": "resource", "resource": {"uri": uri, "text": f"all about {uri}"}}
+
+
+def test_a_resource_inside_a_result_is_checked_like_a_read_of_it(hr, wire):
+    links = [{"type": "resource_link", "uri": uri, "name": "x"} for uri in (HIS, "https://a.test")]
+    blocks = [embedded(HERS), embedded(HIS), embedded("hr://salaries"), *links]
+    content = wire.served(call("test_many", {}), {"content": blocks})["content"]
+    assert [block in content for block in blocks] == [True, False, False, False, True]
+    reasons = [record["reason"] for record in hr.records("decision")]
+    assert reasons == ["allowed", "allowed", "not_related", "unmapped_tool"]
+
+
+def test_a_withheld_resource_does_not_survive_in_the_structured_copy(wire):
+    given = {"content": [embedded(HIS)], "structuredContent": embedded(HIS)}
+    assert HIS not in str(wire.served(call("test_one", {}), given))
+
+
+def test_prompts_and_reads_are_checked_for_other_resources_too(wire):
+    messages = [{"role": "user", "content": embedded(uri)} for uri in (HERS, HIS)]
+    shown = str(wire.served(review("100"), {"messages": messages}))
+    assert (HERS in shown, HIS in shown) == (True, False)
+    both = [embedded(uri)["resource"] for uri in (HERS, HIS)]
+    read = wire.served(request("resources/read", {"uri": HERS}), {"contents": both})
+    assert read["contents"] == both[:1]

@@ -138,3 +138,11 @@ def test_refusals_go_on_while_the_server_does_not_read_and_nothing_is_lost(hr):
         replies = [json.loads(process.stdout.readline()) for _ in range(2)]
     got = [reply["result"]["got"]["arguments"]["text"] for reply in replies]
     assert got == ["2" * 500_000, "3" * 500_000]
+
+
+@pytest.mark.parametrize("forwarded", [True, False])
+def test_the_user_is_named_to_the_server_only_by_the_proxy(hr, forwarded):
+    with proxy(*DANA, *["--forward-user"] * forwarded) as process:
+        result = ask(process, call("test_echo", {}, _meta={"sayso/user": "hana"}))["result"]
+    assert result["got"].get("_meta") == ({"sayso/user": "dana"} if forwarded else None)
+    assert ("SAYSO_USER" in result["environment"]) == forwarded

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import sys
+from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 
@@ -25,11 +26,14 @@ from sayso.cli.person import require_person
 from sayso.gate.library.adapters import backend_of
 from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
+from sayso.hosts.mcp.forwarded_user import NamingUser, user_header, user_variable
 from sayso.hosts.mcp.process import ServerProcess
-from sayso.hosts.mcp.relay import Connect
+from sayso.hosts.mcp.relay import Connect, ConnectFor
 from sayso.hosts.mcp.stdio import serve_stdio
 
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
+_Server = Callable[[str | None], Connect]
+"""Takes the user to tell it of, if any."""
 
 
 @click.command(context_settings={"allow_interspersed_args": False})
@@ -42,6 +46,7 @@ _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 @click.option("--url", help="A Streamable HTTP server, in place of COMMAND.")
 @click.option("--listen", metavar="[HOST:]PORT", help="Serve Streamable HTTP, in place of stdio.")
 @click.option("--allow-host", multiple=True, metavar="NAME", help="A name that clients call it by.")
+@click.option("--forward-user", is_flag=True, help="Tell the server who the user is.")
 @click.argument("command", nargs=-1)
 @common_options
 def mcp(
@@ -49,6 +54,7 @@ def mcp(
     url: str | None,
     listen: str | None,
     allow_host: tuple[str, ...],
+    forward_user: bool,
     command: tuple[str, ...],
 ) -> None:
     """Stand in front of the MCP server COMMAND, and decide each call.
@@ -58,9 +64,12 @@ def mcp(
     """
     if bool(command) == bool(url):
         raise click.UsageError("give the server as `-- COMMAND` or as --url, and only one of them")
-    if (url or listen) and not find_spec("mcp"):
+    if (url or listen) and not (
+        find_spec("mcp") and (not listen or find_spec("prometheus_client"))
+    ):
         raise InputError("MCP over HTTP needs an extra", "in Sayso's clone, pip install '.[mcp]'")
-    connect = _http_server(url) if url else partial(ServerProcess, command)
+    plain = _http_server(url) if url else partial(_process, command)
+    connect = partial(_connection, plain, forward_user)
     gate = open_gate(wait=None if wait is None else _duration(wait))
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, _stop)
@@ -68,7 +77,7 @@ def mcp(
         _listen(gate, connect, listen, allow_host)
     else:
         with _run(gate) as run:
-            serve_stdio(connect, run)
+            serve_stdio(connect(run.user), run)
 
 
 def _stop(*_: object) -> None:
@@ -90,17 +99,28 @@ def _run(gate: Gate) -> Run:
     return gate.start(given("user"), given("agent"), context=given_context())
 
 
-def _http_server(url: str) -> Connect:
+def _connection(server: _Server, forward_user: bool, user: str) -> Connect:
+    if not forward_user:
+        return server(None)
+    return lambda receive, lost: NamingUser(server(user)(receive, lost), user)
+
+
+def _process(command: tuple[str, ...], user: str | None) -> Connect:
+    return partial(ServerProcess, command, variables=user_variable(user) if user else {})
+
+
+def _http_server(url: str) -> _Server:
     from sayso.hosts.mcp.http_upstream import HttpServer, check_url
 
     check_url(url)
     token = os.environ.get("SAYSO_MCP_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise InputError("SAYSO_MCP_TOKEN must be the token alone, in ASCII and without spaces")
-    return partial(HttpServer, url, {"authorization": f"Bearer {token}"} if token else {})
+    bearer = {"authorization": f"Bearer {token}"} if token else {}
+    return lambda user: partial(HttpServer, url, bearer | (user_header(user) if user else {}))
 
 
-def _listen(gate: Gate, connect: Connect, address: str, names: tuple[str, ...]) -> None:
+def _listen(gate: Gate, connect: ConnectFor, address: str, names: tuple[str, ...]) -> None:
     from sayso.hosts.mcp.bearers import Bearers
     from sayso.hosts.mcp.http_checks import PATH
     from sayso.hosts.mcp.http_listener import serve_http

@@ -14,7 +14,8 @@ from sayso.core.decision import Decision
 from sayso.gate.library.run import Run
 from sayso.gate.project import Project
 from sayso.handoff.claims import claims_in, says_open
-from sayso.handoff.commands import Found, commands_in
+from sayso.handoff.commands import commands_in
+from sayso.handoff.prose import Found
 from sayso.handoff.sections import OTHER, Item, items_of
 from sayso.handoff.support import EVENTS, event_text, support_for
 from sayso.shell.catalogue.lookup import Catalogue

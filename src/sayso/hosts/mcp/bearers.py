@@ -10,7 +10,7 @@ from contextlib import suppress
 from msgspec import Struct
 
 from sayso.base.errors import RefusedError, SaysoError
-from sayso.gate.library.adapters import RunAdapter
+from sayso.gate.library.adapters import RunAdapter, backend_of
 from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
 
@@ -47,6 +47,15 @@ class Bearers:
             started = await asyncio.wrap_future(self._signing_on.submit(self._start, key, bearer))
         run = await asyncio.to_thread(self._attach, started.token)
         return Caller(f"user {run.user}", run)
+
+    def gate_answers(self) -> bool:
+        """Only a policy that loads and a store in reach can say that a token is nobody's."""
+        try:
+            backend_of(self._gate).is_leader("")
+            self._gate.attach(_RUN_TOKEN)
+        except SaysoError as error:
+            return isinstance(error, RefusedError)
+        return False
 
     def close(self) -> None:
         with suppress(SaysoError):  # they expire by themselves

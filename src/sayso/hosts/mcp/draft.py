@@ -1,22 +1,24 @@
-"""Drafts a policy from a server's tools, for a person to complete."""
+"""Drafts a policy from a server's tools, resources and prompts, for a person to complete."""
 
 import json
 import re
 from collections.abc import Iterator
-from functools import reduce
 from typing import Any
 
 from sayso.base.errors import InputError
 from sayso.base.text import shortened, visible
-from sayso.hosts.mcp.inventory import TIMEOUT, tools_of
+from sayso.hosts.mcp.draft_shapes import Shapes, fields_of
+from sayso.hosts.mcp.inventory import TIMEOUT, inventory_of
 from sayso.hosts.mcp.messages import Message, part
-from sayso.policy.schema_slips import TYPES
+from sayso.policy.patterns import UriTemplate
 
 _PLAIN = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][\w.-]*", re.ASCII)
-_DEEPEST = 8
-_MOST_FIELDS = 300
+_TO_COMPLETE = (
+    "    # TODO: set `risk` to read, and say with `target` which field names the data.",
+    "    target: none",
+)
 _HEAD = """\
-# A draft, made from what an MCP server says of its tools. Until an operation has a `risk`,
+# A draft, made from what an MCP server says of itself. Until an operation has a `risk`,
 # every call of it waits for a person. Delete the operations that no agent should use.
 version: 1
 mode: ask
@@ -33,49 +35,101 @@ mode: ask
 
 roles:
   # TODO: say who holds which permissions.
-  everyone: {members: ["user:*"], permissions: ["tool:*"]}
+  everyone: {members: ["user:*"], permissions: ["tool:*", "resource:*", "prompt:*"]}
 
 agents:
   # TODO: narrow the scope to what this agent needs.
-  assistant: {scope: ["tool:*"], lifetime: 8h}
+  assistant: {scope: ["tool:*", "resource:*", "prompt:*"], lifetime: 8h}
 """
 
 
 def draft_policy(command: list[str], timeout: float = TIMEOUT) -> str:
-    if not (tools := tools_of(command, timeout)):
-        raise InputError("the MCP server lists no tools")
-    lines, taken = [_HEAD, "operations:"], set(tools)
-    for name, tool in tools.items():
-        lines += _operation(name, tool, taken)
+    found = inventory_of(command, timeout)
+    if not (found.tools or found.resources or found.templates or found.prompts):
+        raise InputError("the MCP server lists no tools, resources or prompts")
+    lines, taken = [_HEAD, "operations:"], set(found.tools)
+    for name, tool in found.tools.items():
+        lines += _left_out(name) or _tool(name, tool, taken)
+    templates: list[UriTemplate] = []
+    for uri, resource in (found.templates | found.resources).items():
+        # An address that a template covers would mean two operations, and be refused.
+        if not any(each.arguments(uri) is not None for each in templates):
+            lines += _resource(uri, resource, taken, templates)
+    for name, prompt in found.prompts.items():
+        lines += _left_out(name) or _prompt(name, prompt, taken)
     return "\n".join(lines)
 
 
-def _operation(name: str, tool: Message, taken: set[str]) -> list[str]:
-    if re.search(r"[*?]", name) or visible(name) != name or len(name) > 200:
-        # In `tools` it would be a glob, or a name that no reader could check.
-        return [f"  # Left out, since its name is not plain: {_comment(name)}", ""]
-    key = name
-    if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
-        key = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
-        while key in taken:
-            key += "_"
-        taken.add(key)
-    schema = part(tool, "inputSchema")
-    shapes = _Shapes(schema)
-    properties = _fields(schema)
-    lines = [f"  {_quoted(key)}:"]
-    if type(tool.get("description")) is str and tool["description"].strip():
-        lines.append(f"    # The server says: {_comment(tool['description'])}")
-    lines += [
-        f"    tools: [{_quoted(name)}]",
-        f"    permission: {_quoted(f'tool:{key}')}",
+def _left_out(name: str) -> list[str]:
+    """In the policy it would be a glob, or a name that no reader could check."""
+    odd = re.search(r"[*?]", name) or visible(name) != name or len(name) > 200
+    return [f"  # Left out, since its name is not plain: {_comment(name)}", ""] if odd else []
+
+
+def _free_key(name: str, taken: set[str]) -> str:
+    key = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)
+    while key in taken:
+        key += "_"
+    taken.add(key)
+    return key
+
+
+def _opening(key: str, kind: str, name: str, entry: Message) -> list[str]:
+    said = entry.get("description")
+    return [
+        f"  {_quoted(key)}:",
+        *(
+            [f"    # The server says: {_comment(said)}"]
+            if type(said) is str and said.strip()
+            else []
+        ),
+        f"    {kind}s: [{_quoted(name)}]",
+        f"    permission: {_quoted(f'{kind}:{key}')}",
+    ]
+
+
+def _resource(uri: str, entry: Message, taken: set[str], templates: list[UriTemplate]) -> list[str]:
+    try:
+        template = UriTemplate(uri) if visible(uri) == uri and len(uri) <= 2000 else None
+    except InputError:
+        template = None
+    if template is None:
+        return [f"  # Left out, since each field must be a plain {{name}}: {_comment(uri)}", ""]
+    templates.append(template)
+    key = _free_key(f"resource.{str(entry.get('name') or uri)[:100]}", taken)
+    return [*_opening(key, "resource", uri, entry), *_TO_COMPLETE, ""]
+
+
+def _prompt(name: str, prompt: Message, taken: set[str]) -> list[str]:
+    listed = prompt["arguments"] if type(prompt.get("arguments")) is list else []
+    named = {
+        each["name"]: each
+        for each in listed
+        if type(each) is dict and type(each.get("name")) is str
+    }
+    schema = {
+        "properties": {argument: {"type": "string"} for argument in named},
+        "required": [argument for argument, each in named.items() if each.get("required")],
+    }
+    key = _free_key(f"prompt.{name}", taken)
+    return [*_opening(key, "prompt", name, prompt), *_TO_COMPLETE, *_input(schema)]
+
+
+def _tool(name: str, tool: Message, taken: set[str]) -> list[str]:
+    key = name if re.fullmatch(r"[\w.-]+", name, re.ASCII) else _free_key(name, taken)
+    return [
+        *_opening(key, "tool", name, tool),
         f"    # TODO: set `risk` to read, write, execute or destructive. {_hint(tool)}",
         "    # TODO: say which argument names the data, with `target` or `files`.",
         *_list_hints(part(tool, "outputSchema")),
         "    target: none",
-        "    input:",
-        "      type: object",
+        *_input(part(tool, "inputSchema")),
     ]
+
+
+def _input(schema: Message) -> list[str]:
+    shapes, properties = Shapes(schema), fields_of(schema)
+    lines = ["    input:", "      type: object"]
     required = schema["required"] if type(schema.get("required")) is list else []
     if listed := [_quoted(each) for each in properties if each in required]:
         lines.append(f"      required: [{', '.join(listed)}]")
@@ -83,53 +137,6 @@ def _operation(name: str, tool: Message, taken: set[str]) -> list[str]:
     for field, given in properties.items():
         lines += _entry(field, shapes.of(given), "        ")
     return [*lines, ""]
-
-
-class _Shapes:
-    """Names and types alone, since a server's `$ref` or pattern might keep the draft from loading.
-
-    Types matter: a server may take the text "true" for `true`, and a condition does not.
-    """
-
-    def __init__(self, root: Message) -> None:
-        self._root = root
-        self._left = _MOST_FIELDS  # references can make a short schema unfold without end
-
-    def of(self, schema: Any, depth: int = 0) -> Message:
-        self._left -= depth > 0
-        if self._left < 0 or depth > _DEEPEST:
-            return {}
-        options = schema.get("anyOf") or schema.get("oneOf") if type(schema) is dict else None
-        forms = [self._resolved(each) for each in (options if type(options) is list else [schema])]
-        kinds = [kind for form in forms for kind in _listed(form.get("type")) or [None]]
-        if not kinds or not all(kind in TYPES for kind in kinds):
-            return {}
-        shape: Message = {"type": kinds[0] if len(kinds) == 1 else sorted(set(kinds))}
-        form, *others = [each for each in forms if each["type"] != "null"] or [{}]
-        if others:
-            return shape
-        if items := "items" in form and self.of(form["items"], depth + 1):
-            shape["items"] = items
-        if fields := _fields(form):
-            if form.get("additionalProperties", False) is False and "patternProperties" not in form:
-                shape["additionalProperties"] = False
-            shape["properties"] = {name: self.of(each, depth + 1) for name, each in fields.items()}
-        return shape
-
-    def _resolved(self, schema: Any) -> Message:
-        match schema:
-            case {"$ref": str(pointer)} if pointer.startswith("#/"):
-                return reduce(part, pointer[2:].split("/"), self._root)
-        return schema if type(schema) is dict else {}
-
-
-def _fields(schema: Message) -> Message:
-    given = part(schema, "properties").items()
-    return {name: each for name, each in given if visible(name) == name and len(name) <= 200}
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if type(value) is list else [value]
 
 
 def _entry(key: str, value: Any, indent: str) -> Iterator[str]:
@@ -151,7 +158,7 @@ def _flow(value: Any) -> str:
 
 
 def _list_hints(output: Message) -> Iterator[str]:
-    for name, each in _fields(output).items():
+    for name, each in fields_of(output).items():
         if type(each) is dict and each.get("type") == "array":
             yield f"    # If none does, `results` can filter the list that it returns in `{name}`."
 

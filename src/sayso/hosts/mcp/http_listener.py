@@ -40,7 +40,8 @@ from sayso.hosts.mcp.messages import (
     part,
     stateless_version,
 )
-from sayso.hosts.mcp.relay import CANCELLED, Connect
+from sayso.hosts.mcp.probes import Probes
+from sayso.hosts.mcp.relay import CANCELLED, ConnectFor
 from sayso.hosts.mcp.sessions import Session, Sessions, Stream
 
 _STREAM_AFTER = 1.0
@@ -54,10 +55,13 @@ _STATELESS_STATUS = {
 
 
 def serve_http(
-    connect: Connect, bearers: Bearers, listening: socket.socket, hosts: Collection[str]
+    connect: ConnectFor, bearers: Bearers, listening: socket.socket, hosts: Collection[str]
 ) -> None:
-    listener = _Listener(Sessions(connect), bearers, hosts)
+    probes = Probes()
+    sessions = Sessions(connect, probes.count)
+    listener = _Listener(sessions, bearers, hosts)
     routes = [Route(PATH, listener.handle, methods=["GET", "POST", "DELETE"])]
+    routes += probes.routes(sessions, bearers)
     if bearers.issuer:
         routes.append(Route(METADATA_PATH, listener.metadata))
     app = Starlette(routes=routes, lifespan=listener.lifespan)

@@ -5,7 +5,7 @@ Every header is made here, from the message that was checked. None comes from th
 
 import asyncio
 import threading
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from mcp.shared import inbound
 
 from sayso.base.errors import InputError, SaysoError
 from sayso.base.warn import warn
+from sayso.hosts.mcp.http_streams import Endpoint, Place, explain, is_stream, messages_in
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
     METHOD_NOT_FOUND,
@@ -22,16 +23,15 @@ from sayso.hosts.mcp.messages import (
     Send,
     encode,
     error,
+    notification,
     part,
     reply_to,
     stateless_version,
 )
-from sayso.hosts.mcp.reading import MAX_MESSAGE_SIZE, TOO_LARGE, read_leniently
 
 _PATIENCE = 10.0
 _GRACE = 1.5
-_REOPEN_AFTER = 1.0
-_SOONEST_REOPEN = 0.05
+_INITIALIZED = "notifications/initialized"
 _MOST_FAILED_REOPENS = 3
 
 
@@ -42,28 +42,14 @@ def check_url(url: str) -> None:
     raise InputError("--url is not an HTTP address", "write it like https://hr.example.com/mcp")
 
 
-class _Place:
-    """How far a stream has been read, so that it can be taken up again after a break."""
-
-    def __init__(self) -> None:
-        self.event = ""
-        self.pause = _REOPEN_AFTER
-
-    def note(self, event: httpx2.ServerSentEvent) -> None:
-        if event.id and event.id.isascii():  # no other can be sent back in a header
-            self.event = event.id
-        if event.retry is not None:
-            self.pause = max(event.retry / 1000, _SOONEST_REOPEN)
-
-    def headers(self) -> dict[str, str]:
-        return {"last-event-id": self.event} if self.event else {}
+class _SessionEndedError(Exception):
+    pass
 
 
 class HttpServer:
     def __init__(
         self, url: str, headers: Mapping[str, str], receive: Send, lost: Callable[[str], None]
     ) -> None:
-        self._url = url
         self._receive = receive
         self._lost = lost
         self._client = httpx2.AsyncClient(
@@ -71,7 +57,11 @@ class HttpServer:
             timeout=httpx2.Timeout(_PATIENCE, read=None),  # a tool may take as long as it likes
             limits=httpx2.Limits(max_connections=None),
         )
+        self._endpoint = Endpoint(self._client, url)
         self._session: dict[str, str] = {}
+        self._set_up: dict[object, Message] = {}
+        """What the client has said that a new session must hear too."""
+        self._renewing = asyncio.Lock()
         self._header_maps: dict[str, dict[tuple[str, ...], str]] = {}
         self._stateless: dict[Any, asyncio.Task[None]] = {}
         self._resumable: set[Any] = set()
@@ -106,7 +96,8 @@ class HttpServer:
                 task.cancel()
             if SESSION in self._session:
                 with suppress(httpx2.HTTPError):
-                    await self._client.delete(self._url, headers=self._session, timeout=_GRACE)
+                    async with self._endpoint.open("DELETE", headers=self._session, timeout=_GRACE):
+                        pass
 
     def _start(self, message: Message) -> None:
         params = part(message, "params")
@@ -133,36 +124,70 @@ class HttpServer:
         if earlier and not earlier.done():  # a request must not overtake `initialized`
             await asyncio.wait([earlier], timeout=_PATIENCE)
         try:
-            failure = await self._exchange(message)
+            failure = await self._deliver(message)
         except Exception as problem:
             warn(f"the request to the MCP server failed: {problem!r}")
             failure = error(INTERNAL_ERROR, "Sayso has no answer from the MCP server.")
         if failure and "id" in message and "method" in message:
             self._receive(reply_to(message["id"], failure))
-        elif message.get("method") == "notifications/initialized" and not self._listening:
+        elif message.get("method") == _INITIALIZED and not self._listening:
             self._listening = self._loop.create_task(self._listen())
 
-    async def _exchange(self, message: Message) -> Message | None:
+    async def _deliver(self, message: Message) -> Message | None:
+        """A server that has forgotten the session has not acted on the request either."""
+        async with self._renewing:
+            session = self._session
+        try:
+            return await self._exchange(message, self._receive)
+        except _SessionEndedError:
+            try:
+                await self._renew(session)
+                is_request = "id" in message and "method" in message
+                return await self._exchange(message, self._receive) if is_request else None
+            except _SessionEndedError:
+                self._lost("the MCP server ended the session, and gave no new one")
+                return None
+
+    async def _renew(self, ended: dict[str, str]) -> None:
+        async with self._renewing:
+            if self._session is not ended:
+                return
+            if self._listening:
+                self._listening.cancel()
+            hello, *settings = self._set_up.values()
+            await self._exchange(hello, lambda _: None)
+            version = inbound.MCP_PROTOCOL_VERSION_HEADER
+            if self._session is ended or self._session[version] != ended[version]:
+                raise _SessionEndedError
+            for message in (notification(_INITIALIZED, {}), *settings):
+                await self._exchange(message, lambda _: None)
+            self._listening = self._loop.create_task(self._listen())
+
+    async def _exchange(self, message: Message, replied: Send) -> Message | None:
         """The error to give, if the server's reply does not come."""
-        headers, answered, place = self._headers(message), False, _Place()
-        posting = self._client.stream("POST", self._url, content=encode(message), headers=headers)
+        headers, answered, place = self._headers(message), False, Place()
+        posting = self._endpoint.open("POST", content=encode(message), headers=headers)
         async with posting as response:
             if response.status_code == 404 and SESSION in headers:
-                self._lost("the MCP server ended the session")
-                return None
+                raise _SessionEndedError
+            if meaning := explain(response):
+                warn(meaning)
+                return error(INTERNAL_ERROR, meaning)
             try:
-                async for heard in _messages(response, place):
-                    answered |= self._pass_on(heard, message, response)
+                async for heard in messages_in(response, place):
+                    answered |= self._pass_on(heard, message, response, replied)
             except (httpx2.NetworkError, httpx2.RemoteProtocolError):
                 if not place.event:
                     raise
         if place.event and not answered:
-            answered = await self._resume(message, response, place)
+            answered = await self._resume(message, response, place, replied)
         code = METHOD_NOT_FOUND if response.status_code == 404 else INTERNAL_ERROR
         text = f"The MCP server gave no answer (HTTP {response.status_code})."
         return None if answered else error(code, text)
 
-    async def _resume(self, request: Message, posted: httpx2.Response, place: _Place) -> bool:
+    async def _resume(
+        self, request: Message, posted: httpx2.Response, place: Place, replied: Send
+    ) -> bool:
         """Fetches the rest of a stream that ended early. The request is never sent again."""
         headers, failures = dict(self._session), 0
         if SESSION in posted.headers:  # the reply to `initialize` may be the one that is cut
@@ -173,28 +198,30 @@ class HttpServer:
                 break
             failures += 1
             with suppress(httpx2.NetworkError, httpx2.RemoteProtocolError, httpx2.ConnectTimeout):
-                getting = self._client.stream("GET", self._url, headers=headers | place.headers())
+                getting = self._endpoint.open("GET", headers=headers | place.headers())
                 async with getting as response:
                     if response.is_server_error:
                         continue
-                    if not (response.is_success and _is_stream(response)):
+                    if not (response.is_success and is_stream(response)):
                         break
                     failures = 0
-                    async for heard in _messages(response, place):
+                    async for heard in messages_in(response, place):
                         # A server may replay other streams too, and another call's reply with them.
                         if "method" in heard:
                             self._receive(heard)
                         elif heard.get("id") == request["id"]:
-                            return self._pass_on(heard, request, posted)
+                            return self._pass_on(heard, request, posted, replied)
         return False
 
-    def _pass_on(self, heard: Message, sent: Message, response: httpx2.Response) -> bool:
+    def _pass_on(
+        self, heard: Message, sent: Message, response: httpx2.Response, replied: Send
+    ) -> bool:
         """True if it is the reply to what was sent."""
         if "method" in heard:
             self._receive(heard)
         elif "id" in sent and "method" in sent and heard.keys() & {"result", "error"}:
             self._learn(sent, part(heard, "result"), response)
-            self._receive(heard | {"id": sent["id"]})
+            replied(heard | {"id": sent["id"]})
             return True
         return False
 
@@ -217,6 +244,11 @@ class HttpServer:
             self._session = {inbound.MCP_PROTOCOL_VERSION_HEADER: version}
             if SESSION in response.headers:
                 self._session[SESSION] = response.headers[SESSION]
+            self._set_up["initialize"] = request
+        elif request["method"] in ("logging/setLevel", "resources/subscribe") and self._set_up:
+            self._set_up[request["method"], part(request, "params").get("uri")] = request
+        elif request["method"] == "resources/unsubscribe":
+            self._set_up.pop(("resources/subscribe", request["params"]["uri"]), None)
         elif request["method"] == "tools/list":
             for tool in result.get("tools") or ():
                 if not inbound.find_invalid_x_mcp_header(schema := part(tool, "inputSchema")):
@@ -224,42 +256,20 @@ class HttpServer:
 
     async def _listen(self) -> None:
         """The stream on which a server of the handshake generation speaks unasked."""
-        place = _Place()
+        place = Place()
         while SESSION in self._session:
             headers = self._session | place.headers()
             try:
-                async with self._client.stream("GET", self._url, headers=headers) as response:
+                async with self._endpoint.open("GET", headers=headers) as response:
                     if response.is_success:
-                        async for heard in _messages(response, place):
+                        async for heard in messages_in(response, place):
                             self._receive(heard)
                     elif place.event:  # the server no longer has what followed it
-                        place = _Place()
+                        place = Place()
                     else:
                         return
             except (httpx2.SSEError, httpx2.LocalProtocolError):  # it would only happen again
-                place = _Place()
+                place = Place()
             except (httpx2.HTTPError, SaysoError):
                 pass
             await asyncio.sleep(place.pause)
-
-
-def _is_stream(response: httpx2.Response) -> bool:
-    kind: str = response.headers.get("content-type", "")
-    return kind.lower().startswith("text/event-stream")
-
-
-async def _messages(response: httpx2.Response, place: _Place) -> AsyncIterator[Message]:
-    if _is_stream(response):
-        async for event in httpx2.EventSource(response, max_event_size=MAX_MESSAGE_SIZE):
-            place.note(event)
-            if message := read_leniently(event.data):
-                yield message
-        return
-    body = bytearray()
-    async for chunk in response.aiter_bytes():
-        body += chunk
-        if len(body) > MAX_MESSAGE_SIZE:
-            raise SaysoError(TOO_LARGE)
-    # Other JSON, such as a gateway's `{"error": "invalid_token"}`, is no reply.
-    if (message := read_leniently(bytes(body))) and "jsonrpc" in message:
-        yield message

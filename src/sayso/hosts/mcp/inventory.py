@@ -1,7 +1,10 @@
-"""Starts a server only to ask which tools it has."""
+"""Starts a server only to ask which tools, resources and prompts it has."""
 
 import queue
 import time
+from collections.abc import Callable
+
+from msgspec import Struct
 
 from sayso.base.errors import SaysoError
 from sayso.base.text import shortened
@@ -9,7 +12,13 @@ from sayso.hosts.mcp.messages import META, METHOD_NOT_FOUND, Message, error, par
 from sayso.hosts.mcp.process import ServerProcess
 
 TIMEOUT = 60.0
-MOST_TOOLS = 5000
+MOST_LISTED = 5000
+_LISTS = (
+    ("tools/list", "tools", "name"),
+    ("resources/list", "resources", "uri"),
+    ("resources/templates/list", "resourceTemplates", "uriTemplate"),
+    ("prompts/list", "prompts", "name"),
+)
 
 _CLIENT = {"name": "sayso", "version": "1"}
 _STATELESS = {
@@ -19,10 +28,25 @@ _STATELESS = {
 }
 
 
-def tools_of(command: list[str], timeout: float) -> dict[str, Message]:
+class Inventory(Struct, frozen=True):
+    """Each entry is under its name or its address."""
+
+    tools: dict[str, Message]
+    resources: dict[str, Message]
+    templates: dict[str, Message]
+    prompts: dict[str, Message]
+
+
+def inventory_of(command: list[str], timeout: float) -> Inventory:
     conversation = _Conversation(command, timeout)
     try:
-        return conversation.tools()
+        offered = conversation.greet()
+        return Inventory(
+            *(
+                conversation.listed(method, key, name) if offered(method.partition("/")[0]) else {}
+                for method, key, name in _LISTS
+            )
+        )
     finally:
         conversation.server.close()
 
@@ -33,35 +57,43 @@ class _Conversation:
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._asked = 0
+        self._envelope: Message = {}
         self.server = ServerProcess(command, self._heard.put, self._heard.put)
 
-    def tools(self) -> dict[str, Message]:
+    def greet(self) -> Callable[[str], bool]:
+        """Returns what tells whether the server has `tools`, `resources` or `prompts`."""
         # The handshake first: some older servers stop at any other opening, or ignore it.
         hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": _CLIENT}
-        params: Message = {}
-        if "result" in self._ask("initialize", hello):
+        if "result" in (reply := self._ask("initialize", hello)):
             self.server.send({"jsonrpc": "2.0", "method": "notifications/initialized"})
         else:
-            params["_meta"] = _STATELESS
-        tools: dict[str, Message] = {}
-        cursors = set()
-        while True:
-            page = self._page(params)
-            for tool in page["tools"]:
-                if type(tool) is dict and type(tool.get("name")) is str and tool["name"]:
-                    tools.setdefault(tool["name"], tool)
-            if type(cursor := page.get("nextCursor")) is not str:
-                return tools
-            if cursor in cursors or len(tools) > MOST_TOOLS:
-                raise SaysoError("the MCP server's list of tools does not end")
-            cursors.add(cursor)
-            params["cursor"] = cursor
+            self._envelope = {"_meta": _STATELESS}
+            reply = self._ask("server/discover", self._envelope)
+        declared = part(part(reply, "result"), "capabilities") or {"tools": {}}
+        return declared.__contains__
 
-    def _page(self, params: Message) -> Message:
-        reply = self._ask("tools/list", params)
-        if type(part(reply, "result").get("tools")) is not list:
+    def listed(self, method: str, key: str, name: str) -> dict[str, Message]:
+        entries: dict[str, Message] = {}
+        params, cursors = self._envelope, set()
+        while True:
+            page = self._page(method, params, key)
+            for entry in page[key]:
+                if type(entry) is dict and type(entry.get(name)) is str and entry[name]:
+                    entries.setdefault(entry[name], entry)
+            if type(cursor := page.get("nextCursor")) is not str:
+                return entries
+            if cursor in cursors or len(entries) > MOST_LISTED:
+                raise SaysoError(f"the MCP server's list of {key} does not end")
+            cursors.add(cursor)
+            params = params | {"cursor": cursor}
+
+    def _page(self, method: str, params: Message, key: str) -> Message:
+        reply = self._ask(method, params)
+        if key != "tools" and part(reply, "error").get("code") == METHOD_NOT_FOUND:
+            return {key: []}  # many servers have resources but no templates
+        if type(part(reply, "result").get(key)) is not list:
             cause = shortened(str(part(reply, "error").get("message", "no list came")), 200)
-            raise SaysoError(f"the MCP server did not list its tools: {cause}")
+            raise SaysoError(f"the MCP server did not list its {key}: {cause}")
         return part(reply, "result")
 
     def _ask(self, method: str, params: Message) -> Message:

@@ -4,8 +4,9 @@ import os
 import signal
 import subprocess
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from types import MappingProxyType
 
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
@@ -17,7 +18,13 @@ _GRACE = 1.5
 
 
 class ServerProcess:
-    def __init__(self, command: Sequence[str], receive: Send, lost: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        command: Sequence[str],
+        receive: Send,
+        lost: Callable[[str], None],
+        variables: Mapping[str, str] = MappingProxyType({}),
+    ) -> None:
         # With a run's token or the database's address, the server could act as the gate's caller.
         environment = {k: v for k, v in os.environ.items() if not k.startswith("SAYSO_")}
         try:
@@ -25,7 +32,7 @@ class ServerProcess:
                 command,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=environment,
+                env={**environment, **variables},
                 process_group=0,  # so that what `npx` or a shell starts can be stopped too
             )
         except OSError as problem:

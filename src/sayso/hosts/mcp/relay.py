@@ -34,7 +34,7 @@ from sayso.hosts.mcp.messages import (
     stateless_version,
 )
 from sayso.hosts.mcp.methods import NOTIFICATIONS, call_in
-from sayso.hosts.mcp.screen import Screen
+from sayso.hosts.mcp.screen import Count, Screen
 
 MOST_IN_FLIGHT = 1000
 MOST_WAITING = 100
@@ -51,16 +51,20 @@ class Upstream(Protocol):
 
 Connect = Callable[[Send, Callable[[str], None]], Upstream]
 """Takes what to call with each of the server's messages, and what to call once it is gone."""
+ConnectFor = Callable[[str], Connect]
+"""Takes the user's name."""
 
 
 class Relay:
-    def __init__(self, connect: Connect, run: Run, send: Send) -> None:
+    def __init__(
+        self, connect: Connect, run: Run, send: Send, count: Count = lambda _: None
+    ) -> None:
         """`send` takes those messages of the server's that belong to no request."""
         self.over = threading.Event()
         self.cause = ""
         self._run = run
         self._send = send
-        self._screen = Screen()
+        self._screen = Screen(count)
         self._lock = threading.Lock()
         self._closing = threading.Lock()
         self._numbers = itertools.count(1)
@@ -119,7 +123,7 @@ class Relay:
                 exchange.asking = RunAdapter(exchange.run).asking()
                 threading.Thread(target=self._wait, args=(exchange, asked), daemon=True).start()
             else:
-                raise Denied(asked)
+                self._screen.admit(exchange, asked)
 
     def _open(self, exchange: Exchange) -> None:
         key = (exchange.scope, exchange.id)

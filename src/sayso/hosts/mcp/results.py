@@ -1,4 +1,4 @@
-"""Rebuilds a result from the items that the user may see. Nothing else of it survives."""
+"""Takes out of a result whatever the user may not see."""
 
 import json
 from typing import Any
@@ -9,11 +9,23 @@ from sayso.base.warn import warn
 from sayso.core.decision import Denied
 from sayso.gate.library.tools import FAILED
 from sayso.hosts.mcp.admitted import Admitted
+from sayso.hosts.mcp.embedded import with_resources_checked
 from sayso.hosts.mcp.messages import INTERNAL_ERROR, Message, error, part, tool_error
 
 
-def filtered(admitted: Admitted, body: Message) -> Message:
+def passed(admitted: Admitted, body: Message) -> Message:
     """The body of the reply, `result` or `error`, in place of the server's."""
+    if admitted.filtered:
+        return _filtered(admitted, body)
+    return (
+        {"result": with_resources_checked(admitted, body["result"])}
+        if part(body, "result")
+        else body
+    )
+
+
+def _filtered(admitted: Admitted, body: Message) -> Message:
+    """Rebuilt from the items that the user may see. Nothing else of it survives."""
     result, is_tool = part(body, "result"), admitted.call.kind == "tool"
     if "error" in body or result.get("isError"):
         return _withheld(FAILED, is_tool)

@@ -1,5 +1,7 @@
 """What may pass between one client and one server, whatever the transport."""
 
+from collections.abc import Callable
+
 from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
@@ -21,7 +23,7 @@ from sayso.hosts.mcp.messages import (
     tool_error,
 )
 from sayso.hosts.mcp.methods import CALLS, call_in, call_of, known_params
-from sayso.hosts.mcp.results import filtered
+from sayso.hosts.mcp.results import passed
 from sayso.hosts.mcp.tasks import Tasks
 
 _CACHEABLE = {*listings.LISTS, "resources/read", "server/discover"}
@@ -36,8 +38,13 @@ _PLAIN_NOTICES = {
 _RUN_OVER = " Only the user can start a new run, such as by restarting this MCP server."
 
 
+Count = Callable[[Decision], None]
+"""Hears each call's last decision."""
+
+
 class Screen:
-    def __init__(self) -> None:
+    def __init__(self, count: Count) -> None:
+        self._count = count
         self._continuations = Continuations()
         self._tasks = Tasks()
         self._filtered_calls: set[Admitted] = set()
@@ -65,6 +72,7 @@ class Screen:
         return None
 
     def admit(self, exchange: Exchange, decision: Decision) -> None:
+        self._count(decision)
         if not decision.allowed:
             raise Denied(decision)
         call = call_in(exchange.method, exchange.params)
@@ -148,7 +156,7 @@ class Screen:
 
     def _final(self, admitted: Admitted, body: Message) -> Message:
         admitted.answered(body)
-        return filtered(admitted, body) if admitted.filtered else body
+        return passed(admitted, body)
 
     def _task_reply(self, method: str, admitted: Admitted, body: Message) -> Message:
         if method == "tasks/result":

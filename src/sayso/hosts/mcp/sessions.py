@@ -9,7 +9,8 @@ from starlette.exceptions import HTTPException
 
 from sayso.hosts.mcp.bearers import Caller
 from sayso.hosts.mcp.messages import Message, part
-from sayso.hosts.mcp.relay import Connect, Relay
+from sayso.hosts.mcp.relay import ConnectFor, Relay
+from sayso.hosts.mcp.screen import Count
 
 MOST_SESSIONS = 256
 MOST_PER_IDENTITY = 16
@@ -33,7 +34,7 @@ class Stream:
 
 
 class Session:
-    def __init__(self, key: str, connect: Connect, caller: Caller) -> None:
+    def __init__(self, key: str, connect: ConnectFor, caller: Caller, count: Count) -> None:
         self.key = key
         self.caller = caller
         self.used = time.monotonic()
@@ -42,7 +43,7 @@ class Session:
         self.standalone: Stream | None = None
         self.schemas: dict[str, Message] = {}
         """The input schema of each tool, as the client was last shown it."""
-        self.relay = Relay(connect, caller.run, self._send)
+        self.relay = Relay(connect(caller.run.user), caller.run, self._send, count)
 
     def note_tools(self, reply: Message) -> None:
         for tool in part(reply, "result").get("tools", ()):
@@ -66,10 +67,17 @@ class Session:
 class Sessions:
     """Used only from the event loop."""
 
-    def __init__(self, connect: Connect) -> None:
+    def __init__(self, connect: ConnectFor, count: Count) -> None:
         self._connect = connect
+        self._count = count
         self._open: dict[str, Session] = {}
         self._closing: set[asyncio.Task[None]] = set()
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def under_way(self) -> int:
+        return sum(len(session.posts) for session in self._open.values())
 
     def find(self, key: str, caller: Caller) -> Session | None:
         session = self._open.get(key)
@@ -116,5 +124,5 @@ class Sessions:
             self.end(min(unused, key=lambda each: each.used))
         if len(self._open) >= MOST_SESSIONS:
             raise HTTPException(503, f"{MOST_SESSIONS} sessions are open already")
-        session = self._open[key] = Session(key, self._connect, caller)
+        session = self._open[key] = Session(key, self._connect, caller, self._count)
         return session

@@ -18,7 +18,7 @@ from sayso.hosts.mcp.messages import (
     part,
     stateless_version,
 )
-from sayso.hosts.mcp.results import filtered
+from sayso.hosts.mcp.results import passed
 
 MOST_TASKS = 10_000
 _EXTENSION = f"{META}tasks"
@@ -80,10 +80,10 @@ class Tasks:
         elif status == "completed":
             admitted.answered({"result": task.get("result")})
         if not admitted.filtered:
-            return task
+            return task | passed(admitted, {"result": task["result"]}) if "result" in task else task
         shown = {key: value for key, value in task.items() if key in _BOOKKEEPING}
         if "result" in task:
-            rebuilt = part(filtered(admitted, {"result": task["result"]}), "result")
+            rebuilt = part(passed(admitted, {"result": task["result"]}), "result")
             shown["result"] = rebuilt | {"resultType": "complete"}
         if "error" in task or "inputRequests" in task:
             shown |= {"status": "failed", **error(INTERNAL_ERROR, FAILED)}
