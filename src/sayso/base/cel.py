@@ -6,6 +6,7 @@ from typing import Any
 
 from cel_expr_python import cel
 
+from sayso.base.cel_tree import Node, tree_of
 from sayso.base.errors import EvaluationError, InputError
 
 _NOISE = re.compile(r"^\w+: (ERROR: <input>:\d+:\d+: )?| \(in container ''\)| \[\w+\]$")
@@ -27,6 +28,9 @@ class Condition:
             raise InputError(
                 f"the condition `{source}` does not give true or false", "make it a comparison"
             )
+
+    def tree(self) -> Node:
+        return tree_of(self._expression.serialize())
 
     def holds(self, variables: Mapping[str, Any]) -> bool:
         """The library cuts strings at NUL, so callers refuse what `holds_nul` finds first."""

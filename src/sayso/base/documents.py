@@ -20,3 +20,7 @@ class Document:
         """The line of `path`, or of the nearest thing around it."""
         around = (tuple(path[:length]) for length in range(len(path), -1, -1))
         return next((self.lines[key] for key in around if key in self.lines), 0)
+
+    def place(self, path: Sequence[str | int]) -> tuple[str, int]:
+        """The file and the line of `path`."""
+        return self.file, self.line(path)

@@ -21,7 +21,7 @@ class Watch:
             self.add(path)
 
     def add(self, path: str) -> None:
-        stamp = _stamp(path)
+        stamp = stamp_of(path)
         self._stamps.append((path, stamp))
         if stamp:
             changed = stamp[0]
@@ -30,12 +30,19 @@ class Watch:
 
     def unchanged(self) -> bool:
         for path, stamp in self._stamps:
-            if _stamp(path) != stamp:
+            if stamp_of(path) != stamp:
                 return False
         return self._settled
 
+    def expire(self) -> None:
+        self._settled = False
 
-def _stamp(path: str) -> Stamp:
+    def moved(self) -> bool:
+        """Whether a file has surely changed, where `unchanged` also doubts a very recent one."""
+        return any(stamp_of(path) != stamp for path, stamp in self._stamps)
+
+
+def stamp_of(path: str) -> Stamp:
     try:
         status = os.stat(path)
     except OSError:

@@ -22,4 +22,5 @@ def fit(document: Document, shape: type[T]) -> T:
 
 
 def error_at(document: Document, path: KeyPath, cause: str, fix: str = "") -> InputError:
-    return InputError(cause, fix, file=document.file, line=document.line(path))
+    file, line = document.place(path)
+    return InputError(cause, fix, file=file, line=line)

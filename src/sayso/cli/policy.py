@@ -11,7 +11,7 @@ from sayso.base.places import POLICY_NAME
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
 from sayso.cli.person import require_person, why_no_person
-from sayso.policy.starters import starter_text
+from sayso.policy.starters import initial_text
 
 
 @click.command()
@@ -35,7 +35,7 @@ def init(preset: str | None, from_mcp: bool, force: bool, command: tuple[str, ..
         replace_file(path, draft_policy(list(command)))
         report({"policy": path, "trusted": False}, f"Wrote a draft to {path}. Complete its TODOs.")
         return
-    text = starter_text(preset or "plain")
+    text = initial_text(preset or "plain")
     replace_file(path, text)
     trusted = why_no_person() is None
     if trusted:

@@ -13,6 +13,7 @@ from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplat
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
     from sayso.policy.network import DestinationPattern, Network
+    from sayso.policy.results import ResultEntry, Results
     from sayso.policy.sandbox import SandboxSettings
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
@@ -46,12 +47,6 @@ class FileArgument(Struct, frozen=True):
     optional: bool
 
 
-class Results(Struct, frozen=True):
-    items: tuple[str, ...]
-    """The keys that lead to the list; none when the result is the list."""
-    target: Target
-
-
 class Approvers(Struct, frozen=True):
     role: str | None
     relation: str | None
@@ -79,9 +74,9 @@ class Operation(Struct, frozen=True):
     """Arguments that a summary leaves out: they show as targets, or are redacted."""
 
     @property
-    def subjects(self) -> tuple[Target, ...]:
+    def subjects(self) -> tuple[Target | ResultEntry, ...]:
         """What its calls are about, whether they name it or find it."""
-        return (*self.targets, self.results.target) if self.results else self.targets
+        return (*self.targets, *self.results.entries) if self.results else self.targets
 
 
 class Matcher(Struct, frozen=True):
@@ -116,7 +111,7 @@ class ExceptionKind(Struct, frozen=True):
 class Policy(Struct, frozen=True):
     digest: str
     files: tuple[str, ...]
-    """The policy file, then any model file."""
+    """The policy file, then every other file that it was made from."""
     project: str | None
     mode: Mode
     max_mode: Mode
@@ -129,6 +124,8 @@ class Policy(Struct, frozen=True):
     operations: dict[str, Operation]
     tools: dict[str, Operation]
     tool_globs: tuple[tuple[NameSet, Operation], ...]
+    personal_tools: tuple[tuple[NameSet, Operation], ...]
+    """A person's own maps, for the tools that the project's policy does not know."""
     prompts: tuple[tuple[NameSet, Operation], ...]
     resources: tuple[tuple[UriTemplate, Operation], ...]
     denials: tuple[Denial, ...]
@@ -145,6 +142,11 @@ class Policy(Struct, frozen=True):
     approval_lifetime: float
     host_dialog: bool
     longest_grant: float
+    unaccepted: tuple[tuple[str, Policy], ...] = ()
+    """Policies that nobody has accepted, of which only the denials count.
+
+    Each comes with its folder, relative to this policy's.
+    """
 
     def agent(self, name: str) -> Agent | None:
         return self.agents.get(name) or self.agents.get("*")
@@ -159,6 +161,7 @@ class Policy(Struct, frozen=True):
             return [exact]
         else:
             found = [op for names, op in self.tool_globs if name in names]
+            found = found or [op for names, op in self.personal_tools if name in names]
         return list({operation.name: operation for operation in found}.values())
 
     def resource_arguments(self, uri: str) -> dict[str, str]:

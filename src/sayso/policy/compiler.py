@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import re
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -16,37 +17,51 @@ from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
 from sayso.policy.context import Context
+from sayso.policy.layers import Layers
 from sayso.policy.network import DestinationPattern, compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
 from sayso.policy.sandbox import compile_sandbox
-from sayso.policy.spec import MatcherSpec, PolicySpec
+from sayso.policy.spec import MatcherSpec, PersonalSpec, PolicySpec
 
 if TYPE_CHECKING:
     from sayso.shell.catalogue.lookup import Catalogue
+
+T = TypeVar("T")
 
 FILE_OPERATIONS = ("filesystem.read", "filesystem.write", "filesystem.delete")
 _NAMED_EXCEPTION_LASTS = 3600.0
 
 
-def compile_policy(document: Document, model_file: tuple[str, str] | None = None) -> Policy:
-    """`document` has its preset merged in already. `model_file` is a path and its text."""
-    try:
-        spec = fit(document, PolicySpec)
-    except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=error.file, line=error.line) from None
+def compile_policy(
+    document: Document,
+    model_file: tuple[str, str] | None = None,
+    other_files: Iterable[str] = (),
+    personal: Document | None = None,
+    modules: tuple[tuple[str, str], ...] = (),
+) -> Policy:
+    """`document` has all that it extends merged in. `model_file` is a path and a text."""
+    spec = projects_own = _fitted(document, PolicySpec)
+    files = [*dict.fromkeys([document.file, *other_files])]
+    if personal:
+        _fitted(personal, PersonalSpec)
+        document = Layers([document, _usable_part(personal, spec)])
+        spec = _fitted(document, PolicySpec)
+        files.append(personal.file)
     context = Context(document, spec)
-    _compile_model(context, model_file)
+    _compile_model(context, model_file, modules)
     _check_vars(context)
     for name, source in spec.conditions.items():
         with context.at("conditions", name):
             context.conditions[name] = context.compile_condition(source)
     roles = [_role(context, name) for name in spec.roles]
     operations = {name: compile_operation(context, name, roles) for name in spec.operations}
-    content = msgspec.json.encode([document.data, model_file and model_file[1]], order="sorted")
+    content = msgspec.json.encode(
+        [document.data, model_file and model_file[1], *modules], order="sorted"
+    )
     return Policy(
         digest=hashlib.sha256(content).hexdigest(),
-        files=(document.file, model_file[0]) if model_file else (document.file,),
+        files=tuple(files),
         project=spec.project,
         mode=spec.mode,
         max_mode=spec.max_mode,
@@ -57,7 +72,12 @@ def compile_policy(document: Document, model_file: tuple[str, str] | None = None
         agents={name: _agent(context, name) for name in spec.agents},
         vars=spec.vars,
         operations=operations,
-        **_names(context, operations),
+        **_names(context, {name: operations[name] for name in projects_own.operations}),
+        personal_tools=tuple(
+            (NameSet([name, *each.tools]), operations[name])
+            for name, each in spec.operations.items()
+            if name not in projects_own.operations
+        ),
         denials=tuple(_denial(context, at) for at in range(len(spec.deny))),
         exceptions={name: _exception(context, name) for name in spec.exceptions},
         shell_allow=None if spec.shell.allow is None else frozenset(spec.shell.allow),
@@ -73,19 +93,37 @@ def compile_policy(document: Document, model_file: tuple[str, str] | None = None
     )
 
 
-def _compile_model(context: Context, model_file: tuple[str, str] | None) -> None:
+def _fitted(document: Document, shape: type[T]) -> T:
+    try:
+        return fit(document, shape)
+    except InputError as error:
+        raise PolicyError(error.cause, error.fix, file=error.file, line=error.line) from None
+
+
+def _usable_part(personal: Document, spec: PolicySpec) -> Document:
+    """Where the project refuses the tools that it does not list, a person's maps add none."""
+    left_out = ("operations", "servers") if spec.unmapped == "deny" else ()
+    data = {key: value for key, value in personal.data.items() if key not in left_out}
+    return Document(data, personal.file, personal.lines)
+
+
+def _compile_model(
+    context: Context, model_file: tuple[str, str] | None, modules: tuple[tuple[str, str], ...]
+) -> None:
     text, document = context.spec.model, context.document
     if text is None and model_file is None:
         return
     from sayso.relations.language import parse_model
+    from sayso.relations.modules import parse_model_file
 
     with context.at("model"):
         if model_file and text is not None:
             raise InputError("there is both a `model` and a `model_file`", "keep one of them")
         if model_file:
-            context.model = parse_model(model_file[1], model_file[0])
+            context.model = parse_model_file(*model_file, modules)
         elif text is not None:
-            context.model = parse_model(text, document.file, document.line(["model"]) + 1)
+            file, line = document.place(["model"])
+            context.model = parse_model(text, file, line + 1)
 
 
 def _check_vars(context: Context) -> None:

@@ -1,6 +1,6 @@
 """A policy's conditions, and what they can see."""
 
-import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -8,6 +8,7 @@ from typing import Any
 from cel_expr_python import cel
 
 from sayso.base.cel import Condition
+from sayso.base.cel_tree import Node
 
 _MOST_REMEMBERED = 4096
 _LONGEST_REMEMBERED = 200
@@ -17,7 +18,12 @@ class PolicyCondition:
     def __init__(self, source: str, policy_vars: dict[str, Any]) -> None:
         self._condition = Condition(source, _environment())
         self._vars = policy_vars
-        self._fields = _only_fields_read(source)
+        self.source = source
+        self.tree = self._condition.tree()
+        self.reads = tuple(dict.fromkeys(paths_read(self.tree)))
+        """Each way into a variable, such as `("args", "period")`."""
+        self.variables = frozenset(path[0] for path in self.reads)
+        self._fields = _only_fields_read(self.reads)
         self._results: dict[tuple[Any, ...], bool] = {}
 
     def holds(
@@ -34,11 +40,34 @@ class PolicyCondition:
         return result
 
 
-def _only_fields_read(source: str) -> tuple[str, ...]:
-    """The arguments that an expression is a pure function of, beside `vars`; none if in doubt."""
-    if re.search(r"//|\b(?:user|agent|target|now|context)\b|\bargs\b(?!\.\w+\b(?!\s*\())", source):
+def path_of(node: Node) -> tuple[str, ...]:
+    """The variable and the keys of `a.b`, `has(a.b)` or `a['b']`. Empty for anything else."""
+    if node.kind == "variable":
+        return (node.name,)
+    if node.kind in ("field", "has"):
+        key = node.name
+    elif node.kind == "call" and node.name == "_[_]" and node.children[1].kind == "text":
+        key = node.children[1].name
+    else:
         return ()
-    return tuple(dict.fromkeys(re.findall(r"\bargs\.(\w+)", source)))
+    holder = path_of(node.children[0])
+    return (*holder, key) if holder else ()
+
+
+def paths_read(node: Node) -> Iterator[tuple[str, ...]]:
+    if path := path_of(node):
+        yield path
+    else:
+        for child in node.children:
+            yield from paths_read(child)
+
+
+def _only_fields_read(reads: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
+    """The arguments that an expression is a pure function of, beside `vars`. Else none."""
+    inputs = [path for path in reads if path[0] != "vars"]
+    if all(path[0] == "args" and len(path) > 1 for path in inputs):
+        return tuple(dict.fromkeys(path[1] for path in inputs))
+    return ()
 
 
 def _inputs(fields: tuple[str, ...], args: Any) -> tuple[Any, ...]:

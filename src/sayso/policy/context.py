@@ -17,8 +17,6 @@ from sayso.relations.model import Model
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
 
-_STRING_OR_VAR = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|(?<![\w.])vars\.(\w+)\b(?!\()"""
-
 
 class Context:
     def __init__(self, document: Document, spec: PolicySpec) -> None:
@@ -37,18 +35,19 @@ class Context:
         except InputError as error:
             file, line = error.file, error.line
             if not line:
-                file, line = self.document.file, self.document.line(path)
+                file, line = self.document.place(path)
             cause = error.cause if error.file in ("", file) else f"{error.file} {error.cause}"
             raise PolicyError(cause, error.fix, file=file, line=line) from None
 
     def compile_condition(self, source: str) -> PolicyCondition:
         from sayso.policy.conditions import PolicyCondition
 
-        for name in filter(None, re.findall(_STRING_OR_VAR, source)):
-            if name not in self.spec.vars:
-                fix = choices(name, self.spec.vars, "define it under `vars`")
-                raise InputError(f"`vars.{name}` is not defined", fix)
-        return PolicyCondition(source, self.spec.vars)
+        condition = PolicyCondition(source, self.spec.vars)
+        for variable, *keys in condition.reads:
+            if variable == "vars" and keys and keys[0] not in self.spec.vars:
+                fix = choices(keys[0], self.spec.vars, "define it under `vars`")
+                raise InputError(f"`vars.{keys[0]}` is not defined", fix)
+        return condition
 
     def when(self, entries: list[str] | str | None) -> tuple[tuple[str, PolicyCondition], ...]:
         """Each entry is the name of a condition, or an expression."""

@@ -1,84 +1,237 @@
 """Reads a policy from its files, and follows later edits to them."""
 
 import os
-from functools import cache
-from typing import Any, Protocol
+import re
+from collections.abc import Callable
+from typing import Protocol
 
 from msgspec import Struct
 
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
 from sayso.base.file_watch import Watch
-from sayso.base.reading import parse_yaml, read_text
+from sayso.base.reading import read_text
+from sayso.base.whole_file import StillBeingWritten, read_whole
 from sayso.policy.compiled import Policy
 from sayso.policy.compiler import compile_policy
+from sayso.policy.extending import (
+    MAX_POLICY_BYTES,
+    PRESET,
+    extended_documents,
+    located,
+    parse_policy,
+)
+from sayso.policy.layers import Layers
 
-MAX_POLICY_BYTES = 4_000_000
-PRESETS = os.path.join(os.path.dirname(__file__), "presets")
-_NAMED_ENTRIES = {"roles", "agents", "vars", "conditions", "operations", "exceptions", "programs"}
+PERSONAL_NAME = "personal.yaml"
+_MAY_NAME_FILES = re.compile(r"model_file|extends(?!: coding[ \t]*(?: #.*)?\r?\n(?![ \t]+[^\s#]))")
+_ATTEMPTS = 3
 
 
 class PolicySource(Protocol):
     def current(self) -> Policy:
         """The policy that binds now. Raises PolicyError if there is none."""
 
+    def stands(self, policy: Policy) -> bool:
+        """Whether `current` would give this one now. It never compiles, waits or raises."""
 
-class PolicyText(Struct, frozen=True):
+
+class PersonalText(Struct, frozen=True):
+    """A person's own policy. It lies in the state folder, which agents cannot reach."""
+
+    path: str
+    text: str
+
+    def document(self) -> Document:
+        document = parse_policy(self.text, self.path)
+        document.data = {} if document.data is None else document.data
+        return document
+
+
+class PolicyText(Struct, frozen=True, omit_defaults=True):
     """Everything that a policy is made from, as a person wrote it."""
 
     path: str
     text: str
     model_file: tuple[str, str] | None = None
+    extended: tuple[tuple[str, str], ...] = ()
+    """The name and the text of each file that it extends, directly or not."""
+    modules: tuple[tuple[str, str], ...] = ()
+    """The name and the text of each module that the model file lists."""
+
+    def texts(self) -> dict[str, str]:
+        """By path."""
+        texts = {self.path: self.text}
+        texts.update((located(self.path, name), text) for name, text in self.extended)
+        if self.model_file:
+            from sayso.relations.modules import module_path
+
+            texts.update([self.model_file])
+            texts.update((module_path(self.model_file[0], name), t) for name, t in self.modules)
+        return texts
 
     def document(self) -> Document:
-        """With its preset merged in."""
-        document = _parse(self.text, self.path)
-        if isinstance(document.data, dict) and document.data.get("extends") == "coding":
-            document.data = _merged(_preset("coding"), document.data)
+        """With all that it extends merged in. `extends` is left to say if the preset is one."""
+        top = parse_policy(self.text, self.path)
+        if not (below := extended_documents(top, self._extended_text)):
+            return top
+        document = Layers([top, *reversed(below.values())])
+        document.data["extends"] = PRESET if PRESET in below else None
         return document
 
-    def compile(self) -> Policy:
-        return compile_policy(self.document(), self.model_file)
+    def compile(self, personal: PersonalText | None = None) -> Policy:
+        return self.compile_parsed(self.document(), personal and personal.document())
+
+    def compile_parsed(self, document: Document, personal: Document | None) -> Policy:
+        personal = personal if takes_personal(document) else None
+        return compile_policy(document, self.model_file, self.texts(), personal, self.modules)
+
+    def _extended_text(self, name: str) -> str:
+        if (text := dict(self.extended).get(name)) is None:
+            raise InputError("was not read along with the policy", file=name)
+        return text
 
 
-def read_policy(path: str, watch: Watch | None = None) -> PolicyText:
-    watch = watch or Watch()
-    watch.add(path)
+def takes_personal(document: Document) -> bool:
+    """A person's maps and paths are for coding agents, never for an application's policy."""
+    return isinstance(document.data, dict) and document.data.get("extends") == PRESET
+
+
+def read_policy(
+    path: str, watch: Watch | None = None, before: PolicyText | None = None
+) -> PolicyText:
+    """Waits for a file that is being written. `before` is what the last reading gave."""
+    for _ in range(_ATTEMPTS):
+        own = Watch()
+        text = _read_files(path, [own, watch] if watch else [own], before)
+        # Or a denial that is being moved from one file to another might be found in neither.
+        if not (text.extended or text.model_file) or not own.moved():
+            return text
+        before = text
+    raise _unreadable(StillBeingWritten(path))
+
+
+def read_personal(
+    home: str, watch: Watch | None = None, before: PersonalText | None = None
+) -> PersonalText | None:
+    path = os.path.join(home, PERSONAL_NAME)
+    if watch:
+        watch.add(path)
+    if not os.path.lexists(path):
+        return None
     try:
-        text = read_text(path, MAX_POLICY_BYTES)
+        return PersonalText(path, read_whole(path, MAX_POLICY_BYTES, before and before.text))
     except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=path, line=error.line) from None
-    if "model_file" not in text:
-        return PolicyText(path, text)
-    document = _parse(text, path)
-    name = document.data.get("model_file") if isinstance(document.data, dict) else None
-    if not isinstance(name, str):
-        return PolicyText(path, text)
-    model_path = os.path.normpath(os.path.join(os.path.dirname(path), name))
+        raise _unreadable(error) from None
+
+
+def are_on_disk(texts: dict[str, str]) -> bool:
     try:
-        watch.add(model_path)
-        return PolicyText(path, text, (model_path, read_text(model_path, MAX_POLICY_BYTES)))
+        return all(read_text(path, MAX_POLICY_BYTES) == text for path, text in texts.items())
+    except InputError:
+        return False
+
+
+def _read_files(path: str, watches: list[Watch], before: PolicyText | None) -> PolicyText:
+    earlier = before.texts() if before else {}
+    read: dict[str, str] = {}
+
+    def text_at(file: str) -> str:
+        if file not in read:
+            for watch in watches:
+                watch.add(file)
+            read[file] = read_whole(file, MAX_POLICY_BYTES, earlier.get(file))
+        return read[file]
+
+    try:
+        # Parsing YAML would be a fifth of a hook's time, so it is left out where it can be.
+        if before and before.path == path and _all_as_before(earlier, text_at):
+            return before
+        text = text_at(path)
+    except InputError as error:
+        raise _unreadable(error) from None
+    if not _MAY_NAME_FILES.search(text):
+        return PolicyText(path, text)
+    top = parse_policy(text, path)
+    below = extended_documents(top, lambda name: text_at(located(path, name)))
+    extended = tuple((name, read[each.file]) for name, each in below.items() if name != PRESET)
+    for document in (top, *reversed(below.values())):
+        name = document.data.get("model_file") if isinstance(document.data, dict) else None
+        if isinstance(name, str):
+            model, modules = _model(document, name, text_at)
+            return PolicyText(path, text, model, extended, modules)
+    return PolicyText(path, text, None, extended)
+
+
+def _all_as_before(earlier: dict[str, str], text_at: Callable[[str], str]) -> bool:
+    return all(os.path.isfile(file) and text_at(file) == text for file, text in earlier.items())
+
+
+def _model(
+    document: Document, name: str, text_at: Callable[[str], str]
+) -> tuple[tuple[str, str], tuple[tuple[str, str], ...]]:
+    from sayso.relations.modules import module_names, module_path
+
+    path = os.path.normpath(os.path.join(os.path.dirname(document.file), name))
+    try:
+        text = text_at(path)
+        names = module_names(path, text)
+        return (path, text), tuple((each, text_at(module_path(path, each))) for each in names)
+    except StillBeingWritten as error:
+        raise _unreadable(error) from None
     except (InputError, ValueError) as error:
-        fix = "`model_file` is relative to the policy's folder"
-        raise PolicyError(str(error), fix, file=path, line=document.line(["model_file"])) from None
+        fix, line = "`model_file` is relative to the policy's folder", document.line(["model_file"])
+        raise PolicyError(str(error), fix, file=document.file, line=line) from None
+
+
+def _unreadable(error: InputError) -> PolicyError:
+    return PolicyError(error.cause, error.fix, file=error.file, line=error.line)
+
+
+class _Loaded(Struct, frozen=True):
+    watch: Watch
+    text: PolicyText
+    document: Document
+    personal: PersonalText | None
+    policy: Policy
 
 
 class PolicyFile:
-    """An edit binds the very next call. While the file is broken, there is no policy."""
+    """An edit takes effect on the next call. While the file is broken, there is no policy.
 
-    def __init__(self, path: str) -> None:
+    `home` is the state folder of the person whose own policy is to be added, if any.
+    """
+
+    def __init__(self, path: str, home: str | None = None) -> None:
         self.path = path
-        self._loaded: tuple[Watch, PolicyText, Policy] | None = None
+        self.home = home
+        self._loaded: _Loaded | None = None
 
     def current(self) -> Policy:
-        loaded = self._loaded
-        if loaded and loaded[0].unchanged():
-            return loaded[2]
-        watch = Watch()
-        text = read_policy(self.path, watch)
-        policy = loaded[2] if loaded and loaded[1] == text else text.compile()
-        self._loaded = watch, text, policy
+        last = self._loaded
+        if last and last.watch.unchanged():
+            return last.policy
+        watch, personal = Watch(), None
+        text = read_policy(self.path, watch, last and last.text)
+        same = last if last and last.text == text else None
+        document = same.document if same else text.document()
+        if self.home and takes_personal(document):
+            personal = read_personal(self.home, watch, last and last.personal)
+        if same and same.personal == personal:
+            policy = same.policy
+        else:
+            policy = text.compile_parsed(document, personal and personal.document())
+        self._loaded = _Loaded(watch, text, document, personal, policy)
         return policy
+
+    def stands(self, policy: Policy) -> bool:
+        last = self._loaded
+        if last is None or last.policy is not policy:
+            return False
+        if last.watch.unchanged():
+            return True
+        personal = {last.personal.path: last.personal.text} if last.personal else {}
+        return are_on_disk(last.text.texts() | personal)
 
 
 class FixedPolicy:
@@ -88,29 +241,5 @@ class FixedPolicy:
     def current(self) -> Policy:
         return self._policy
 
-
-def _parse(text: str, path: str) -> Document:
-    try:
-        document = parse_yaml(text, path)
-    except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=path, line=error.line) from None
-    if isinstance(document.data, dict):
-        # A section whose entries are all commented out reads as null.
-        document.data = {key: value for key, value in document.data.items() if value is not None}
-    return document
-
-
-@cache
-def _preset(name: str) -> Any:
-    return parse_yaml(read_text(os.path.join(PRESETS, f"{name}.yaml"), MAX_POLICY_BYTES)).data
-
-
-def _merged(preset: Any, own: Any, section: str = "") -> Any:
-    """Lists add, and an entry replaces the preset's of the same name."""
-    if isinstance(preset, list) and isinstance(own, list):
-        return own + preset  # the author's come first, so their positions still lead to lines
-    if not (isinstance(preset, dict) and isinstance(own, dict)):
-        return own
-    if section in _NAMED_ENTRIES:
-        return preset | own
-    return preset | {key: _merged(preset.get(key), value, key) for key, value in own.items()}
+    def stands(self, policy: Policy) -> bool:
+        return policy is self._policy

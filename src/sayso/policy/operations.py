@@ -1,12 +1,13 @@
 """Checks and compiles one operation."""
 
 from sayso.base.errors import InputError
-from sayso.policy.compiled import FileArgument, Operation, Results, Role, Target
+from sayso.policy.compiled import FileArgument, Operation, Role, Target
 from sayso.policy.context import Context
 from sayso.policy.inputs import compile_input
 from sayso.policy.patterns import ArgumentPath
+from sayso.policy.results import compile_results
 from sayso.policy.schema_slips import check_listed, slips
-from sayso.policy.spec import OperationSpec, ResultsSpec, TargetSpec
+from sayso.policy.spec import OperationSpec, TargetSpec
 
 
 def compile_operation(context: Context, name: str, roles: list[Role]) -> Operation:
@@ -48,8 +49,9 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
         approvers = context.approvers(spec.approvers)
         if approvers and approvers.relation:
             _check_approver_relation(context, approvers.relation, targets)
-    with context.at(*here, "results"):
-        results = _results(context, spec.results) if spec.results else None
+    results = (
+        None if spec.results is None else compile_results(context, name, spec.results, targets)
+    )
     sources = [each.source for each in targets] + [each.source for each in files]
     shown_already = [path.argument for path in sources if len(path.steps) == 1]
     return Operation(
@@ -84,12 +86,3 @@ def _check_approver_relation(context: Context, relation: str, targets: tuple[Tar
         raise InputError("`approvers.relation` needs a target", "name a `role` instead")
     for target in targets:
         context.check_relation(target.type, relation)
-
-
-def _results(context: Context, spec: ResultsSpec) -> Results:
-    context.check_relation(spec.type, spec.relation)
-    items = spec.items.removesuffix("[]")
-    if "[" in items:
-        raise InputError("`results.items` must lead to one list", "write it like data.hits, or .")
-    keys = tuple(key for key in items.split(".") if key)
-    return Results(keys, Target(ArgumentPath(spec.id), spec.type, spec.relation))

@@ -6,6 +6,7 @@ from msgspec import Meta, Struct, field
 
 from sayso.base.terms import Access, Effect, Mode, Risk
 from sayso.policy.network import NetworkSpec
+from sayso.policy.results import ResultSpecs
 from sayso.policy.sandbox import SandboxSpec
 
 Names = Annotated[list[str], Meta(min_length=1)]
@@ -46,15 +47,6 @@ class FileSpec(Spec):
     optional: bool = False
 
 
-class ResultsSpec(Spec):
-    """Where a result holds items, where each item's id is, and the relation needed to see it."""
-
-    items: str
-    id: str
-    type: str
-    relation: str
-
-
 class ApproversSpec(Spec):
     """Who answers: members of a role, or people with a relation to every target."""
 
@@ -83,7 +75,7 @@ class OperationSpec(Spec):
     remember: Literal["arguments", "targets", "never"] = "arguments"
     redact: list[str] = []
     approvers: ApproversSpec | str | None = None
-    results: ResultsSpec | None = None
+    results: ResultSpecs | None = None
 
 
 class MatcherSpec(Spec, kw_only=True):
@@ -149,7 +141,7 @@ class PolicySpec(Spec):
     """A Sayso policy."""
 
     version: Literal[1]
-    extends: Literal["coding"] | None = None
+    extends: list[str] | str | None = None
     project: str | None = None
     mode: Mode = Mode.ASK
     max_mode: Mode = Mode.AUTO
@@ -162,6 +154,7 @@ class PolicySpec(Spec):
     vars: dict[str, Any] = {}
     conditions: dict[str, str] = {}
     operations: dict[str, OperationSpec] = {}
+    servers: dict[str, str] = {}
     deny: list[DenySpec] = []
     exceptions: dict[str, ExceptionSpec] = {}
     shell: ShellSpec = field(default_factory=ShellSpec)
@@ -171,6 +164,20 @@ class PolicySpec(Spec):
     branches: BranchesSpec = field(default_factory=BranchesSpec)
     approvals: ApprovalsSpec = field(default_factory=ApprovalsSpec)
     grants: GrantsSpec = field(default_factory=GrantsSpec)
+
+
+class ProgramsSpec(Spec):
+    programs: dict[str, Any] = {}
+
+
+class PersonalSpec(Spec):
+    """A person's own policy, which only maps tools and programs, and lists paths."""
+
+    version: Literal[1] = 1
+    operations: dict[str, OperationSpec] = {}
+    servers: dict[str, str] = {}
+    shell: ProgramsSpec = field(default_factory=ProgramsSpec)
+    paths: PathsSpec = field(default_factory=PathsSpec)
 
 
 def json_schema() -> dict[str, Any]:

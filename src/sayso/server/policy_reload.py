@@ -2,6 +2,7 @@
 
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
+from sayso.gate.admin.policy_changes import policy_changing
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 from sayso.policy.loading import PolicyText, read_policy
@@ -21,8 +22,11 @@ class ReloadingPolicy:
     def current(self) -> Policy:
         return self._policy
 
+    def stands(self, policy: Policy) -> bool:
+        return policy is self._policy
+
     def refresh(self) -> None:
-        """A text counts once it has been read twice: half a saved file may be a looser policy."""
+        """A text counts once it has been read twice, since its writer may be on another machine."""
         before, self._seen = self._seen, self._read()
         if self._seen != before or self._seen == self._judged:
             return
@@ -33,15 +37,14 @@ class ReloadingPolicy:
             warn(f"the policy was not reloaded, and the old one stays in force: {error}")
             self._project.record("policy_rejected", policy=self._policy.digest, cause=self.problem)
         else:
-            # Under the write lock, so that a group of decisions sees one policy or the other.
-            with self._project.store.write():
-                self._project.record("policy_loaded", policy=policy.digest)
+            with policy_changing(self._project, policy):
                 self._policy, self.problem = policy, None
         self._judged = self._seen
 
     def _read(self) -> PolicyText | str:
+        before = self._seen if isinstance(self._seen, PolicyText) else None
         try:
-            return read_policy(self._project.policy_file)
+            return read_policy(self._project.policy_file, before=before)
         except InputError as error:
             return str(error)
 

@@ -9,19 +9,30 @@ from sayso.base.reading import read_text
 if TYPE_CHECKING:
     from sayso.policy.compiled import Policy
 
+_SANDBOX = "sandbox: true        # the kernel holds scripts and tests to this policy"
+
 
 def starter_text(name: str) -> str:
     return read_text(os.path.join(os.path.dirname(__file__), f"{name}.yaml"), 100_000)
 
 
+def initial_text(name: str) -> str:
+    """What `sayso init` writes. A project with no policy has no sandbox: nobody asked for one."""
+    text = starter_text(name)
+    return text.replace("\n\n", f"\n{_SANDBOX}\n\n", 1) if name == "coding" else text
+
+
 class StarterPolicy:
-    """What `sayso init --preset coding` would write at `path`, for a project with no policy."""
+    """The policy of a project that has no file at `path`."""
 
     def __init__(self, path: str) -> None:
         self._path = path
 
     def current(self) -> "Policy":
         return self._policy
+
+    def stands(self, policy: "Policy") -> bool:
+        return policy is self._policy
 
     @cached_property
     def _policy(self) -> "Policy":

@@ -1,0 +1,83 @@
+"""What a person is shown before they accept a policy."""
+
+import difflib
+import os
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from sayso.base.errors import InputError
+from sayso.base.places import POLICY_NAME
+from sayso.gate.admin.trust import (
+    TrustedPolicy,
+    accepted_at,
+    notice,
+    places_from,
+    reads_alike,
+    trusted_project,
+)
+from sayso.gate.project import Project
+from sayso.policy.extending import located
+from sayso.policy.loading import PolicyText, read_policy
+from sayso.policy.starters import starter_text
+from sayso.store.store import Store
+
+
+class Review(Struct, frozen=True):
+    project: Project
+    text: PolicyText
+    """What a yes accepts."""
+    difference: list[str] | None
+    """From what the hooks use now, as a unified diff. None if it is accepted already."""
+    shares_project: bool
+    """It names a project, and so has the rules, mode and record of any other that does."""
+
+
+def review(store: Store, start: str, named: str | None) -> Review:
+    for place in places_from(store, start, named).nearest_first:
+        accepted, exists = accepted_at(store, place), os.path.lexists(place.file)
+        if accepted or exists or named:
+            break
+    else:
+        raise InputError(f"there is no {POLICY_NAME} here or above", "run `sayso init`")
+    starter = PolicyText(place.file, starter_text("coding"))
+    text = starter if accepted and not exists else read_policy(place.file)
+    name = text.compile().project or place.owner
+    was = "as you accepted it" if accepted else "the starting policy"
+    now = place.file if exists else f"the starting policy, since {place.file} is gone"
+    same = accepted and reads_alike(accepted, text)
+    difference = None if same else list(_difference(accepted or starter, text, was, now))
+    return Review(Project(store, name, place.file), text, difference, name != place.owner)
+
+
+def hooks_differ(project: Project, start: str, named: str | None) -> str:
+    """Commands follow the nearest policy file, and hooks the nearest that a person accepted."""
+    places = places_from(project.store, start, named)
+    trusted = TrustedPolicy(project.store, places.binding(project.store)[0], places)
+    theirs = trusted_project(project.store, trusted)
+    if theirs.name == project.name:
+        return ""
+    about = f"this command is about the project {project.name}, but hooks here use {theirs.name}"
+    return f"{about}. {notice(places, trusted)}"
+
+
+def _difference(old: PolicyText, new: PolicyText, was: str, now: str) -> Iterator[str]:
+    yield from _diff(old.text, new.text, was, now)
+    earlier, later = dict(old.extended), dict(new.extended)
+    for name in later | earlier:
+        file = located(new.path, name)
+        labels = was if name in earlier else "not extended", file if name in later else "nothing"
+        yield from _diff(earlier.get(name, ""), later.get(name, ""), *labels)
+    (_, before), (file, after) = (each.model_file or ("no model", "") for each in (old, new))
+    yield from _diff(before, after, was, file)
+    earlier, later = dict(old.modules), dict(new.modules)
+    for name in later | earlier:
+        yield from _diff(earlier.get(name, ""), later.get(name, ""), was, f"the module {name}")
+
+
+def _diff(old: str, new: str, was: str, now: str) -> Iterator[str]:
+    def lines(text: str) -> list[str]:
+        # Any other line break stays, to be spelled out: YAML readers disagree about them.
+        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
+
+    return difflib.unified_diff(lines(old), lines(new), was, now, lineterm="")
