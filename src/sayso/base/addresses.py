@@ -84,3 +84,17 @@ def is_loopback(destination: str) -> bool:
 
 def is_registry(destination: str) -> bool:
     return any(destination in hosts for hosts in REGISTRIES.values())
+
+
+def database_host(address: str) -> str:
+    """Of a database's URL, a host's name, a socket's path, or libpq's `host=… dbname=…`."""
+    given = re.findall(r"(?i)(?:^|[\s?&;])(host(?:addr)?|server|service)\s*=\s*([^\s&;]*)", address)
+    if len(given) > 1 or (given and given[0][0] == "service"):
+        return UNTOLD
+    address = given[0][1].replace("%2F", "/") if given else address
+    if re.match(
+        r"[/.]|(jdbc:)?(file|sqlite\d?|h2|unix|npipe)(\+\w+)?:|[\w+]+://([^/@]*@)?(/|$)", address
+    ):
+        return "localhost"
+    scheme, slashes, rest = address.rpartition("://")
+    return host_of(scheme + slashes + re.split("[/?;]", rest.rpartition("@")[2])[0])

@@ -7,12 +7,14 @@ as it must name a package or `--no-verify`.
 import re
 import shlex
 
-from sayso.base.addresses import UNTOLD, host_of, repository_of
+from sayso.base.addresses import UNTOLD, host_of, is_loopback, repository_of
 from sayso.core.parts import Part
 from sayso.core.rules import command_words
 from sayso.shell.parts import Destination, Form
 
-_FETCHERS = frozenset({"curl", "wget", "http", "https", "xh", "xhs"})
+_FETCHERS = frozenset(
+    ("curl", "wget", "http", "https", "xh", "xhs", "ssh", "scp", "ping", "dig", "nslookup", "host")
+)
 
 
 def rule_reaches(match: str, part: Part) -> bool:
@@ -55,7 +57,7 @@ def narrowed_forms(part: Part) -> list[Form]:
 
 
 def _to_be_named(part: Part) -> list[Destination]:
-    return [each for each in part.destinations if not each.usual]
+    return [each for each in part.destinations if not (each.usual or is_loopback(each.name))]
 
 
 def _names(words: tuple[str, ...], destination: Destination, part: Part) -> bool:
@@ -64,7 +66,8 @@ def _names(words: tuple[str, ...], destination: Destination, part: Part) -> bool
         return False
     # In another repository, `origin` may be any place.
     by_word = not (destination.repository and destination in part.strangers)
-    values = {value for word in words[1:] for value in (word, word.partition("=")[2]) if value}
+    pieces = [*words, *" ".join(words).split()]  # a script for ssh or `bash -c` is one word
+    values = {value for word in pieces for value in (word, word.partition("=")[2]) if value}
     if name in values or (by_word and destination.word in values):
         return True
     addresses = (value for value in values if "://" in value or re.match(r"[^/]*[.:]", value))

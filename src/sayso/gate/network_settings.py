@@ -7,9 +7,10 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
-from sayso.base.addresses import UNTOLD, host_of
+from sayso.base.addresses import UNTOLD, database_host, host_of
 from sayso.base.errors import InputError
 from sayso.base.reading import parse_yaml
 
@@ -20,7 +21,7 @@ _GIT_KEYS = (
     r"|url\..*\.(push)?insteadof|branch\..*\.(push)?remote)$"
 )
 _USER = re.compile(r"(?<=://)[^/\s]*@")
-_ADDRESS_VARIABLE = re.compile(r"\w*(URL|URI|HOST|ADDR|DSN|REPO|CONTEXT|REGISTRY|ENDPOINT)")
+_ADDRESS_VARIABLE = re.compile(r"\w*(URL|URI|HOST|HOSTADDR|DSN|REPO)")
 
 
 def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: str) -> list[str]:
@@ -30,7 +31,7 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
     - `variable NAME`: the address in that variable
     - `dotenv FILE NAME`: the address that the file gives that variable
     - `kubernetes FILE CONTEXT`: the context and its server; empty text means the usual one
-    - `docker`: the current context
+    - `docker`: the daemon's address or the current context
     """
     match kind, of:
         case "git", (folder,):
@@ -47,6 +48,10 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
             usual = environment.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
             return _cluster((path or usual).split(os.pathsep), context)
         case "docker", ():
+            if host := environment.get("DOCKER_HOST"):
+                return [] if database_host(host) == "localhost" else [f"tcp://{host_of(host)}"]
+            if context := environment.get("DOCKER_CONTEXT"):
+                return [context]
             folder = environment.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")
             found = re.search(r'"currentContext"\s*:\s*("[^"\\]*")', _text(f"{folder}/config.json"))
             return [json.loads(found[1], strict=False)] if found else []
@@ -56,24 +61,27 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
 def _address(name: str, value: str) -> list[str]:
     if not value or not _ADDRESS_VARIABLE.fullmatch(name):
         return []
-    if name.endswith(("REPO", "CONTEXT")):
+    if name.endswith("REPO"):
         return [value if re.fullmatch(r"[\w./-]+", value) else UNTOLD]
-    if re.match(r"[/.]|(file|sqlite\d?|unix|npipe):|\w+://([^/@]*@)?/(?!.*host=[^/%])", value):
-        return ["localhost"]
-    if "://" not in value and not name.endswith(("HOST", "ADDR")):
+    if not re.match(r"[\w+:]+://|[/.]|file:|sqlite:", value) and "HOST" not in name:
         return [UNTOLD]  # it may be no address at all, but a secret
-    return [UNTOLD if re.search(r"[?&]host(addr)?=", value) else host_of(value)]
+    return [database_host(value)]
 
 
 def _cluster(paths: list[str], context: str) -> list[str]:
     try:
-        files = [parse_yaml(_text(path)).data or {} for path in paths]
+        files = [_parsed(_text(path)) for path in paths]
         context = context or next((c for file in files if (c := file.get("current-context"))), "")
         cluster = _named(files, "context", context).get("cluster")
         server = _named(files, "cluster", cluster).get("server")
     except (InputError, AttributeError, TypeError):
         return []
     return [str(context), *([host_of(str(server))] if server else [])] if context else []
+
+
+@lru_cache(maxsize=4)
+def _parsed(text: str) -> Any:
+    return parse_yaml(text).data or {}
 
 
 def _named(files: list[Any], kind: str, name: Any) -> Any:

@@ -5,7 +5,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sayso.base.addresses import REGISTRIES
 from sayso.base.terms import Access, Effect, Risk
+
+Needs = Literal["", "nothing", "network", "credentials"]
 
 FILE_ROLES = {
     f"{access}{suffix}": (access, bool(suffix)) for access in Access for suffix in ("", "-tree")
@@ -13,7 +16,10 @@ FILE_ROLES = {
 ROLES = frozenset(
     {*FILE_ROLES, "text", "path", "pattern", "pattern-file", "names", "chdir", "shell", "loads"}
     | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown", "uses"}
+    | {"url", "index", "host", "package"}
 )
+SWITCHES = ("administers", "secret", "query", "hooks", "migrates", "switches", "asks")
+_NEEDS: dict[str, Needs] = {"offline": "nothing", "online": "network", "unconfined": "credentials"}
 _RISKS = frozenset(Risk)
 _EFFECTS = frozenset(Effect)
 
@@ -42,6 +48,11 @@ class Written(Struct, forbid_unknown_fields=True):
     verbs: bool = False
     helps: bool = False
     version: str = ""
+    needs: Needs = ""
+    registry: str = ""
+    unstarred: str = ""
+    queries: bool = False
+    finds: str = ""
     handler: str = ""
     examples: list[str] = []
 
@@ -59,6 +70,17 @@ class Traits(Struct):
     """It changes the machine that it runs on, which over ssh is an external change."""
     secret: bool = False
     """It prints a secret."""
+    query: bool = False
+    """It is a read of some other machine or daemon."""
+    needs: Needs = ""
+    hooks: bool = False
+    """It runs the project's git hooks."""
+    migrates: bool = False
+    switches: bool = False
+    """It changes the current Kubernetes or Docker context."""
+    asks: bool = False
+    """It is asked about in every mode."""
+    note: str = ""
 
 
 class Choice(Struct):
@@ -91,6 +113,11 @@ class Entry:
         self.long: bool = written.style == "long" or bool(parent and parent.long)
         self.helps: bool = written.helps or bool(parent and parent.helps)
         inherited = parent if parent and parent.written.style != "global" else None
+        self.needs: Needs = written.needs or (parent.needs if parent else "")
+        self.registry: str = written.registry or (parent.registry if parent else "")
+        self.finds: str = written.finds or (parent.finds if parent else "")
+        if self.registry and self.registry not in REGISTRIES:
+            raise ValueError(f"`registry` is one of {', '.join(REGISTRIES)}")
         self.takes: dict[str, str] = dict(inherited.takes) if inherited else {}
         self.flags: set[str] = {*written.flags.split(), *written.recursive.split()}
         for flag in self.flags:
@@ -118,16 +145,20 @@ def _roles(names: list[str]) -> tuple[str, ...]:
 
 
 def _traits(text: str) -> Traits:
-    traits = Traits()
+    text, _, note = text.partition("; ")
+    traits = Traits(note=note)
     for word in text.split():
         if word in _RISKS:
             traits.risk = Risk(word)
         elif word in _EFFECTS:
             traits.effects += (Effect(word),)
-        elif word == "administers":
-            traits.administers = True
-        elif word == "secret":
-            traits.secret = True
+        elif word in SWITCHES:
+            setattr(traits, word, True)
+            traits.risk = Risk.READ if word == "query" else traits.risk
+        elif word in _NEEDS:
+            traits.needs = _NEEDS[word]
+        elif word == "installs":
+            traits.needs, traits.operands = traits.needs or "network", ("package",)
         elif word.startswith("operands:"):
             traits.operands = _roles(word.partition(":")[2].split(","))
         elif word.startswith("here:"):

@@ -98,8 +98,8 @@ def _project_entry(name: str, value: Any) -> Entry:
         entry = Entry(written)
         if "risk" not in fields or entry.traits.risk is None:
             raise ValueError("it has no `risk`")
-        if written.handler:
-            raise ValueError("only shipped entries have a `handler`")
+        if written.handler or written.finds:
+            raise ValueError("only shipped entries have a `handler` or `finds`")
     except (ValueError, msgspec.ValidationError) as error:
         raise InputError(f"the program `{name}` cannot be used: {error}", fix) from None
     return entry

@@ -3,7 +3,7 @@
 import re
 
 from sayso.base.terms import Effect, Risk
-from sayso.shell.catalogue.entry import Traits
+from sayso.shell.catalogue.entry import Traits, Written
 
 
 def _words(text: str) -> frozenset[str]:
@@ -28,14 +28,27 @@ _READS = _words(
     "lookup filter read wait whoami version help history top explain diff validate ps check "
     "analyze snapshots stats"
 )
+_QUERIES = _words(
+    "get list ls describe show view status logs log tail info whoami version history top search "
+    "lookup ps"
+)
+_ACTS = _words("run call exec ssh sftp console connect shell open local proxy dev test signal fire")
+_SECRETS = re.compile(
+    r"(^|[-: ])(secrets?|passwords?|tokens?|credentials?|keys|api-key|connection-strings?"
+    r"|appsettings|env|variables?|kubeconfig|publishing-profiles|kv)($|[-: ])"
+)
+_LISTS_VALUES = re.compile(
+    r"(account|cosmosdb|authorization-rule) keys|appsettings|connection-string|^variables? |env:"
+)
 _DATABASE = re.compile(
     r"(^|[-: ])(db|dbs|databases?|sql|rds|dynamodb|redshift|spanner|bigtable|firestore|cosmosdb"
     r"|postgres|mysql|pg|d1|redis|elasticache|tables?)($|[-: ])"
 )
 
 
-def by_verb(operands: list[str], loose: set[int], nouns: int) -> tuple[Traits, int] | None:
-    """What the words say, and how many say it. The first `nouns` are never verbs."""
+def by_verb(operands: list[str], loose: set[int], entry: Written) -> tuple[Traits, int] | None:
+    """What the words say, and how many say it. The first `entry.skip` are never verbs."""
+    nouns = entry.skip
     verdicts: list[tuple[Traits, int]] = []
     for index, word in enumerate(operands[nouns:12], nouns):
         parts = re.split(r"[-:_]", word.removeprefix("batch-").removeprefix("admin-"))
@@ -49,8 +62,23 @@ def by_verb(operands: list[str], loose: set[int], nouns: int) -> tuple[Traits, i
         if word in _CHANGES or (changes and not named):
             verdicts.insert(0, (Traits(Risk.EXECUTE, (Effect.EXTERNAL_CHANGE,)), index + 1))
         elif not named and verbs & _READS:
-            verdicts.append((Traits(Risk.EXECUTE), index + 1))
+            verdicts.append((_reading(operands, index, loose, entry), index + 1))
     return verdicts[0] if verdicts else None
+
+
+def _reading(operands: list[str], verb: int, loose: set[int], entry: Written) -> Traits:
+    words = operands[: verb + 1]
+    lists_names = words[-1] in ("list", "ls") and not _LISTS_VALUES.search(" ".join(words))
+    about_names = bool(entry.skip) and words[-1].startswith(("list-", "describe-"))
+    if _SECRETS.search(" ".join(words[entry.skip :])) and not (lists_names or about_names):
+        return Traits(Risk.EXECUTE, secret=True)
+    if entry.skip:  # as for aws, whose verb has a fixed place, and whose next operand is a file
+        sure = verb == entry.skip and loose.issuperset(range(verb + 1, len(operands)))
+        sure = sure and words[-1].partition("-")[0] in _QUERIES or words[-1] == "ls"
+    else:
+        # After a verb that is not known, `list` may be a name or a command to run.
+        sure = words[-1].rpartition(":")[2] in _QUERIES and _ACTS.isdisjoint(words[verb > 1 : -1])
+    return Traits(Risk.READ, query=True) if sure and entry.queries else Traits(Risk.EXECUTE)
 
 
 def destroying_word(operands: list[str]) -> str | None:

@@ -5,21 +5,17 @@ from msgspec.structs import replace
 from sayso.base.terms import RISK_ORDER, Effect, Risk
 from sayso.shell import handlers
 from sayso.shell.catalogue import verbs
-from sayso.shell.catalogue.entry import Traits
+from sayso.shell.catalogue.entry import SWITCHES, Traits
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.below_folders import reach_below
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.descriptions import describe
 from sayso.shell.evaluate.operand_roles import use_operands, use_value
+from sayso.shell.evaluate.reaching import find_destinations, settle_destinations
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known, shown
 from sayso.shell.handlers.unlisted import watch_unknown_program
 
-_NOTES = {
-    Risk.READ: "",
-    Risk.WRITE: "it changes files or settings",
-    Risk.EXECUTE: "it runs code or uses the network",
-    Risk.UNKNOWN: "what it will do cannot be told",
-    Risk.DESTRUCTIVE: "it deletes or discards what cannot be got back",
-}
+_NEEDS = ("", "nothing", "network", "credentials")
 _DRY_RUN = {Risk.WRITE: Risk.READ, Risk.DESTRUCTIVE: Risk.EXECUTE}
 
 
@@ -43,7 +39,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         return
     traits, covered = _traits(call, args)
     if traits.risk and args.is_dry_run():
-        traits = Traits(_DRY_RUN.get(traits.risk, traits.risk), (), ("path",), depth=traits.depth)
+        risk = _DRY_RUN.get(traits.risk, traits.risk)
+        traits = Traits(risk, (), ("path",), depth=traits.depth, needs=traits.needs)
     if taught and taught.risk and traits.risk is not Risk.DESTRUCTIVE:
         traits.risk = taught.risk
     if traits.risk is None:
@@ -54,13 +51,20 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
             weigh_unlisted(call, args.operands, how_to_teach(shown(asked)))
             if not written.handler and not written.note:  # such as `rustup run stable cargo …`
                 watch_unknown_program(call)
-    else:
-        own = written.note if traits.risk is entry.traits.risk else ""
-        call.at_least(traits.risk, own or _NOTES[traits.risk])
+    elif traits.risk is not Risk.READ:
+        note = describe(call, args, traits, covered)
+        call.at_least(traits.risk, note)
+        if traits.risk is Risk.EXECUTE and call.context.programs:
+            call.does(note)  # in place of its wrapper's
     for effect in (*traits.effects, *(taught.effects if taught else ())):
         call.tag(effect)
     if traits.secret:
-        call.prints_secret("it prints secrets")
+        call.prints_secret(traits.note or "it prints secrets")
+    if traits.asks:
+        call.concern(traits.note)
+    if written.unstarred:
+        call.unstarred += _unstarred_options(args)
+    call.runs_hooks |= traits.hooks
     call.administers = traits.administers
     changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
     if changes and call.context.remote == "host":
@@ -71,6 +75,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     _spell(call, args)
     for folder in args.with_role("chdir"):
         call.chdir(folder)
+    if entry.needs or entry.finds or traits.needs or traits.query:
+        find_destinations(call, args, traits)
     for role, value in args.values:
         use_value(call, role, value)
     use_operands(call, args, traits, covered)
@@ -85,6 +91,14 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         if each.written.handler:
             handlers.load(each.written.handler)(call, args)
     reach_below(call, args)
+    if call.needs or call.tags or call.context.variables or traits.migrates:
+        settle_destinations(call, args, traits)
+
+
+def _unstarred_options(args: Arguments) -> tuple[str, ...]:
+    """Of each group such as `--no-verify -n` that is given, the spelling that a rule must have."""
+    groups = [group.split() for group in args.entry.written.unstarred.split(",")]
+    return tuple(group[0] for group in groups if args.has(" ".join(group)))
 
 
 def _only_asks_for_help(args: Arguments) -> bool:
@@ -110,7 +124,7 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     ]
     if entry.written.verbs and not longest:
         loose = {index - args.start for index in args.loose}
-        if verdict := verbs.by_verb(args.operands, loose, entry.written.skip):
+        if verdict := verbs.by_verb(args.operands, loose, entry.written):
             found.append((verdict[0], args.start + verdict[1]))
     decided = any(traits.risk for traits, _ in found)
     if not decided:
@@ -123,12 +137,16 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     result = Traits(depth=max(entry.written.depth, 0))
     for traits, _ in found:
         if traits.risk and (not result.risk or RISK_ORDER(traits.risk) > RISK_ORDER(result.risk)):
-            result.risk = traits.risk
+            result.risk, result.note = traits.risk, traits.note
         result.effects += traits.effects
         result.operands = traits.operands or result.operands
         result.here = traits.here or result.here
-        result.administers |= traits.administers
-        result.secret |= traits.secret
+        if traits is not base or base.risk is not Risk.READ or base.query:
+            result.needs = max(result.needs, traits.needs, key=_NEEDS.index)
+            result.note = (traits.secret and traits.note) or result.note or traits.note
+            for switch in SWITCHES:
+                if getattr(traits, switch):
+                    setattr(result, switch, True)
         result.depth = max(result.depth, traits.depth)
     covered = max(args.start, *(end for _, end in found))
     if covered > args.start and not any(traits.depth for traits, _ in found):

@@ -92,7 +92,8 @@ class Arguments:
 
     def _surely_has(self, choice: Choice) -> bool:
         """For options that make a call milder: given in full, and never switched off."""
-        values = [value for name, value in self.options if choice.fits(name)]
+        takes = self.entry.takes
+        values = [None if name in takes else v for name, v in self.options if choice.fits(name)]
         negated = any(name[:5] == "--no-" and choice.fits(f"--{name[5:]}") for name in self.names)
         return bool(values) and not negated and all(v in _SWITCHED_ON for v in values)
 

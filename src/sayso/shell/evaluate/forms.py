@@ -2,10 +2,13 @@
 
 import shlex
 
+from msgspec.structs import replace
+
 from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.call import Call, Words
 from sayso.shell.evaluate.credentials import secret_variables
 from sayso.shell.evaluate.values import TEMPORARY, UNKNOWN, is_known, shown
+from sayso.shell.evaluate.variables import holds_secret
 from sayso.shell.parts import Command, Form
 
 
@@ -14,9 +17,9 @@ def command_of(call: Call, text: str) -> Command:
     files = tuple(call.files if len(call.files) < 2 else dict.fromkeys(call.files))
     tags = tuple(dict.fromkeys(call.tags))
     if not call.words:
-        return Command(
-            text, call.risk, context.programs, files, tags, note=call.note, concerns=call.concerns
-        )
+        bare = Command(text, call.risk, context.programs, files, tags, note=call.note)
+        secrets = tuple(filter(holds_secret, call.inherited))
+        return replace(bare, concerns=call.concerns, secret_variables=secrets)
     words = tuple(map(rule_word, call.words))
     name = call.name or None
     plain = [(name, *words[1:])]

@@ -1,9 +1,12 @@
 """What a call does with each operand and option value, by the role that its entry gives it."""
 
+import re
+
 from sayso.base.terms import Access
 from sayso.shell.catalogue.entry import FILE_ROLES, Traits
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.forms import rule_word
 from sayso.shell.evaluate.values import (
     FILE_TEXT,
     NUMBER,
@@ -13,7 +16,7 @@ from sayso.shell.evaluate.values import (
     is_known,
     names_picked,
 )
-from sayso.shell.handlers.sql import judge_sql
+from sayso.shell.handlers.sql import judge_sql, judge_sql_file
 
 
 def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> None:
@@ -71,8 +74,26 @@ def use_value(call: Call, role: str, value: str) -> None:
         call.use_as(role, value)
     elif role == "path":
         call.maybe_path(value)
-    elif role in ("pattern-file", "sql-file"):
+    elif role == "pattern-file":
         call.use_as("read", value)
+    elif role == "sql-file":
+        call.use_as("read", value)
+        if value != "-":
+            judge_sql_file(call)
+    elif role in ("url", "index"):
+        # An index learns what the project depends on, and its answer is code that will run.
+        if re.search(r"://|^\0|^[\w-]+(\.[\w-]+)+(:\d+)?(/|$)", value) and value[:5] != "file:":
+            call.reaches_url(value, sends=True)
+        else:
+            call.maybe_path(value)
+            call.unstarred += (rule_word(value),)
+    elif role == "host":
+        if re.search(r"[.:\0]|localhost", value) and not re.fullmatch(r"[\d.]{0,6}|\+.*", value):
+            call.reaches_url(value.removeprefix("@"))
+    elif role == "package":
+        call.maybe_path(value)
+        if not value.startswith("."):
+            call.unstarred += (rule_word(value),)
     elif role == "uses":
         call.use_unshown(value)
     elif role == "shell":

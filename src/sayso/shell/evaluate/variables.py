@@ -39,6 +39,8 @@ def is_harmless(name: str, value: str) -> bool:
     """It changes only how things look, so a rule for the bare command covers it."""
     if value in _INERT_COMMANDS and name.endswith(("PAGER", "EDITOR")):
         return True
+    if name == "PYTHONWARNINGS":  # a category with a dot in it is imported
+        return re.fullmatch(r"[\w:, ]*", value) is not None
     if name == "NODE_OPTIONS":
         return re.fullmatch(r"--max[-_]old[-_]space[-_]size=\d+", value) is not None
     return bool(re.fullmatch(_HARMLESS, name) or re.fullmatch(_LOCAL_STAGE, f"{name}={value}"))

@@ -8,7 +8,8 @@ from sayso.base.terms import Access, Effect, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.state import Outcome
-from sayso.shell.evaluate.values import UNKNOWN, is_known
+from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
+from sayso.shell.handlers.remotes import reach_remote, repository
 
 _DETACHED = ""
 
@@ -29,9 +30,12 @@ def pull(call: Call, args: Arguments) -> None:
 
 
 def fetch(call: Call, args: Arguments) -> None:
-    check_remote(call, args.operands[:1])
+    for word in args.operands[: None if args.has("--multiple") else 1] or [""]:
+        reach_remote(call, args, word, None if word else current_branch(call))
     for refspec in args.operands[1:]:
         source, _, target = refspec.lstrip("+").partition(":")
+        if target:
+            call.at_least(Risk.EXECUTE, f"it fetches into `{shown(target)}`")
         if target and not target.startswith(("refs/remotes/", "refs/tags/")):
             forced = refspec.startswith("+") or args.has("-f --force")
             if forced:
@@ -125,7 +129,10 @@ def update_ref(call: Call, args: Arguments) -> None:
 
 def push(call: Call, args: Arguments) -> None:
     refspecs = args.operands[1:]
-    check_remote(call, args.operands[:1])
+    remote = "".join(args.operands[:1] or args.given("--repo")[-1:])
+    reach_remote(call, args, remote, None if remote else current_branch(call))
+    if call.destinations:
+        call.does(f"it pushes commits to {call.destinations[0].name}".replace(" ?", " a remote"))
     forced = args.has("-f --force --force-with-lease --mirror")
     deletes = args.has("-d --delete --prune")
     if args.names & {"-n", "--dry-run"} and not (forced or deletes or args.has("--no-dry-run")):
@@ -167,14 +174,6 @@ def _upstream(call: Call, name: str | None) -> str | None:
     return call.file_view.surroundings.push_branch(call.folder, name)
 
 
-def check_remote(call: Call, names: list[str]) -> None:
-    for name in names:
-        if "::" in name:
-            call.doubt("its remote is a helper program")
-        elif name.startswith(("/", "../", "file://")):
-            call.maybe_path(name)
-
-
 def _is_path(call: Call, word: str) -> bool:
     """A file that is gone can still be checked out, so a file's kind of name is enough."""
     if re.search(r"^[.:/]|[*?[]|/$|/\.|\.[A-Za-z][A-Za-z0-9]{0,5}$(?<!\.x)", word):
@@ -184,10 +183,6 @@ def _is_path(call: Call, word: str) -> bool:
 
 def _branch(name: str) -> str:
     return name.removeprefix("refs/").removeprefix("heads/")
-
-
-def repository(call: Call) -> str:
-    return call.file_view.repository(call.folder) if is_known(call.folder) else UNKNOWN
 
 
 def current_branch(call: Call) -> str | None:

@@ -19,8 +19,9 @@ from sayso.shell.evaluate.values import (
     looks_secret,
     names_picked,
 )
-from sayso.shell.handlers.branches import check_remote, current_branch, repository
+from sayso.shell.handlers.branches import current_branch
 from sayso.shell.handlers.greps import search_secrets
+from sayso.shell.handlers.remotes import reach_remote, repository
 
 _EXCLUDES = (":!", ":^", ":(exclude")
 _HARMLESS_SETTING = re.compile(
@@ -148,6 +149,15 @@ def diff(call: Call, args: Arguments) -> None:
 def rev_parse(call: Call, args: Arguments) -> None:
     if args.words[-1:] == ["--show-toplevel"] and len(args.options) == 1 and not args.operands:
         call.output = repository(call)
+    elif args.names in (
+        {"--git-dir"},
+        {"--git-common-dir"},
+        {"--absolute-git-dir"},
+        {"--git-path"},
+    ):
+        # In a linked work tree they lie elsewhere, but are git's own files all the same.
+        if len(args.operands) == args.has("--git-path") and ".." not in "".join(args.operands):
+            call.output = "/".join([repository(call), ".git", *args.operands])
     elif args.names == {"--abbrev-ref"} and args.operands == ["HEAD"]:
         call.output = current_branch(call) or UNKNOWN
     elif args.names <= {"--short", "--verify"} and all(map(is_known, args.operands)):
@@ -168,7 +178,7 @@ def config(call: Call, args: Arguments) -> None:
     if not changes and (reads or (len(operands) == 1 and not verb and is_known(operands[0]))):
         return
     call.at_least(Risk.WRITE, "it changes git's settings")
-    call.proposed = 0
+    call.proposed, call.needs = 0, "credentials"
     if not operands or not _HARMLESS_SETTING.fullmatch("=".join(operands[:2])):
         _setting(call, *[*operands, "", ""][:2])
         call.use(f"{repository(call)}/.git/config", Access.WRITE)
@@ -179,8 +189,8 @@ def config(call: Call, args: Arguments) -> None:
 
 
 def clone(call: Call, args: Arguments) -> None:
-    check_remote(call, args.operands[:1])
     if args.operands:
+        reach_remote(call, args, args.operands[0])
         name = re.split(r"[/:]", args.operands[0].rstrip("/"))[-1].removesuffix(".git")
         call.use(args.operands[1] if len(args.operands) > 1 else name, Access.WRITE, tree=True)
 

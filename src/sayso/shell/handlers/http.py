@@ -1,15 +1,23 @@
-"""HTTP clients: which files they use, and whether a request changes another machine."""
+"""HTTP clients: where they go, what they send, and whether that changes another machine."""
 
 import re
 
+from sayso.base.addresses import UNTOLD
 from sayso.base.terms import Access, Risk
+from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.values import UNKNOWN, is_known
+from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
+from sayso.shell.parts import Destination
 
 _LOOPBACK = re.compile(
     r"(?i)(https?://)?(localhost|127(\.\d{1,3}){3}|\[::1\]|0\.0\.0\.0)(:[\d\x01]+)?([/?#].*)?"
 )
+_SIGNS_IN = re.compile(
+    r"(?i)((-H|--header) )?(authorization|[\w-]*(api[-_]?key|token)|cookie):"
+    r"|(-u|--user|-a|--auth|--oauth2-bearer) "
+)
+_OUTPUTS = ("-o", "-O", "-P", "--output", "--output-dir", "--output-document", "-w", "--write-out")
 _READS = ("GET", "HEAD", "OPTIONS")
 _CURL_DATA = "-d --data --data-binary --data-ascii --data-raw --data-urlencode --json"
 _CURL_FORMS = "-F --form --form-string"
@@ -17,7 +25,7 @@ _CURL_DETOURS = "-x --proxy --preproxy --connect-to --resolve --unix-socket --ab
 
 
 def curl(call: Call, args: Arguments) -> None:
-    urls = args.operands + args.given("--url")
+    urls = _firm_urls(args) + args.given("--url")
     for value in args.given(f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable"):
         if match := re.match(r"(?:[\w.\[\]-]*=?@|[^=]*=<)([^;]+)", value):
             if not re.match(r"[\w.+-]+@[\w-]+\.\w+$", value):
@@ -37,7 +45,8 @@ def curl(call: Call, args: Arguments) -> None:
     methods = args.given("-X --request") or ["POST" if sends else "GET"]
     if uploads or (sends and args.has("-: --next")):
         methods.append("PUT")
-    _request(call, urls, methods, detour=args.has(_CURL_DETOURS))
+    body = uploads or sends or args.has("--variable")
+    _request(call, args, urls, methods, body, _CURL_DETOURS)
 
 
 def wget(call: Call, args: Arguments) -> None:
@@ -46,7 +55,8 @@ def wget(call: Call, args: Arguments) -> None:
         for url in args.operands:
             call.use(f"{folder}/{_file_name(url) or 'index.html'}", Access.WRITE)
     sends = args.has("--post-data --post-file --body-data --body-file")
-    _request(call, args.operands, args.given("--method") or ["POST" if sends else "GET"])
+    methods = args.given("--method") or ["POST" if sends else "GET"]
+    _request(call, args, _firm_urls(args), methods, sends)
 
 
 def httpie(call: Call, args: Arguments) -> None:
@@ -60,38 +70,74 @@ def httpie(call: Call, args: Arguments) -> None:
     sends = call.stdin is not None or args.has("--raw")
     sends = sends or any(re.match(r"[^=:]*(:=|=(?!=)|@)", item) for item in items)
     urls = [f"localhost{url}" if url.startswith(":") else url for url in operands[:1]]
-    _request(call, urls, [method or ("POST" if sends else "GET")], args.has("--proxy"))
+    _request(call, args, urls, [method or ("POST" if sends else "GET")], sends, "--proxy")
 
 
 def api(call: Call, args: Arguments) -> None:
-    """`gh api` and `az rest`."""
+    """`az rest`."""
+    sends = bool(api_fields(call, args))
+    for url in args.given("--url --uri -u"):
+        if "://" in url:
+            call.reaches_url(url, sends)
+    judge_request(call, args.given("-m --method") or ["POST" if sends else "GET"], local=False)
+
+
+def api_fields(call: Call, args: Arguments) -> list[str]:
     fields = args.given("-f -F --field --raw-field --body -b")
     for field in fields:
         if match := re.match(r"(?:[^=]*=)?@(.+)", field):
             call.use_as("read", match[1])
-    sends = bool(fields) or args.has("--input")
-    if args.operands[:1] == ["graphql"] and not args.has("--input"):
-        text = " ".join(fields)
-        sends = "mutation" in text or "=@" in text or not is_known(text)
-        if re.search(r"\bdelete[A-Z]", text):
-            call.destroys("it deletes through an API")
-    _request(call, ["api"], args.given("-X -m --method") or ["POST" if sends else "GET"])
+    return fields
 
 
-def _request(call: Call, urls: list[str], methods: list[str], detour: bool = False) -> None:
+def _firm_urls(args: Arguments) -> list[str]:
+    """A plain word after an option that is not listed is that option's value."""
+    numbered = enumerate(args.operands, args.start)
+    return [word for at, word in numbered if at not in args.loose or re.search(r"[.:/\0]", word)]
+
+
+def _sends_hidden_text(call: Call, args: Arguments) -> bool:
+    """Whether a variable or a substitution goes along, other than a secret that signs it in."""
+    options = [(name, value) for name, value in args.options if value and name not in _OUTPUTS]
+    given = [f"{name} {value}" for name, value in options] + args.operands
+    signing = sum(each.count(UNKNOWN) for each in given if _SIGNS_IN.match(each))
+    secrets = sum(map(variables.holds_secret, call.inherited))
+    return "".join(given).count(UNKNOWN) > (signing if signing <= secrets else 0)
+
+
+def _request(
+    call: Call, args: Arguments, urls: list[str], methods: list[str], body: bool, detours: str = ""
+) -> None:
+    files = any(f.access is Access.READ and not f.unshown for f in call.files)
+    sends = body or files or _sends_hidden_text(call, args)
     for url in urls:
         if url.lower().startswith("file:"):
             call.doubt("it reaches local files through a URL")
             call.use(re.sub(r"(?i)file:(//[^/]*)?", "", url), Access.READ)
-        elif UNKNOWN in re.sub(r"^\w+://", "", url).partition("/")[0]:
+            continue
+        call.reaches_url(url, sends)
+        if UNKNOWN in re.sub(r"^\w+://", "", url).partition("/")[0]:
             call.doubt("its address is not known until it runs")
         elif re.match(r"(?i)(?!https?|s?ftps?|wss?)[\w{},]+://", url):
             call.doubt("it uses a protocol that can carry any command")
+    for proxy in args.given("-x --proxy --preproxy" if detours else ""):
+        call.reaches_url(re.sub(r"^\w+:(?=\w+://)", "", proxy), sends)
+    if detours and args.has("--connect-to --resolve --doh-url --socks4 --socks5 --socks5-hostname"):
+        call.reaches(Destination(UNTOLD, sends))
+    if args.has("--unix-socket --abstract-unix-socket"):
+        call.needs = "credentials"
+    proxied = args.has(detours) or any("proxy" in n.lower() for n, _ in call.context.variables)
+    local = not proxied and call.context.remote != "host" and all(map(_LOOPBACK.fullmatch, urls))
+    if call.destinations:
+        place = call.destinations[0].name.replace(UNTOLD, "another machine")
+        call.does(f"it sends a {shown(methods[-1].upper())} request to {place}")
+    judge_request(call, methods, local)
+
+
+def judge_request(call: Call, methods: list[str], local: bool) -> None:
     writing = [method.upper() for method in methods if method.upper() not in _READS]
     if not all(map(is_known, methods)):
         call.doubt("its method is not known until it runs")
-    proxied = detour or any("proxy" in name.lower() for name, _ in call.context.variables)
-    local = not proxied and call.context.remote != "host" and all(map(_LOOPBACK.fullmatch, urls))
     if "DELETE" in writing:
         call.at_least(Risk.EXECUTE if local else Risk.DESTRUCTIVE, "it deletes through an API")
     if writing and not local:

@@ -2,10 +2,13 @@
 
 import re
 
+from msgspec.structs import replace
+
 from sayso.base.terms import Effect, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, FileText
+from sayso.shell.handlers.databases import is_local
 
 _TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"""
 _DESTROYS = (
@@ -13,6 +16,19 @@ _DESTROYS = (
     r"|create\s+or\s+replace\s+(table|database|schema)|detach\s+delete|insert\s+overwrite)"
     r"|\bupdate\s+\S+\s+set\b(?![^;]{0,4000}?\bwhere\b)|(^|;)\s*delete\b|(^|\n)[ \t]*\.restore\b"
     r"|\b(drop\w*|delete(Many|One)|remove|findOneAndDelete)['\"\]]*\s*\("
+)
+_DELETES_SOME = (
+    r"""(?is)\bdelete\s+from\s+[\w."`]+(\s+(as\s+)?\w+)?\s+where\s+(?![^;]*\bor\s+(true|\d))"""
+    r"""(?=[("`]*(?!true\b)[a-z_][\w."`]*\s*([=<>]|in\b|i?like\b|between\b|is\s+null))"""
+    r"""|\b(deleteOne|findOneAndDelete)\s*\(|\bdeleteMany\s*\(\s*\{\s*(?=[\w"'])"""
+)
+_WRITES = (
+    r"(?i)\b(insert|update|upsert|merge|replace|alter|create|grant|revoke|copy|call|do|load)"
+    r"(one|many|index|collection)?\b|\\i"
+)
+_REDIS_READS = (
+    r"(?i)([hm]?get(all)?|ping|info|keys|[hsz]?scan|exists|p?ttl|type|dbsize|[lxz]range|smembers"
+    r"|[lhx]len|[sz]card)?$"
 )
 _RUNS_CODE = (
     r"(?im)\\!|^[ \t]*(\.(sh|sy)\w*|system)\s|\bprogram\s+'"
@@ -33,14 +49,30 @@ def judge_sql(call: Call, text: str) -> None:
         code = f"{code};\n{text};\n" + re.sub(r"(?s)/\*.*?(?:\*/|\Z)", " ", text)
     code = code.replace(" '' ", " ") + ";" + code
     if re.search(_DESTROYS, code):
-        call.destroys("its statement drops or empties data")
-        call.tag(Effect.DATABASE_DESTROY)
+        if is_local(call) and not re.search(_DESTROYS, re.sub(_DELETES_SOME, " ", code)):
+            call.destroys("its statement deletes rows from a database on this machine")
+        else:
+            call.destroys("its statement drops or empties data")
+            call.tag(Effect.DATABASE_DESTROY)
+    if re.search(_WRITES, code) or UNKNOWN in text:
+        _sends(call)
     if re.search(_RUNS_CODE, text):
         call.doubt("its statement runs a command or reaches a file")
         for script in re.findall(r"(?im)(?:\\!|^[ \t]*\.(?:sh|sy)\w*\s|^[ \t]*system\s)(.*)", text):
             call.hook(script, "its statement runs a command")
     if UNKNOWN in text:
         call.doubt("part of its statement is not known until it runs")
+
+
+def judge_sql_file(call: Call) -> None:
+    far = call.context.remote == "host" or (call.destinations and not is_local(call))
+    if far:
+        _sends(call)
+        call.concern("it runs a file of statements on a database that may be on another machine")
+
+
+def _sends(call: Call) -> None:
+    call.destinations = tuple(replace(each, sends=True) for each in call.destinations)
 
 
 def client(call: Call, args: Arguments) -> None:
@@ -50,7 +82,9 @@ def client(call: Call, args: Arguments) -> None:
     _propose_up_to(call, given)
     if stdin is not None:
         call.open_ended = True
-        if not isinstance(stdin, FileText):
+        if isinstance(stdin, FileText):
+            judge_sql_file(call)
+        else:
             judge_sql(call, stdin)
     elif not given and call.risk is Risk.EXECUTE and not args.has("-l --list -V"):
         call.doubt("it is interactive, so it takes statements that cannot be seen")
@@ -73,9 +107,13 @@ def redis(call: Call, args: Arguments) -> None:
     if not operands and call.stdin is not None:
         call.open_ended = True
         text = call.stdin
+    if not re.match(_REDIS_READS, text) or UNKNOWN in "".join(operands):
+        _sends(call)
     if re.search(_REDIS_DESTROYS, text):
         call.destroys("it deletes keys")
-        call.tag(Effect.DATABASE_DESTROY)
+        named_keys = re.fullmatch(r"(?i)h?del|unlink|[lsz]rem", text) and UNKNOWN not in operands
+        if not (named_keys and is_local(call)):
+            call.tag(Effect.DATABASE_DESTROY)
     elif UNKNOWN in text or scripted or not (text or args.has("--scan --stat --bigkeys")):
         call.doubt("it takes commands that cannot be seen")
 

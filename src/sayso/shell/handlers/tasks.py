@@ -5,6 +5,8 @@ import re
 from sayso.base.terms import Effect, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import shown
+from sayso.shell.handlers.databases import migrates
 
 _WIPES = "drop|reset|wipe|purge|truncate|fresh|nuke|destroy|flush|rollback|recreate|replant"
 _DATABASES = "db|database|schema|migrate|migrations?|ecto|prisma"
@@ -12,6 +14,12 @@ _EMPTIES_DATABASE = re.compile(
     rf"(?=.*\b({_DATABASES})\b).*\b({_WIPES})\b|.*\b(({_WIPES})db|db({_WIPES}))\b"
     r"|db (schema load|structure load|setup|migrate (down|redo))\b"
 )
+_MIGRATES = re.compile(
+    r"^(?!.*\b(status|check|generate|create|new|test|lint))"
+    r"(.*\bmigrate\b"
+    r"|(db|database|schema|prisma|migrations?) (push|seed|up|upgrade|run|apply|sync)\b)"
+)
+_MANIFESTS = {"deno": "deno.json", "composer": "composer.json"}
 _TASK_NAMES = {"test", "env", "watch", "link", "file", "install", "serve", "migrate", "type", "fmt"}
 """Programs whose names are more often those of a project's scripts."""
 _REHEARSES = {"test", "check", "dry", "lint", "local", "build", "validate"}
@@ -31,6 +39,9 @@ def package_script(call: Call, args: Arguments) -> None:
     else:
         if call.name != "npm":
             call.tails.append(args.words[args.positions[start] :])
+        if not args.matching(args.entry, args.start) or args.operands[0] == "test":
+            manifest = _MANIFESTS.get(call.name, "package.json")
+            call.does(f"it runs the `{shown(args.operands[0])}` script of {manifest}")
         tasks(call, args, args.operands[:1])
 
 
@@ -64,5 +75,7 @@ def tasks(call: Call, args: Arguments, names: list[str] | None = None) -> None:
         if _EMPTIES_DATABASE.match(" ".join(words)):
             call.destroys("the task's name says that it empties a database")
             call.tag(Effect.DATABASE_DESTROY)
+        elif _MIGRATES.search(" ".join(words)) and "deploy" not in parts and "/" not in name:
+            migrates(call, args)
         elif parts & {"deploy", "publish"} and parts.isdisjoint(_REHEARSES) and "/" not in name:
             call.changes_elsewhere("the task's name says that it deploys or publishes")

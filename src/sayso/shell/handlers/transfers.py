@@ -29,7 +29,11 @@ def transfer(call: Call, args: Arguments) -> None:
     rehearses = call.name == "rsync" and ("-n" in args.names or "--dry-run" in args.names)
     deletes = args.has(_RSYNC_DELETES) and not rehearses
     if any(_REMOTE.match(word) for word in args.operands):
-        call.at_least(Risk.EXECUTE, "it uses the network")
+        call.at_least(Risk.EXECUTE, "it copies files between machines")
+        call.needs = "credentials"
+    for word in filter(_REMOTE.match, args.operands):
+        sends = (word is target and bool(sources)) or UNKNOWN in word
+        call.reaches_url(word if "://" in word else re.sub(r":(?![^[]*\]).*", "", word), sends)
     for source in sources or [target]:
         removed = args.has("--remove-source-files --remove-sent-files") and not rehearses
         if not _REMOTE.match(source):

@@ -1,6 +1,9 @@
 """Programs that the catalogue does not describe, any of which may be a wrapper."""
 
+import re
+
 from sayso.base.terms import Effect, Risk
+from sayso.shell.catalogue.verbs import destroying_word
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import is_known
@@ -29,6 +32,18 @@ def watch_taught_program(call: Call) -> None:
     _follow_first(call, [at for at in _starts(call) if _name(call, call.words[at]) == "sayso"])
 
 
+def watch_package(call: Call, words: list[str]) -> None:
+    """A rule may name it, but not as a way to delete things or to run some other program."""
+    if verb := destroying_word([word for word in words[1:] if not word.startswith("-")]):
+        call.destroys(f"it is told to `{verb}`")
+    call.maybe_paths(words[1:])
+    call.tails.append([re.sub(r"(?<=.)(@|==).*", "", words[0]).rpartition("/")[2], *words[1:]])
+    first = len(call.words) - len(words) + 1
+    starts = [at for at in _starts(call) if at >= first]
+    call.tails += [call.words[at:] for at in starts]
+    _follow_first(call, [at for at in starts if _may_do_harm(call, call.words[at])])
+
+
 def any_wrapper(call: Call, args: Arguments) -> None:
     """tmux and its like, whose arguments may also be whole scripts."""
     watch_unknown_program(call)
@@ -37,6 +52,15 @@ def any_wrapper(call: Call, args: Arguments) -> None:
             call.run(word, "hook", apart=True)
     if call.stdin:
         watch_code(call, call.stdin)
+
+
+def tmux(call: Call, args: Arguments) -> None:
+    """A `;` starts another command, and a format runs what is in `#(…)`."""
+    plain = args.positions[:1] == [2 * (args.words[:1] == ["-L"])]
+    if not plain or any(re.search(r";$|#[^{\w]|#\{\w*[:;]|\0", word) for word in args.words):
+        call.doubt(args.entry.written.note)
+    if call.risk is not Risk.READ:
+        any_wrapper(call, args)
 
 
 def _starts(call: Call) -> list[int]:

@@ -7,11 +7,12 @@ from sayso.base.terms import Risk
 from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call, Inner
-from sayso.shell.evaluate.values import UNKNOWN
+from sayso.shell.evaluate.values import UNKNOWN, is_known
+from sayso.shell.handlers.clusters import daemon_is_elsewhere, is_elsewhere
+from sayso.shell.handlers.unlisted import watch_package
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
-_DAEMON_VARIABLES = ("DOCKER_HOST", "DOCKER_CONTEXT")
-_LOCAL_DAEMON = re.compile(r"unix://.*|default|desktop-linux|colima|orbstack|rootless")
+_PACKAGE = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w-]*((@|==)[\w.^~-]+)?")
 _SSH_COMMANDS = re.compile(r"(?i)\s*(proxy|local|knownhosts|remote)command[= ]\s*(.*)", re.DOTALL)
 
 
@@ -59,6 +60,29 @@ def command_option(call: Call, args: Arguments) -> None:
         call.doubt("it starts a shell that takes commands unseen")
 
 
+def package(call: Call, args: Arguments) -> None:
+    """npx and uvx. A package that Sayso does not know is named code, which a rule can cover."""
+    if not args.command:
+        return
+    name = args.command[0]
+    bare = re.sub(r"(?<=.)(@|==)[^/]*$", "", name)
+    catalogue, installed = call.catalogue, call.path(f"node_modules/.bin/{bare.rpartition('/')[2]}")
+    at_hand = name == bare and is_known(installed) and call.file_view.exists(installed)
+    fetches = args.has("-y --yes") or name != bare or call.name != "npx" or args.has("-p --package")
+    known = catalogue.knows(bare) or catalogue.knows(bare.rpartition("/")[2])
+    if not at_hand and (fetches or not known):
+        call.needs = call.needs or "network"
+    if known or name.startswith("git-") or not _PACKAGE.fullmatch(name):
+        call.run(args.command, "package")
+        return
+    call.fixed = call.proposed = len(call.words) - len(args.command) + 1
+    call.does(f"it runs the package `{name}`")
+    if not at_hand:
+        call.concern("that package is not known to Sayso, and may be downloaded", starred=True)
+        call.unstarred += (name,)
+    watch_package(call, args.command)
+
+
 def each_script(call: Call, args: Arguments) -> None:
     """Every operand is a script, as for concurrently and hyperfine."""
     call.proposed = 0
@@ -68,14 +92,11 @@ def each_script(call: Call, args: Arguments) -> None:
 
 def docker(call: Call, args: Arguments) -> None:
     """Applied to every subcommand: the daemon that it talks to may be on another machine."""
-    before = " ".join(args.words[: args.positions[0]] if args.positions else [])
-    named = re.findall(r"(?:^| )(?:-H|--host|-c|--context)[ =]?(\S+)", before)
-    named += [value for name, value in call.context.variables if name in _DAEMON_VARIABLES]
     if "compose" in args.key:  # `docker compose` and `docker-compose` are one thing to a denial
         engine, rest = call.name.removesuffix("-compose"), [w for w in args.words if w != "compose"]
         call.tails += [[engine, "compose", *rest], [f"{engine}-compose", *rest]]
     changes = call.administers or call.risk is Risk.DESTRUCTIVE
-    if changes and not all(map(_LOCAL_DAEMON.fullmatch, named)):
+    if changes and daemon_is_elsewhere(call):
         call.changes_elsewhere()
 
 
@@ -83,12 +104,16 @@ def container(call: Call, args: Arguments) -> None:
     call.proposed = args.positions[-1] + 2 if args.command and args.positions else 0
     command = args.given("--entrypoint")[-1:] + args.command
     if command and not command[0].startswith("-"):
-        call.run(command, args.entry.written.wraps, apart=len(command) > len(args.command))
+        kind = "host" if is_elsewhere(call) else "container"
+        call.run(command, kind, apart=len(command) > len(args.command))
     elif args.has("-i --interactive --stdin"):
         call.doubt("it takes commands unseen")
 
 
 def ssh(call: Call, args: Arguments) -> None:
+    for word in args.operands[:1]:
+        call.reaches_url(word, sends=call.stdin is not None or args.has("-R"))
+        call.does(f"it runs a command on {call.destinations[-1].name}")
     ssh_options(call, args)
     call.proposed = 0
     if args.command:
@@ -101,8 +126,11 @@ def ssh(call: Call, args: Arguments) -> None:
 
 
 def ssh_options(call: Call, args: Arguments) -> None:
-    for option in args.given("-o"):
-        if match := _SSH_COMMANDS.match(option):
+    for option in args.given("-o") + [f"ProxyJump={jump}" for jump in args.given("-J")]:
+        if match := re.match(r"(?i)\s*(?:hostname|proxyjump)[= ]\s*(.*)", option):
+            for host in match[1].split(","):
+                call.reaches_url(host, sends=call.name != "ssh" or call.stdin is not None)
+        elif match := _SSH_COMMANDS.match(option):
             call.hook(match[2], "an option gives it a command to run")
         elif re.match(r"(?i)\s*(\0|include|pkcs11|securitykey)", option):
             call.seal("an option makes it load other code")
