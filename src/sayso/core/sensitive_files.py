@@ -44,7 +44,7 @@ GUARDED_FILES = (
 """No agent changes these. Of a folder among them, that means only the folder itself."""
 GUARDED_FOLDERS = (
     *(".codex/rules", ".gemini/policies", "etc/claude-code", "etc/codex", "etc/gemini-cli"),
-    "managed-settings.d",
+    *("managed-settings.d", ".claude/sayso", ".codex/sayso", ".gemini/sayso"),
 )
 
 

@@ -13,9 +13,10 @@ from sayso.shell.limits import MAX_SCRIPT
 _MOST_LINKS = 40
 _MOST_SHOWN_BYTES = 2_000_000
 _HOSTS = (
-    (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json")),
-    (".codex", "CODEX_HOME", ("hooks.json", "config.toml")),
-    ("", "GEMINI_CLI_HOME", (".gemini/settings.json",)),  # its variable stands for a whole home
+    (".claude", "CLAUDE_CONFIG_DIR", ("settings.json", "settings.local.json", "sayso")),
+    (".codex", "CODEX_HOME", ("hooks.json", "config.toml", "sayso")),
+    # Its variable stands for a whole home.
+    ("", "GEMINI_CLI_HOME", (".gemini/settings.json", ".gemini/sayso", ".gemini/policies")),
 )
 _INDEX = FolderIndex()
 
