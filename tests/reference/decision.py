@@ -278,7 +278,7 @@ def what_is_left(world, run, name, operation, args, parts, mode):
                     part.exceptions.append((kind, target))
 
     def may_be_rule(part):
-        never = operation.get("remember") == "never"
+        never = operation.get("remember") == "never" or "approvers" in operation
         return not (never or part.exceptions or part.risk in ("destructive", "unknown"))
 
     def has_rule(part):
@@ -291,7 +291,7 @@ def what_is_left(world, run, name, operation, args, parts, mode):
             for rule in world.rules
         )
 
-    not_run = [part for part in parts if action(part, mode) == "ask"]
+    not_run = [part for part in parts if action(part, mode) == "ask" or "approvers" in operation]
     asked = [part for part in not_run if not has_rule(part)]
     exceptions = [each for part in asked for each in part.exceptions]
     tiers = [kinds[kind]["tier"] for kind, _ in exceptions]

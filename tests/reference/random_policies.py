@@ -3,6 +3,7 @@
 from tests.reference.answers import LASTS
 from tests.reference.decision import CONDITIONS, MODES, PATHS, compact
 from tests.reference.random_graphs import RELATIONS, USERS, model_text
+from tests.workspace import PERSON
 
 AGENTS = ["main", "sub"]
 PERMISSIONS = ["p:one", "p:two", "q:one"]
@@ -34,6 +35,7 @@ def random_policy(rng, model):
         "model": model_text(model),
         "roles": {
             "wide": {"members": rng.sample(members, 3), "permissions": PERMISSIONS},
+            "judges": {"members": [f"user:{PERSON.name}"], "permissions": []},
             "narrow": {
                 "members": rng.sample(members, 1),
                 "permissions": rng.sample(PERMISSIONS, 1),
@@ -72,6 +74,7 @@ def _operation(rng, name, at):
         **about,
         **maybe(rng, 0.3 if "files" in about else 0.9, risk=risk),
         **maybe(rng, 0.4, input=_INPUT),
+        **maybe(rng, 0.1, approvers="judges"),
         **maybe(rng, 0.25, when=rng.sample(list(_NAMED), rng.choice([1, 1, 2]))),
     }
 

@@ -42,14 +42,17 @@ def host_of(address: str) -> str:
     if not (url := _URL.fullmatch(address)):
         return UNTOLD
     scheme, host, port = (url[1] or "").lower().rpartition("+")[2], url[2].lower(), url[3]
-    host = host.removesuffix(".")
+    try:  # as clients do, which turns a full-width letter into a plain one
+        host = host.removesuffix(".") if host.isascii() else host.encode("idna").decode()
+    except UnicodeError:
+        return UNTOLD
     return f"{host}:{int(port)}" if port and port != _USUAL_PORTS.get(scheme) else host
 
 
 def repository_of(address: str) -> str:
     """`host/owner/name` of a git URL, also one written as `git@host:owner/name.git`."""
     if "://" not in address and (short := _SCP.fullmatch(address)):
-        host, path = short[1].lower().removesuffix("."), short[2]
+        host, path = host_of(short[1]), short[2]
     elif url := _URL.fullmatch(address):
         host, path = host_of(address), re.split("[?#]", url[4] or "")[0]
     else:
@@ -58,9 +61,9 @@ def repository_of(address: str) -> str:
         name for name in path.lower().removesuffix("/").removesuffix(".git").split("/") if name
     ]
     # A server may resolve `..` or decode `%2e` into some other repository.
-    if not all(re.fullmatch(r"[\w.~+@-]+", name) and name.strip(".") for name in names):
+    if not all(re.fullmatch(r"([\w.~+@-]|%20)+", name) and name.strip(".") for name in names):
         return UNTOLD
-    return "/".join([host, *names])
+    return UNTOLD if host == UNTOLD else "/".join([host, *names])
 
 
 def split(destination: str) -> tuple[str, str, str]:

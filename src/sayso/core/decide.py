@@ -4,6 +4,7 @@ from contextlib import suppress
 from itertools import product
 from operator import attrgetter
 
+from sayso.base.addresses import UNTOLD
 from sayso.base.errors import InputError
 from sayso.base.terms import RISK_ORDER, Reason, Verdict
 from sayso.base.text import shortened
@@ -156,5 +157,8 @@ def _check_denials(case: Case) -> None:
                 raise case.refuse("denials", Reason.POLICY_DENIED, message, part=part.text)
         for denial in policy.denials:
             if matched_targets(denial.matcher, case, part):
-                raise case.refuse("denials", Reason.POLICY_DENIED, denial.reason, part=part.text)
+                message = denial.reason
+                if denial.matcher.destinations and UNTOLD in case.decision.destinations:
+                    message += " (an address that is not written out could be such a place)"
+                raise case.refuse("denials", Reason.POLICY_DENIED, message, part=part.text)
     case.decision.checks.append({"step": "denials", "ok": True})

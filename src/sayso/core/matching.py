@@ -28,10 +28,10 @@ def matched_targets(matcher: Matcher, case: Case, part: Part) -> list[str | None
     targets: list[str | None] = [*part.targets] or [part.operation]
     if matcher.destinations:
         # With `paths`, it is about a file that a command takes to that destination.
-        going = (part.owner or case.parts[0] if part.file and matcher.paths else part).destinations
+        going = (part.owner or case.parts[0]) if part.file and matcher.paths else part
         names = [
             each.name
-            for each in going
+            for each in going.destinations
             if any(pattern.matches(each.name, each.word) for pattern in matcher.destinations)
         ]
         if not names:

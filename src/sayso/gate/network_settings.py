@@ -6,12 +6,14 @@ The answers may be sent to a server, so each holds a host or a name, and never a
 import json
 import os
 import re
+import time
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from sayso.base.addresses import UNTOLD, database_host, host_of
 from sayso.base.errors import InputError
+from sayso.base.places import git_folder, worktree_of
 from sayso.base.reading import parse_yaml
 
 Git = Callable[..., str | None]
@@ -20,7 +22,7 @@ _GIT_KEYS = (
     r"^(remote\..*\.(url|pushurl|gh-resolved)|remote\.pushdefault"
     r"|url\..*\.(push)?insteadof|branch\..*\.(push)?remote)$"
 )
-_USER = re.compile(r"(?<=://)[^/\s]*@")
+_SIGN_IN = re.compile(r"(?<=://)[^/\s]*@|\?\S*")
 _ADDRESS_VARIABLE = re.compile(r"\w*(URL|URI|HOST|HOSTADDR|DSN|REPO)")
 
 
@@ -35,9 +37,7 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
     """
     match kind, of:
         case "git", (folder,):
-            return _USER.sub(
-                "", git(folder, "config", "--get-regexp", _GIT_KEYS) or ""
-            ).splitlines()
+            return [*_git_settings(git, folder, _git_stamp(environment, folder))]
         case "variable", (name,):
             return _address(name, environment.get(name, ""))
         case "dotenv", (path, name):
@@ -56,6 +56,21 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
             found = re.search(r'"currentContext"\s*:\s*("[^"\\]*")', _text(f"{folder}/config.json"))
             return [json.loads(found[1], strict=False)] if found else []
     return []
+
+
+@lru_cache(maxsize=32)
+def _git_settings(git: Git, folder: str, stamp: object) -> tuple[str, ...]:
+    listed = git(folder, "config", "--get-regexp", _GIT_KEYS) or ""
+    return tuple(_SIGN_IN.sub("", listed).splitlines())
+
+
+def _git_stamp(environment: Mapping[str, str], folder: str) -> object:
+    """Differs once git's settings have changed, and every second for the files that they include."""
+    files = [environment.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig")]
+    if worktree := worktree_of(folder):
+        own = git_folder(worktree)
+        files += [f"{own}/config", f"{own}/config.worktree", f"{own}/../../config"]
+    return int(time.monotonic()), *map(_text, files)
 
 
 def _address(name: str, value: str) -> list[str]:

@@ -13,7 +13,7 @@ from sayso.base.spelling import choices
 
 _FIX = "write it like api.example.com, *.example.com, github.com/acme/* or kubernetes:staging"
 _PLACE = re.compile(r"([a-z0-9_*-]+(?:\.[a-z0-9_*-]+)*|\[[0-9a-f:.]+\])(?::(\d{1,5}|\*))?")
-_PATH = re.compile(r"[a-z0-9_.~+@*-]+")
+_PATH = re.compile(r"([a-z0-9_.~+@*-]|%20)+")
 _USUAL_PORTS = ("80", "443", "22")
 
 
@@ -72,7 +72,9 @@ class DestinationPattern:
         if destination == UNTOLD:
             return not self._named
         host, port, path = split(destination)
-        if not (self._is_at(host, port) or self._is_at(f"www.{host}", port)):
+        daemon = split(host.removeprefix("docker:"))[0]
+        spellings = (host, daemon, f"www.{host}", host.removeprefix("www."))
+        if not any(self._is_at(each, port) for each in spellings):
             return False
         if self._path and url and not path:
             if (whole := repository_of(url)) == UNTOLD:

@@ -51,7 +51,11 @@ def _objection_to_call(project: Project, operation_name: str, match: str) -> str
         return str(problem.args[-1])
     for part in case.parts:
         part.exceptions = tuple(_certain_exceptions(case, part))
-    return next(filter(None, (_objection(case, part) for part in case.parts)), None)
+    objection = next(filter(None, (_objection(case, part) for part in case.parts)), None)
+    exact_only = any(part.command and None in part.command.unstarred for part in case.parts)
+    if not objection and exact_only and match.rstrip().endswith("*"):
+        return "it is asked about in every mode, so its rule must be the whole command, with no star"
+    return objection
 
 
 def _spelled_call(policy: Policy, name: str, match: str) -> tuple[Operation, dict[str, Any]]:
@@ -96,6 +100,8 @@ def _objection(case: Case, part: Part) -> str | None:
         return "no rule covers a command run that way" if _formless(part) else None
     if part.exceptions:
         return f"it is the exception {part.exceptions[0].kind}, which never becomes a rule"
+    if case.operation.approvers:
+        return "the policy names who approves each such call"
     if case.operation.remember == "never":
         return "the policy says `remember: never`"
     return f"its risk is {part.risk}, and such a call never becomes a rule"

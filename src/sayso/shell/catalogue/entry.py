@@ -18,7 +18,7 @@ ROLES = frozenset(
     | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown", "uses"}
     | {"url", "index", "host", "package"}
 )
-SWITCHES = ("administers", "secret", "query", "hooks", "migrates", "switches", "asks")
+SWITCHES = ("administers", "secret", "query", "runs_code", "migrates", "switches", "asks")
 _NEEDS: dict[str, Needs] = {"offline": "nothing", "online": "network", "unconfined": "credentials"}
 _RISKS = frozenset(Risk)
 _EFFECTS = frozenset(Effect)
@@ -73,8 +73,8 @@ class Traits(Struct):
     query: bool = False
     """It is a read of some other machine or daemon."""
     needs: Needs = ""
-    hooks: bool = False
-    """It runs the project's git hooks."""
+    runs_code: bool = False
+    """It runs the project's code, such as git hooks, although that is not its purpose."""
     migrates: bool = False
     switches: bool = False
     """It changes the current Kubernetes or Docker context."""
@@ -152,8 +152,8 @@ def _traits(text: str) -> Traits:
             traits.risk = Risk(word)
         elif word in _EFFECTS:
             traits.effects += (Effect(word),)
-        elif word in SWITCHES:
-            setattr(traits, word, True)
+        elif (switch := word.replace("-", "_")) in SWITCHES:
+            setattr(traits, switch, True)
             traits.risk = Risk.READ if word == "query" else traits.risk
         elif word in _NEEDS:
             traits.needs = _NEEDS[word]

@@ -64,7 +64,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.concern(traits.note)
     if written.unstarred:
         call.unstarred += _unstarred_options(args)
-    call.runs_hooks |= traits.hooks
+    call.runs_code |= traits.runs_code or (entry.traits.runs_code and call.risk is not Risk.READ)
     call.administers = traits.administers
     changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
     if changes and call.context.remote == "host":

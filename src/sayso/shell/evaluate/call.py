@@ -11,6 +11,7 @@ from sayso.base.terms import RISK_ORDER, Access, Effect, Risk
 from sayso.shell.catalogue.entry import FILE_ROLES
 from sayso.shell.catalogue.lookup import Catalogue
 from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.findings import Findings
 from sayso.shell.evaluate.state import Outcome, State
 from sayso.shell.evaluate.values import (
     NUMBER,
@@ -71,23 +72,11 @@ class Inner(Struct):
     """The call is a part of its own, whereas a wrapper is one part with what it wraps."""
 
 
-class Call:
-    # Most calls have none of these, so they cost nothing until one is set.
-    inherited: tuple[str, ...] = ()
-    """The environment's variables that its words hold."""
-    concerns: tuple[str, ...] = ()
-    destinations: tuple[Destination, ...] = ()
-    unstarred: tuple[str | None, ...] = ()
-    same_as: tuple[str, ...] = ()
-    """A plainer command that does the same, whose rule covers it and is proposed for it."""
-    needs: Needs = ""
-    runs_hooks = False
-    shows_secret = False
-    unmapped = ""
-
+class Call(Findings):
     def __init__(
         self, words: list[str], state: State, context: Context, stdin: str | None, shell: Shell
     ) -> None:
+        super().__init__(context.sealed)
         self.words = words
         self.name = ""
         self.in_system_folder = False
@@ -99,12 +88,8 @@ class Call:
         self.file_view = shell.file_view
         self.catalogue = shell.catalogue
 
-        self.risk = Risk.READ
-        self.note = ""
-        self.files: list[FileUse] = []
         self.handed: tuple[Found, ...] = ()
         """What it reads of an earlier search's finds."""
-        self.tags: list[Tag] = []
         self.inner: list[Inner] = []
         self.variables: list[tuple[str, str]] = []
         """What it adds to the environment of what it starts."""
@@ -115,7 +100,6 @@ class Call:
         """Set by whatever changes the shell's state."""
 
         self.administers = False
-        self.sealed = context.sealed
         self.named_only = False
         """A rule for what it wraps does not cover it."""
         self.open_ended = False
@@ -129,58 +113,6 @@ class Call:
         self.tails: list[list[str]] = []
         """Commands that it may be a wrapper around, for denials."""
 
-    def at_least(self, risk: Risk, note: str = "") -> None:
-        if RISK_ORDER(risk) > RISK_ORDER(self.risk):
-            self.risk, self.note = risk, note
-
-    def does(self, note: str) -> None:
-        """Says more exactly what it does, unless that is something worse than running."""
-        if self.risk is Risk.EXECUTE and not self.sealed:
-            self.note = note
-
-    def doubt(self, note: str) -> None:
-        self.at_least(Risk.UNKNOWN, note)
-
-    def destroys(self, note: str) -> None:
-        self.at_least(Risk.DESTRUCTIVE, note)
-
-    def seal(self, note: str) -> None:
-        """It loads code that a rule for the plain command was never meant to cover."""
-        self.sealed = True
-        self.at_least(Risk.EXECUTE, note)
-
-    def shows_environment(self) -> None:
-        self.prints_secret("it prints the environment, which may hold secrets")
-
-    def prints_secret(self, note: str) -> None:
-        self.at_least(Risk.EXECUTE, note)
-        self.concern(note)
-        self.shows_secret = True
-
-    def concern(self, note: str, starred: bool = False) -> None:
-        """It is asked about in every mode. Unless `starred`, only an exact rule covers it."""
-        self.concerns += (note,)
-        if not starred:
-            self.unstarred += (None,)
-
-    def inherit(self, wrapper: "Call") -> None:
-        """A wrapper is one part with what it wraps."""
-        self.risk, self.note = wrapper.risk, wrapper.note
-        self.files, self.tags = wrapper.files, wrapper.tags
-        self.inherited, self.needs = wrapper.inherited, wrapper.needs
-        self.concerns, self.unstarred = wrapper.concerns, wrapper.unstarred
-        self.destinations = wrapper.destinations
-
-    def reaches(self, destination: Destination) -> None:
-        if destination not in self.destinations:
-            self.destinations += (destination,)
-
-    def reaches_url(self, url: str, sends: bool = False) -> None:
-        """What is not known in it is local data: a variable, or what another command prints."""
-        origin = re.match(r"(?:[\w+:]+://)?[^/?#]*", url.replace(f":{NUMBER}", ":0"))
-        name = host_of(origin[0]) if origin and "\\" not in origin[0] else UNTOLD
-        self.reaches(Destination(name, sends or UNKNOWN in url, url))
-
     def variable(self, *names: str) -> str | None:
         """What the command itself gives one of these variables."""
         given = [value for name, value in self.context.variables if name in names]
@@ -193,9 +125,6 @@ class Call:
         if self.context.remote or not all(map(is_known, of)):
             return []
         return self.file_view.surroundings.network_setting(kind, *of)
-
-    def tag(self, effect: Effect, target: str | None = None) -> None:
-        self.tags.append(Tag(effect, target))
 
     def run(self, code: list[str] | str, kind: str = "plain", apart: bool = False) -> None:
         self.inner.append(Inner(code, kind, self.stdin, self.folder, apart))

@@ -29,7 +29,8 @@ def command_of(call: Call, text: str) -> Command:
     plain += (tuple(map(rule_word, tail)) for tail in call.tails)
     secrets = secret_variables(call, text) if call.inherited else ()
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
-    needs = "credentials" if context.remote else call.needs
+    needs = "credentials" if context.remote else call.all_needs()
+    own_code = call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not (call.needs or context.remote)
     return Command(
         text,
         call.risk,
@@ -46,7 +47,7 @@ def command_of(call: Call, text: str) -> Command:
         secrets,
         None in words or UNKNOWN in (call.stdin or ""),
         needs,
-        call.runs_hooks or (call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not needs),
+        call.runs_code or own_code,
         call.unmapped if call.risk is Risk.UNKNOWN else "",
         call.shows_secret,
     )
@@ -72,9 +73,7 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
     proposal = None
     if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
         kept = call.proposed - dropped if call.proposed > 1 else call.proposed
-        kept = len(call.same_as) or kept
-        if None in call.unstarred:
-            kept = 0
+        kept = 0 if None in call.unstarred else len(call.same_as) or kept
         if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
             kept = 0  # `cp*` would cover every later write by cp
         proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)

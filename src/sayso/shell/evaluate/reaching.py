@@ -58,7 +58,7 @@ def settle_destinations(call: Call, args: Arguments, traits: Traits) -> None:
         if all(is_loopback(each.name) for each in call.destinations):
             call.needs = ""
     if call.needs and (call.sealed or ("/" in call.words[0] and not call.in_system_folder)):
-        call.runs_hooks = True
+        call.runs_code = True
 
 
 def _through_variables(call: Call) -> None:

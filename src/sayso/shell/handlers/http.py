@@ -131,6 +131,8 @@ def _request(
     if call.destinations:
         place = call.destinations[0].name.replace(UNTOLD, "another machine")
         call.does(f"it sends a {shown(methods[-1].upper())} request to {place}")
+    if local and len(call.destinations) == 1 and call.needs != "credentials":
+        call.same_as = (call.name, call.destinations[0].name)  # one rule for a development server
     judge_request(call, methods, local)
 
 
