@@ -25,6 +25,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     """The request that this very call was paused on."""
     sandbox: bool = False
     """The caller will confine the command at the level that the decision gives."""
+    search: tuple[str, ...] = ()
+    """For a host's search tool: the words of the `rg` command that does the same."""
 
 
 class Ancestor(Struct, frozen=True):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sayso.base.terms import Reason
 from sayso.core.call import Call, RunState
 from sayso.core.decision import Decision, Raised
 from sayso.core.facts import Consent, Facts
 from sayso.policy.compiled import Operation, Policy
+from sayso.shell.budget import Budget
 
 if TYPE_CHECKING:
     from sayso.core.parts import Part
@@ -43,6 +44,7 @@ class Case(Struct):
     """Used up by this decision."""
     openings: list[tuple[Raised, Consent]] = []
     rules: list[Rule] = []
+    budget: Budget = field(default_factory=Budget)
     remotes: list[str] | None = None
     """The project's own, once they have been looked up."""
 

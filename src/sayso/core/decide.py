@@ -20,6 +20,7 @@ from sayso.core.matching import matched_targets
 from sayso.core.modes import check_mode
 from sayso.core.splitting import parts_of
 from sayso.core.summary import summarise
+from sayso.core.unaccepted import check_unaccepted_denials
 from sayso.policy.compiled import Operation, Policy
 
 MAX_TARGETS = 10_000
@@ -38,6 +39,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
         _check_delegation(case)
         _check_targets(case)
         _check_conditions(case)
+        if policy.unaccepted:
+            check_unaccepted_denials(case)
         _check_denials(case)
         check_approval(case, check_mode(case))
     except Refusal as refusal:

@@ -68,7 +68,7 @@ def _target_of(effect: str, target: str | None, part: Part) -> str | None:
 
 
 def _reaches(case: Case, file: File, pattern: PathPattern) -> bool:
-    start = pattern_start(case, pattern)
+    start = pattern_start(case, pattern, file.root)
     names = {file.path, file.written_as, normpath(file.use.path)}
     if any(pattern.covers(name, start, any_case=True) for name in names):
         return True
@@ -77,7 +77,7 @@ def _reaches(case: Case, file: File, pattern: PathPattern) -> bool:
         file.use.tree
         and file.use.access is not Access.LIST
         and pattern.anchored
-        and start != case.run.root
+        and start != (file.root or case.run.root)
         and within(folded(start), folded(file.path))
         and case.facts.machine.exists(start)
     )

@@ -36,5 +36,7 @@ def mode_runs(mode: Mode, part: Part) -> bool:
         return True
     if part.file is None:
         return part.risk in _RUNS[mode]
+    if part.file.scratch and not part.file.concerns:
+        return mode is not Mode.ASK_ALL
     edit = mode is Mode.ACCEPT_EDITS and part.risk is Risk.WRITE
     return (edit or part.risk in _RUNS[mode]) and not part.file.concerns

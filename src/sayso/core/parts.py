@@ -21,6 +21,10 @@ class File(Struct, frozen=True):
     """Reasons to ask even where the mode would run it."""
     secret: bool
     edits_env: bool
+    scratch: str = ""
+    """The top of the run's scratch space that it lies in."""
+    root: str = ""
+    """The project's folder in the worktree that it lies in."""
 
     @property
     def changes(self) -> bool:

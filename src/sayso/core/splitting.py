@@ -15,6 +15,7 @@ from sayso.core.case import Case
 from sayso.core.destinations import judge_destinations
 from sayso.core.files import judge_file
 from sayso.core.parts import Part
+from sayso.core.searches import search_uses
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -49,6 +50,12 @@ def parts_of(case: Case) -> list[Part]:
         return [own]
 
     parts = [part for argument in operation.files for part in _argument_parts(case, argument)]
+    if case.call.search:
+        seen = {part.file.path for part in parts if part.file}
+        uses = (
+            u for u in search_uses(case, case.call.search) if u.unsearched or u.path not in seen
+        )
+        parts += [_file_part(case, use, None, may_be_own=False) for use in uses]
     if operation.command:
         parts += _command_parts(case, operation.command)
     if not parts:
@@ -108,7 +115,9 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
     parts = []
     for value in values:
         try:
-            commands = analyse(value, case.cwd(), case.facts.machine, case.policy.catalogue)
+            commands = analyse(
+                value, case.cwd(), case.facts.machine, case.policy.catalogue, case.budget
+            )
         except LimitError as error:
             message = f"{error}; split it up, or put it in a script"
             raise case.refuse("target", Reason.INVALID_ARGUMENTS, message) from None
@@ -152,7 +161,7 @@ def _file_part(case: Case, use: FileUse, owner: Part | None, *, may_be_own: bool
     name = file.path.removeprefix(f"{case.run.root}/")
     return Part(
         operation=_FILE_OPERATION[use.access],
-        text=f"{use.access} {name}",
+        text=f"{'replace' if use.replaced else use.access} {name}",
         risk=file.risk,
         targets=[name],
         command=owner.command if owner else None,

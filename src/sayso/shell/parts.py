@@ -4,23 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
-from sayso.base.terms import Access, Effect, Risk
+from sayso.base.terms import Effect, Risk
+from sayso.shell.file_use import FileUse as FileUse
 
 Needs = Literal["", "network", "credentials"]
-
-
-class FileUse(Struct, frozen=True):
-    path: str
-    """Absolute, but with `..` and symlinks left for the decision to resolve."""
-    access: Access
-    tree: bool = False
-    """It reaches what lies below `path` too: `grep -r`, `rm -r`, unpacking into a folder."""
-    some: bool = False
-    """With `tree`: only part of what lies below, not `path` itself, as in `find -name`."""
-    redirect: bool = False
-    """The shell opens it, so no command rule covers it."""
-    unshown: bool = False
-    """The program takes settings or a key from it and does not print them: `--env-file`."""
 
 
 class Tag(Struct, frozen=True):

@@ -6,31 +6,25 @@ from typing import Protocol
 from msgspec import Struct
 from msgspec.structs import replace
 
-from sayso.base.addresses import UNTOLD, host_of
-from sayso.base.terms import RISK_ORDER, Access, Effect, Risk
+from sayso.base.terms import Access, Effect, Risk
 from sayso.shell.catalogue.entry import FILE_ROLES
 from sayso.shell.catalogue.lookup import Catalogue
+from sayso.shell.evaluate.file_uses import FileUser
 from sayso.shell.evaluate.file_view import FileView
 from sayso.shell.evaluate.findings import Findings
 from sayso.shell.evaluate.state import Outcome, State
 from sayso.shell.evaluate.values import (
-    NUMBER,
     UNKNOWN,
     Found,
     Sieve,
     is_known,
     looks_secret,
-    names_picked,
-    telling_end,
 )
-from sayso.shell.parts import Destination, FileUse, Form, Needs, Tag
+from sayso.shell.parts import Form
 
 Words = tuple[str | None, ...]
 
-_STREAMS = re.compile(r"/dev/(null|stdout|stderr|tty|fd/(1|2|63))")
-_SOURCES = re.compile(r"/dev/(stdin|zero|u?random|fd/\d+)")
 _URL = re.compile(r"(?!file|unix|sqlite|s3:|gs:)[A-Za-z][\w+:]*://[^/\s]\S*")
-_DISKS = re.compile(r"/dev/(r?disk|[shv]d[a-z]|xvd|nvme|mmcblk|mapper/|md\d|dm-|loop)")
 
 
 class Context(Struct, frozen=True):
@@ -72,7 +66,7 @@ class Inner(Struct):
     """The call is a part of its own, whereas a wrapper is one part with what it wraps."""
 
 
-class Call(Findings):
+class Call(Findings, FileUser):
     def __init__(
         self, words: list[str], state: State, context: Context, stdin: str | None, shell: Shell
     ) -> None:
@@ -154,20 +148,6 @@ class Call(Findings):
         if not self.context.remote:
             self.folder = self.file_view.surroundings.resolve(path) if is_known(path) else UNKNOWN
 
-    def use(self, word: str, access: Access, tree: bool = False, some: bool = False) -> None:
-        if isinstance(word, Found):
-            self._use_found(word, access, tree)
-            if access is Access.READ and word not in self.handed:
-                self.handed += (word,)
-        elif word:
-            self._use(self.path(word), access, tree, some)
-
-    def _use_found(self, found: Found, access: Access, tree: bool = False) -> None:
-        for root in found.roots:
-            self.use(root, access, True, True)
-            for name in (name for glob in found.names for name in names_picked(glob)):
-                self.use(f"{root.rstrip('/')}/{name}", access, tree)
-
     def use_as(self, role: str, word: str, tree: bool = False) -> None:
         if word != "-":
             access, whole = FILE_ROLES[role]
@@ -208,50 +188,13 @@ class Call(Findings):
         for word in arguments:
             self.maybe_path(word.partition("=")[2] if word.startswith("-") else word)
 
-    def _use(self, path: str, access: Access, tree: bool, some: bool) -> None:
-        changes = access in (Access.WRITE, Access.DELETE)
-        if path.startswith("/dev/") and access is not Access.DELETE:
-            if _STREAMS.fullmatch(path) or (not changes and _SOURCES.fullmatch(path)):
-                return
-            if changes and _DISKS.match(path):
-                self.destroys("it writes straight to a disk")
-            if path.startswith(("/dev/tcp/", "/dev/udp/", "/dev/fd/", "/dev/stdin")):
-                self.doubt("it opens a connection or a descriptor whose other end is not known")
-        if self.context.remote:
-            self._use_remote(path, access)
-        elif UNKNOWN in path or (changes and NUMBER in path):
-            if access is Access.DELETE:
-                self.destroys("it deletes files that are not known until it runs")
-            self.doubt("it uses a path that is not known until it runs")
-            self._use_by_name(path, access)
-        else:
-            path = path.replace(NUMBER, "0")
-            for each in (path, *self.file_view.aliases(path)):
-                if not self._is_own_temporary(each, access):
-                    self.files.append(FileUse(each, access, tree, some))
-                elif changes:
-                    self.at_least(Risk.WRITE, "it changes a temporary file")
-            if changes:
-                self.file_view.changed(path)
-
-    def _is_own_temporary(self, path: str, access: Access) -> bool:
-        top = self.file_view.temporary_around(path) if self.file_view.temporary else None
-        if top is None or telling_end(path):
+    def _use_remote(self, path: str, access: Access) -> bool:
+        if not self.context.remote:
             return False
-        # Should mktemp fail, `rm -r "$d"/*` would start at the root.
-        return access is not Access.DELETE or path == top
-
-    def _use_remote(self, path: str, access: Access) -> None:
         if access is Access.DELETE:
             self.destroys(f"it deletes files on another {self.context.remote}")
         if access in (Access.WRITE, Access.DELETE) and self.context.remote == "host":
             self.tag(Effect.EXTERNAL_CHANGE)
         if looks_secret(path):
             self._use_by_name(path, access)
-
-    def _use_by_name(self, path: str, access: Access) -> None:
-        """A secret or a setting whose folder is not known is still judged by its name."""
-        if end := telling_end(path):
-            folder = self.state.folder if is_known(self.state.folder) else ""
-            name = end.replace(UNKNOWN, "").replace(NUMBER, "0")
-            self.files.append(FileUse(f"{folder}/{name}", access))
+        return True
