@@ -34,6 +34,28 @@ def tree_of(serialized: bytes) -> Node:
     return _node(checked[4][0], frozenset())
 
 
+def path_of(node: Node) -> tuple[str, ...]:
+    """The variable and the keys of `a.b`, `has(a.b)` or `a['b']`. Empty for anything else."""
+    if node.kind == "variable":
+        return (node.name,)
+    if node.kind in ("field", "has"):
+        key = node.name
+    elif node.kind == "call" and node.name == "_[_]" and node.children[1].kind == "text":
+        key = node.children[1].name
+    else:
+        return ()
+    holder = path_of(node.children[0])
+    return (*holder, key) if holder else ()
+
+
+def paths_read(node: Node) -> Iterator[tuple[str, ...]]:
+    if path := path_of(node):
+        yield path
+    else:
+        for child in node.children:
+            yield from paths_read(child)
+
+
 def _node(data: bytes, local: frozenset[str]) -> Node:
     expression = _message(data)
     number = next(number for number in range(3, 10) if number in expression)

@@ -53,6 +53,10 @@ class Approvers(Struct, frozen=True):
     own: bool
 
 
+class ServerTool(Struct, frozen=True):
+    pass
+
+
 class Operation(Struct, frozen=True):
     name: str
     permission: str | None = None
@@ -61,6 +65,8 @@ class Operation(Struct, frozen=True):
     """Those that hold the permission."""
     risk: Risk | None = None
     input_problem: Callable[[Any], str | None] | None = None
+    listed: frozenset[str] = frozenset()
+    """The arguments that `input` names."""
     targets: tuple[Target, ...] = ()
     files: tuple[FileArgument, ...] = ()
     command: ArgumentPath | None = None
@@ -70,6 +76,8 @@ class Operation(Struct, frozen=True):
     redact: tuple[ArgumentPath, ...] = ()
     approvers: Approvers | None = None
     results: Results | None = None
+    server_tool: ServerTool | None = None
+    """What a catalogue says about it, if it is a tool of a mapped MCP server."""
     unsummarised: frozenset[str] = frozenset()
     """Arguments that a summary leaves out: they show as targets, or are redacted."""
 

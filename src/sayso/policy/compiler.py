@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,21 +16,23 @@ from sayso.base.errors import InputError, PolicyError
 from sayso.base.shapes import fit
 from sayso.base.spelling import choices
 from sayso.base.terms import Tier
-from sayso.policy.compiled import Agent, Denial, ExceptionKind, Matcher, Operation, Policy, Role
+from sayso.base.typography import check_as_typed
+from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role
 from sayso.policy.context import Context
 from sayso.policy.layers import Layers
-from sayso.policy.network import DestinationPattern, compile_network
+from sayso.policy.matchers import compile_matcher
+from sayso.policy.network import compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
+from sayso.policy.readings import branch_globs, listed_folders, program_name
 from sayso.policy.sandbox import compile_sandbox
-from sayso.policy.spec import MatcherSpec, PersonalSpec, PolicySpec
+from sayso.policy.spec import PersonalSpec, PolicySpec
 
 if TYPE_CHECKING:
     from sayso.shell.catalogue.lookup import Catalogue
 
 T = TypeVar("T")
 
-FILE_OPERATIONS = ("filesystem.read", "filesystem.write", "filesystem.delete")
 _NAMED_EXCEPTION_LASTS = 3600.0
 
 
@@ -78,15 +81,17 @@ def compile_policy(
             for name, each in spec.operations.items()
             if name not in projects_own.operations
         ),
-        denials=tuple(_denial(context, at) for at in range(len(spec.deny))),
-        exceptions={name: _exception(context, name) for name in spec.exceptions},
-        shell_allow=None if spec.shell.allow is None else frozenset(spec.shell.allow),
+        denials=tuple(_denial(context, operations, at) for at in range(len(spec.deny))),
+        exceptions={name: _exception(context, operations, name) for name in spec.exceptions},
+        shell_allow=_allowed_programs(context),
         catalogue=_catalogue(context),
-        readable=tuple(map(_folder, spec.paths.read)),
-        scratch=tuple(map(_folder, spec.paths.scratch)),
+        readable=_folders(context, "read"),
+        scratch=_folders(context, "scratch"),
         network=compile_network(context, spec.network),
         sandbox=compile_sandbox(context, spec.sandbox),
-        protected_branches=NameSet(spec.branches.protected),
+        protected_branches=NameSet(
+            context.read_each(spec.branches.protected, branch_globs, "branches", "protected")
+        ),
         approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
         host_dialog=spec.approvals.host_dialog,
         longest_grant=_duration(context, spec.grants.max, "grants", "max"),
@@ -140,6 +145,7 @@ def _role(context: Context, name: str) -> Role:
     users, groups = set(), []
     for at, member in enumerate(spec.members):
         with context.at("roles", name, "members", at):
+            check_as_typed(member)
             if group := re.fullmatch(r"(([^:#]+):[^#*]+)#(.+)", member):
                 context.check_relation(group[2], group[3])
                 groups.append((group[3], group[1]))
@@ -180,6 +186,7 @@ def _names(context: Context, operations: dict[str, Operation]) -> dict[str, Any]
         spec = context.spec.operations[name]
         for at, tool in enumerate(spec.tools):
             with context.at("operations", name, "tools", at):
+                check_as_typed(tool)
                 if is_glob(tool):
                     tool_globs.append((NameSet([tool]), operation))
                 elif (other := tools.setdefault(tool, operation)) is not operation:
@@ -199,10 +206,10 @@ def _names(context: Context, operations: dict[str, Operation]) -> dict[str, Any]
     }
 
 
-def _denial(context: Context, at: int) -> Denial:
+def _denial(context: Context, operations: dict[str, Operation], at: int) -> Denial:
     spec = context.spec.deny[at]
     with context.at("deny", at):
-        if (matcher := _matcher(context, spec, "deny", at)) is None:
+        if (matcher := compile_matcher(context, spec, operations, "deny", at)) is None:
             raise InputError(
                 "this `deny` entry does not say what it denies",
                 "give it `operations`, `commands`, `paths`, `destinations`, `effects` or `when`",
@@ -210,10 +217,10 @@ def _denial(context: Context, at: int) -> Denial:
     return Denial(matcher, spec.reason)
 
 
-def _exception(context: Context, name: str) -> ExceptionKind:
+def _exception(context: Context, operations: dict[str, Operation], name: str) -> ExceptionKind:
     spec = context.spec.exceptions[name]
     here = ("exceptions", name)
-    matcher = _matcher(context, spec, *here)
+    matcher = compile_matcher(context, spec, operations, *here)
     lasts = None if matcher or spec.tier == "high" else _NAMED_EXCEPTION_LASTS
     with context.at(*here):
         if not re.fullmatch(r"\w[\w.-]*", name):
@@ -235,34 +242,6 @@ def _exception(context: Context, name: str) -> ExceptionKind:
     )
 
 
-def _matcher(context: Context, spec: MatcherSpec, *here: str | int) -> Matcher | None:
-    if not any(getattr(spec, key) for key in MatcherSpec.__struct_fields__):
-        return None
-    known = {*context.spec.operations, *FILE_OPERATIONS}
-    for at, name in enumerate(spec.operations or ()):
-        with context.at(*here, "operations", at):
-            if not is_glob(name) and name not in known:
-                raise InputError(f"the operation `{name}` is not defined", choices(name, known))
-    commands: tuple[Any, ...] = ()
-    if spec.commands:
-        from sayso.shell.patterns import CommandPattern
-
-        with context.at(*here, "commands"):
-            commands = tuple(map(CommandPattern, spec.commands))
-    with context.at(*here, "destinations"):
-        destinations = tuple(map(DestinationPattern, spec.destinations or ()))
-    with context.at(*here, "when"):
-        conditions = tuple(condition for _, condition in context.when(spec.when))
-    return Matcher(
-        operations=NameSet(spec.operations) if spec.operations else None,
-        commands=commands,
-        paths=tuple(map(PathPattern, spec.paths or ())),
-        effects=frozenset(spec.effects or ()),
-        conditions=conditions,
-        destinations=destinations,
-    )
-
-
 def _catalogue(context: Context) -> Catalogue | None:
     if not any(operation.command for operation in context.spec.operations.values()):
         return None
@@ -272,9 +251,16 @@ def _catalogue(context: Context) -> Catalogue | None:
         return Catalogue(context.spec.shell.programs)
 
 
-def _folder(text: str) -> PathPattern:
-    # These lists loosen, so a bare name means the project's own folder, not one at any depth.
-    return PathPattern(text if text.startswith(("/", "~")) else f"./{text}")
+def _folders(context: Context, key: str) -> tuple[PathPattern, ...]:
+    folder = os.path.dirname(context.document.file)
+    texts = getattr(context.spec.paths, key)
+    return context.read_each(texts, lambda text: listed_folders(text, folder), "paths", key)
+
+
+def _allowed_programs(context: Context) -> frozenset[str] | None:
+    if (names := context.spec.shell.allow) is None:
+        return None
+    return frozenset(context.read_each(names, lambda n: (n, program_name(n)), "shell", "allow"))
 
 
 def _duration(context: Context, text: str, *place: str) -> float:

@@ -1,6 +1,5 @@
 """A policy's conditions, and what they can see."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import cache
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from cel_expr_python import cel
 
 from sayso.base.cel import Condition
-from sayso.base.cel_tree import Node
+from sayso.base.cel_tree import paths_read
 
 _MOST_REMEMBERED = 4096
 _LONGEST_REMEMBERED = 200
@@ -17,7 +16,7 @@ _LONGEST_REMEMBERED = 200
 class PolicyCondition:
     def __init__(self, source: str, policy_vars: dict[str, Any]) -> None:
         self._condition = Condition(source, _environment())
-        self._vars = policy_vars
+        self.vars = policy_vars
         self.source = source
         self.tree = self._condition.tree()
         self.reads = tuple(dict.fromkeys(paths_read(self.tree)))
@@ -34,32 +33,10 @@ class PolicyCondition:
             return known
         moment = datetime.fromtimestamp(now, UTC)
         who = {"user": user, "agent": agent, "target": target, "now": moment, "context": context}
-        result = self._condition.holds({"args": args, "vars": self._vars, **who})
+        result = self._condition.holds({"args": args, "vars": self.vars, **who})
         if inputs and len(self._results) < _MOST_REMEMBERED:
             self._results[inputs] = result
         return result
-
-
-def path_of(node: Node) -> tuple[str, ...]:
-    """The variable and the keys of `a.b`, `has(a.b)` or `a['b']`. Empty for anything else."""
-    if node.kind == "variable":
-        return (node.name,)
-    if node.kind in ("field", "has"):
-        key = node.name
-    elif node.kind == "call" and node.name == "_[_]" and node.children[1].kind == "text":
-        key = node.children[1].name
-    else:
-        return ()
-    holder = path_of(node.children[0])
-    return (*holder, key) if holder else ()
-
-
-def paths_read(node: Node) -> Iterator[tuple[str, ...]]:
-    if path := path_of(node):
-        yield path
-    else:
-        for child in node.children:
-            yield from paths_read(child)
 
 
 def _only_fields_read(reads: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:

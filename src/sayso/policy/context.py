@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
 from sayso.base.spelling import choices
 from sayso.policy.compiled import Approvers
+from sayso.policy.condition_slips import check_names
 from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model
 
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
+
+
+T = TypeVar("T")
 
 
 class Context:
@@ -39,14 +43,25 @@ class Context:
             cause = error.cause if error.file in ("", file) else f"{error.file} {error.cause}"
             raise PolicyError(cause, error.fix, file=file, line=line) from None
 
+    def read_each(
+        self, texts: Iterable[str], read: Callable[[str], Iterable[T]], *path: str | int
+    ) -> tuple[T, ...]:
+        """All the readings of a list's entries, with an error pointed at its own entry."""
+        found: list[T] = []
+        for position, text in enumerate(texts):
+            with self.at(*path, position):
+                found += read(text)
+        return tuple(found)
+
+    def input_of(self, operation: str) -> dict[str, Any] | None:
+        spec = self.spec.operations.get(operation)
+        return spec.input if spec else None
+
     def compile_condition(self, source: str) -> PolicyCondition:
         from sayso.policy.conditions import PolicyCondition
 
         condition = PolicyCondition(source, self.spec.vars)
-        for variable, *keys in condition.reads:
-            if variable == "vars" and keys and keys[0] not in self.spec.vars:
-                fix = choices(keys[0], self.spec.vars, "define it under `vars`")
-                raise InputError(f"`vars.{keys[0]}` is not defined", fix)
+        check_names(condition, self.spec)
         return condition
 
     def when(self, entries: list[str] | str | None) -> tuple[tuple[str, PolicyCondition], ...]:

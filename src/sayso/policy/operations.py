@@ -1,7 +1,9 @@
 """Checks and compiles one operation."""
 
 from sayso.base.errors import InputError
+from sayso.base.typography import check_as_typed
 from sayso.policy.compiled import FileArgument, Operation, Role, Target
+from sayso.policy.condition_slips import asks_if_present, check_arguments, check_targets
 from sayso.policy.context import Context
 from sayso.policy.inputs import compile_input
 from sayso.policy.patterns import ArgumentPath
@@ -16,6 +18,7 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
 
     def argument(text: str, *place: str | int) -> ArgumentPath:
         with context.at(*here, *place):
+            check_as_typed(text)
             path = ArgumentPath(text)
             check_listed(path, spec.input)
             return path
@@ -45,6 +48,15 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
     redact = tuple(argument(text, "redact", at) for at, text in enumerate(spec.redact))
     with context.at(*here, "when"):
         conditions = context.when(spec.when)
+        for entry, condition in conditions:
+            # One named condition may serve several operations, and test which arguments it has.
+            shared = entry in context.conditions and asks_if_present(condition)
+            users = (
+                [op for op in context.spec.operations.values() if entry in _listed(op.when)]
+                if shared
+                else [spec]
+            )
+            check_arguments(condition, [each.input for each in users])
     with context.at(*here, "approvers"):
         approvers = context.approvers(spec.approvers)
         if approvers and approvers.relation:
@@ -54,12 +66,13 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
     )
     sources = [each.source for each in targets] + [each.source for each in files]
     shown_already = [path.argument for path in sources if len(path.steps) == 1]
-    return Operation(
+    operation = Operation(
         name=name,
         permission=spec.permission,
         roles=tuple(role for role in roles if spec.permission in role.permissions),
         risk=spec.risk,
         input_problem=input_problem,
+        listed=frozenset((spec.input or {}).get("properties") or ()),
         targets=targets,
         files=files,
         command=argument(spec.command, "command") if spec.command else None,
@@ -71,6 +84,14 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
         results=results,
         unsummarised=frozenset([*shown_already, *(path.argument for path in redact)]),
     )
+    with context.at(*here, "when"):
+        for _, condition in conditions:
+            check_targets(condition, [operation])
+    return operation
+
+
+def _listed(when: list[str] | str) -> list[str]:
+    return [when] if isinstance(when, str) else when
 
 
 def _check_points_at_something(name: str, spec: OperationSpec) -> None:

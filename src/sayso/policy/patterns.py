@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from fnmatch import translate
+from fnmatch import fnmatchcase, translate
 from typing import Any
 
 from sayso.base.errors import InputError
@@ -16,13 +16,18 @@ def is_glob(text: str) -> bool:
     return "*" in text or "?" in text
 
 
+def _is_wild(glob: str) -> bool:
+    """`[[]` is how a glob spells a bracket that is only a bracket."""
+    return is_glob(glob) or "[" in glob.replace("[[]", "")
+
+
 class NameSet:
     """Names and globs over names."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = tuple(patterns)
         self._exact = frozenset(self.patterns)
-        globs = "|".join(translate(text) for text in self.patterns if is_glob(text))
+        globs = "|".join(translate(text) for text in self.patterns if _is_wild(text))
         self._globs = re.compile(globs) if globs else None
 
     def __contains__(self, name: str) -> bool:
@@ -39,7 +44,7 @@ def within(path: str, folder: str) -> bool:
 
 
 class PathPattern:
-    """A glob as in .gitignore. It covers whatever lies below a match.
+    """A glob with `*`, `**`, `?` and `[0-9]`. It covers whatever lies below a match.
 
     It starts at `/`, at `~` or at the project's root. Without a slash it matches at any depth.
     """
@@ -50,9 +55,11 @@ class PathPattern:
         if "/" not in text.rstrip("/") and body not in ("~", ".", "..", "/"):
             body = f"/**/{body}"
         names = body.split("/")
-        literal = next((at for at, name in enumerate(names) if is_glob(name)), len(names))
-        self._start = "/".join(names[:literal]) or ("/" if body.startswith("/") else ".")
-        self._rest = "".join(map(self._name_regex, names[literal:])) + r"(?:/.*)?\Z"
+        literal = next((at for at, name in enumerate(names) if _is_wild(name)), len(names))
+        start = "/".join(names[:literal]).replace("[[]", "[")
+        self._start = start or ("/" if body.startswith("/") else ".")
+        self._runs = _runs(names[literal:])
+        self._folded_runs = _runs(map(folded, names[literal:]))
         self.anchored = not body.startswith("/**")
 
     def start(self, root: str, home: str) -> str:
@@ -66,14 +73,40 @@ class PathPattern:
             path, start = folded(path), folded(start)
         if not within(path, start):
             return False
-        flags = re.DOTALL | (re.IGNORECASE if any_case else 0)
-        return bool(re.match(self._rest, path[len(start.rstrip("/")) :], flags))
+        names = path[len(start.rstrip("/")) :].split("/")[1:]
+        first, *others = self._folded_runs if any_case else self._runs
+        if not _fits_at(names, 0, first):
+            return False
+        # Anything may lie between two runs, so the earliest fit is the best and none is retried.
+        position = len(first)
+        for run in others:
+            found = next((at for at in range(position, len(names)) if _fits_at(names, at, run)), -1)
+            if found < 0:
+                return False
+            position = found + len(run)
+        return True
 
-    @staticmethod
-    def _name_regex(name: str) -> str:
-        if name == "**":
-            return "(?:/[^/]+)*"
-        return "/" + re.sub(r"(\\\*)+", "[^/]*", re.escape(name)).replace(r"\?", "[^/]")
+
+def _runs(globs: Iterable[str]) -> list[list[str]]:
+    """The globs for single names, cut at each `**`. Only the first run can be empty."""
+    runs: list[list[str]] = [[]]
+    for glob in globs:
+        if glob == "**":
+            runs.append([])
+        elif glob not in ("", "."):
+            runs[-1].append(glob)
+    return [runs[0], *filter(None, runs[1:])]
+
+
+def _fits_at(names: list[str], position: int, run: list[str]) -> bool:
+    return position + len(run) <= len(names) and all(
+        map(_fits, names[position : position + len(run)], run)
+    )
+
+
+def _fits(name: str, glob: str) -> bool:
+    """The standard library's translation of a glob does not backtrack."""
+    return fnmatchcase(name, glob) if "*" in glob or "?" in glob or "[" in glob else name == glob
 
 
 class ArgumentPath:
@@ -103,6 +136,18 @@ class ArgumentPath:
             else:
                 found = [v.get(step, MISSING) if type(v) is dict else MISSING for v in found]
         return [i for value in found for i in (_items(value) if type(value) is list else [value])]
+
+    def is_absent(self, data: Any) -> bool:
+        """Whether an object on the way lacks the key, as against holding nothing under it."""
+        found = [data]
+        for step in self.steps:
+            if step is _EACH:
+                found = [item for value in found for item in _items(value)]
+            elif any(type(value) is dict and step not in value for value in found):
+                return True
+            else:
+                found = [value[step] for value in found if type(value) is dict]
+        return False
 
 
 def _items(value: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """Finds typing mistakes that JSON Schema would pass over, leaving a limit unenforced."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from sayso.base.documents import KeyPath
@@ -49,7 +49,11 @@ def slips(schema: Any, place: KeyPath = ()) -> Iterator[tuple[KeyPath, InputErro
 
 def check_listed(path: ArgumentPath, schema: Any) -> None:
     """A path that `input` can never let through is a typing mistake."""
-    for depth, step in enumerate(path.steps):
+    check_steps_listed(path.steps, path.text, schema)
+
+
+def check_steps_listed(steps: Sequence[str | None], text: str, schema: Any) -> None:
+    for depth, step in enumerate(steps):
         if not isinstance(schema, dict) or schema.keys() & {*COMPOSING, "patternProperties"}:
             return
         if step is None:
@@ -60,7 +64,7 @@ def check_listed(path: ArgumentPath, schema: Any) -> None:
         extra = next((schema[key] for key in OPENING if key in schema), depth > 0)
         if step not in listed and extra is False:
             raise InputError(
-                f"`input` has no argument `{path.text if depth else step}`",
+                f"`input` has no argument `{text if depth else step}`",
                 choices(step, listed, "list it under `properties`"),
             )
         schema = listed.get(step)

@@ -1,5 +1,7 @@
 """The command patterns of `deny` entries and exceptions, which lean toward matching."""
 
+import os
+import re
 import shlex
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -8,6 +10,8 @@ from sayso.base.errors import InputError
 from sayso.shell.parts import Command
 
 _FIX = "write a program and its leading words, such as `git push --force*`"
+_QUOTED = r"""\\.|"(?:\\.|[^"\\])*"|'[^']*'"""
+_ANY_HOME = r"\A(?:/(?:var/)?home/[^/]+|/Users/[^/]+|/root)(?=/|\Z)"
 
 
 class CommandPattern:
@@ -23,9 +27,9 @@ class CommandPattern:
             words.pop()
         if not words or not words[0].rpartition("/")[2] or words[0].startswith("-"):
             raise InputError(f"the command pattern {text!r} names no program", _FIX)
-        if any(word in ("|", "||", "&&", ";", "&", ">", ">>") for word in words):
+        if re.search(r"[|;<>]|&&|(?<!\S)&(?!\S)", re.sub(_QUOTED, "", text)):
             cause = f"the command pattern {text!r} has an operator, but each part is matched alone"
-            raise InputError(cause, _FIX)
+            raise InputError(cause, f"{_FIX}; quote the character if it is part of a word")
         self._program = words[0].rpartition("/")[2].lower()
         first_option = next((i for i, word in enumerate(words) if _is_option(word)), len(words))
         self._leading = words[1:first_option]
@@ -51,7 +55,17 @@ def _is_option(word: str) -> bool:
 
 
 def _fits(word: str, wanted: str) -> bool:
-    return word == wanted or fnmatchcase(word, wanted)
+    if word == wanted or fnmatchcase(word, wanted):
+        return True
+    return wanted.startswith("~") and fnmatchcase(_from_home(word).rstrip("/"), wanted.rstrip("/"))
+
+
+def _from_home(word: str) -> str:
+    """A command's `~` has been expanded by now, and on a server it was another machine's."""
+    own = os.path.expanduser("~")
+    if word == own or word.startswith(f"{own}/"):
+        return f"~{word.removeprefix(own)}"
+    return re.sub(_ANY_HOME, "~", word)
 
 
 def _leads(wanted: list[str], arguments: Sequence[str | None]) -> bool:

@@ -1,6 +1,7 @@
 """Runs a policy's tests through the real gate, on a store that is thrown away."""
 
 import os
+import re
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,16 +15,20 @@ from sayso.base.documents import Document
 from sayso.base.errors import InputError
 from sayso.base.places import POLICY_NAME, find_policy, nearest_policy
 from sayso.base.shapes import error_at, fit
+from sayso.base.spelling import choices, close_to
 from sayso.base.terms import Mode, Reason, Risk, Tier, Verdict
 from sayso.core.call import Call
+from sayso.core.decision import Decision
 from sayso.gate.admin.relationships import checked, store_rows
 from sayso.gate.backend import RunSpec
 from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
+from sayso.policy.compiled import Policy
 from sayso.relations.fga_tests import Outcome
 from sayso.relations.files import read_relationships, relationships_from
 
 _ACCIDENTS = {Reason.ERROR: "an error", Reason.UNMAPPED_TOOL: "a tool name that the policy lacks"}
+_ABOUT_A_NAME = re.compile(r"properties are not allowed|is a required property")
 
 
 class _Test(Struct, forbid_unknown_fields=True):
@@ -101,8 +106,38 @@ def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
         if wanted is not None and wanted != getattr(decision, field)
     ]
     # A denial can be an accident, so these pass only if they were meant.
-    if not wrong and decision.reason in _ACCIDENTS and test.reason is None:
-        wrong = [f"it was denied by {_ACCIDENTS[decision.reason]}"]
+    unexplained = not wrong and test.reason is None and decision.verdict is Verdict.DENY
+    if unexplained and (accident := _accident(project.policy(), agent, test.args, decision)):
+        wrong = [f"it was denied by {accident}; add `reason: {decision.reason}` if that is meant"]
     cause = decision.checks[-1].get("detail", decision.reason)
     detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
     return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail, line)
+
+
+def _accident(policy: Policy, agent: str, args: Any, decision: Decision) -> str | None:
+    if policy.agent(agent) is None:
+        return f"an agent name that the policy lacks ({choices(agent, policy.agents)})"
+    if decision.reason in _ACCIDENTS:
+        return _ACCIDENTS[decision.reason]
+    detail = str(decision.checks[-1].get("detail"))
+    if decision.reason is Reason.INVALID_ARGUMENTS and _ABOUT_A_NAME.search(detail):
+        return "a missing or unknown argument"
+    operation = policy.operations.get(decision.operation or "")
+    if operation is None or not isinstance(args, dict):
+        return None
+    sources = [each.source for each in operation.targets]
+    sources += [each.source for each in operation.files if not each.optional]
+    sources += filter(None, (operation.command, operation.url))
+    if decision.reason is Reason.NO_TARGET:
+        absent = (each.text for each in sources if each.is_absent(args))
+        return next((f"the lack of the argument `{name}`" for name in absent), None)
+    # With an open `input`, a misspelt argument is one that a condition misses.
+    conditions = [condition for _, condition in operation.conditions]
+    conditions += (each for denial in policy.denials for each in denial.matcher.conditions)
+    read = {
+        path[1] for each in conditions for path in each.reads if path[:1] == ("args",) and path[1:]
+    }
+    for name in args.keys() - read - {each.argument for each in sources} - operation.listed:
+        if hint := close_to(name, read - args.keys()):
+            return f"the argument `{name}`, which no condition reads ({hint})"
+    return None

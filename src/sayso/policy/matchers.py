@@ -1,0 +1,136 @@
+"""Compiles the matcher of a `deny` entry or an exception, and refuses one that can fit no call."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from sayso.base.errors import InputError
+from sayso.base.spelling import choices
+from sayso.base.terms import Effect
+from sayso.base.typography import alternatives, as_typed
+from sayso.policy.compiled import Matcher, Operation
+from sayso.policy.condition_slips import check_arguments, check_targets
+from sayso.policy.context import Context
+from sayso.policy.network import DestinationPattern
+from sayso.policy.patterns import NameSet, is_glob
+from sayso.policy.readings import command_patterns, matched_paths
+from sayso.policy.spec import DenySpec, MatcherSpec
+
+T = TypeVar("T")
+
+FILE_OPERATIONS = ("filesystem.read", "filesystem.write", "filesystem.delete")
+
+
+def compile_matcher(
+    context: Context, spec: MatcherSpec, operations: dict[str, Operation], *here: str | int
+) -> Matcher | None:
+    if not any(getattr(spec, key) for key in MatcherSpec.__struct_fields__):
+        return None
+
+    def each(key: str, read: Callable[[str], Iterable[T]]) -> tuple[T, ...]:
+        return context.read_each(getattr(spec, key) or (), read, *here, key)
+
+    names = each("operations", lambda text: _operation_names(context, operations, text))
+    with context.at(*here, "when"):
+        conditions = tuple(condition for _, condition in context.when(spec.when))
+    matcher = Matcher(
+        operations=NameSet(names) if names else None,
+        commands=each("commands", command_patterns),
+        paths=each("paths", matched_paths),
+        destinations=each("destinations", _destinations),
+        effects=frozenset(spec.effects or ()),
+        conditions=conditions,
+    )
+    if isinstance(spec, DenySpec):
+        with context.at(*here, "effects"):
+            _check_effects(context, matcher)
+    if (fitting := _may_fit(context, matcher, operations)) is None:
+        return matcher
+    with context.at(*here):
+        if matcher.operations and not fitting:
+            cause = f"no call of `{'`, `'.join(names)}` has all that this entry asks for"
+            raise InputError(cause, "remove `operations`, or give each key an entry of its own")
+    with context.at(*here, "when"):
+        for condition in conditions if fitting else ():
+            check_arguments(condition, [context.input_of(one.name) for one in fitting])
+            if not (matcher.effects or matcher.destinations):
+                check_targets(condition, fitting)
+    return matcher
+
+
+def _destinations(text: str) -> list[DestinationPattern]:
+    return [*map(DestinationPattern, alternatives(as_typed(text)))]
+
+
+def _operation_names(context: Context, operations: dict[str, Operation], text: str) -> list[str]:
+    """An operation's name, or that of a tool which means one."""
+    names = alternatives(as_typed(text))
+    known = {*operations, *FILE_OPERATIONS}
+    for name in names:
+        if name in known or any(_called(context, op, NameSet([name])) for op in operations):
+            continue
+        if not is_glob(name):
+            raise InputError(f"the operation `{name}` is not defined", choices(name, known))
+        if not (_may_be_unmapped(context, name) or any(map(NameSet([name]).__contains__, known))):
+            raise InputError(f"`{name}` fits no operation", choices(name, known))
+    return [*dict.fromkeys([text, *names])]
+
+
+def _may_be_unmapped(context: Context, name: str) -> bool:
+    """Operations have dots in their names and a host's tools have none, which tells a slip."""
+    if context.spec.unmapped != "ask" and not context.spec.servers:
+        return False
+    return is_glob(name) and "." not in name
+
+
+def _called(context: Context, operation: str, names: NameSet) -> bool:
+    spec = context.spec.operations.get(operation)
+    tools = (*spec.tools, *spec.prompts) if spec else ()
+    return any(
+        tool in names or (is_glob(tool) and any(name in NameSet([tool]) for name in names.patterns))
+        for tool in tools
+    )
+
+
+def _check_effects(context: Context, matcher: Matcher) -> None:
+    if matcher.effects == {Effect.PROTECTED_BRANCH} and not context.spec.branches.protected:
+        raise InputError("no branch is protected", "list some under `branches.protected`")
+
+
+def _may_fit(
+    context: Context, matcher: Matcher, operations: dict[str, Operation]
+) -> list[Operation] | None:
+    """The operations whose calls it could match. None if that includes tools of any kind."""
+    names = matcher.operations
+    if names is None:
+        narrowed = matcher.commands or matcher.paths or matcher.effects or matcher.destinations
+        if context.spec.unmapped == "ask" and not narrowed:
+            return None
+    elif any(_may_be_unmapped(context, name) for name in names.patterns):
+        return None
+
+    def has_parts(operation: Operation) -> bool:
+        files = operation.files or operation.command
+        by_name = (
+            names is None or operation.name in names or _called(context, operation.name, names)
+        )
+        by_file = names and files and any(name in names for name in FILE_OPERATIONS)
+        return bool(
+            (by_name or (by_file and (matcher.paths or not matcher.commands)))
+            and (operation.command or not matcher.commands)
+            and (files or not matcher.paths)
+            and (files or operation.server_tool or not matcher.effects)
+            and (
+                operation.command
+                or operation.url
+                or operation.server_tool
+                or not matcher.destinations
+            )
+        )
+
+    fitting = [*filter(has_parts, operations.values())]
+    # `filesystem.read` may be named before the policy has any operation with files.
+    return (
+        fitting
+        if fitting or any(op in operations for op in (names.patterns if names else ()))
+        else None
+    )
