@@ -11,6 +11,14 @@ FILES = [
 ]
 
 
+def without_settings(patch, top):
+    """The clusters and databases of whoever runs the tests must not count."""
+    for name in ("DATABASE_URL", "PGHOST", "DOCKER_HOST", "DOCKER_CONTEXT", "GH_REPO", "GH_HOST"):
+        patch.delenv(name, raising=False)
+    patch.setenv("KUBECONFIG", str(top / "kubeconfig"))
+    patch.setenv("DOCKER_CONFIG", str(top))
+
+
 class Shop:
     """On the branch feature/work, with the remote github.com/acme/shop."""
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.core.calls import Shop
+from tests.core.calls import Shop, without_settings
 
 HERE = Path(__file__).parent
 CASES = [json.loads(line) for line in (HERE / "calls.jsonl").read_text().splitlines()]
@@ -23,17 +23,7 @@ SECTIONS = [
 def shop(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         top = tmp_path_factory.mktemp("calls")
-        for name in (
-            "DATABASE_URL",
-            "PGHOST",
-            "DOCKER_HOST",
-            "DOCKER_CONTEXT",
-            "GH_REPO",
-            "GH_HOST",
-        ):
-            patch.delenv(name, raising=False)
-        patch.setenv("KUBECONFIG", str(top / "none"))
-        patch.setenv("DOCKER_CONFIG", str(top))
+        without_settings(patch, top)
         yield Shop(top)
 
 

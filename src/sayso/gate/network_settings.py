@@ -65,7 +65,7 @@ def _git_settings(git: Git, folder: str, stamp: object) -> tuple[str, ...]:
 
 
 def _git_stamp(environment: Mapping[str, str], folder: str) -> object:
-    """Differs once git's settings have changed, and every second for the files that they include."""
+    """Differs once git's settings have changed, and each second, for files that they include."""
     files = [environment.get("GIT_CONFIG_GLOBAL") or os.path.expanduser("~/.gitconfig")]
     if worktree := worktree_of(folder):
         own = git_folder(worktree)

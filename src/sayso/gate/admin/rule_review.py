@@ -55,7 +55,7 @@ def _objection_to_call(project: Project, operation_name: str, match: str) -> str
     exact_only = any(part.command and None in part.command.unstarred for part in case.parts)
     if not objection and exact_only and match.rstrip().endswith("*"):
         return (
-            "it is asked about in every mode, so its rule must be the whole command, with no star"
+            "it is asked about in every mode, so its rule is the whole command, with no star"
         )
     return objection
 

@@ -54,9 +54,9 @@ def settle_destinations(call: Call, args: Arguments, traits: Traits) -> None:
     if any(tag.effect is Effect.EXTERNAL_CHANGE for tag in call.tags):
         call.needs = "credentials"
         _soften_if_local(call)
-    elif call.destinations and call.needs == "network" and not args.entry.registry:
-        if all(is_loopback(each.name) for each in call.destinations):
-            call.needs = ""
+    elif call.destinations and call.needs == "network" and args.entry.needs:
+        on_this_machine = all(is_loopback(each.name) for each in call.destinations)
+        call.needs = "" if on_this_machine else call.needs
     if call.needs and (call.sealed or ("/" in call.words[0] and not call.in_system_folder)):
         call.runs_code = True
 
