@@ -55,4 +55,4 @@ def test_their_yes_lets_it_run(pay):
 
 def test_the_list_of_what_a_run_can_do_says_so(pay):
     listed = pay.json("can", "--user", "dana", "--agent", "assistant")
-    assert {each["verdict"] for each in listed["operations"]} == {"ask"}
+    assert {each["verdict"] for each in listed} == {"ask"}

@@ -19,6 +19,6 @@ def test_the_server_finds_the_callers_destinations(server, coding, monkeypatch):
     local, remote = coding.run("mina", "claude"), server.gate().start("mina", "claude")
     for command, destinations in COMMANDS.items():
         expected, got = local.check(*shell(command)), remote.check(*shell(command))
-        assert got.destinations == destinations
+        assert got.destinations == destinations, got.checks
         assert (got.verdict, got.questions) == (expected.verdict, expected.questions)
         assert "hunter2" not in repr(got)
