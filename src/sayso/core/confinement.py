@@ -16,6 +16,7 @@ class Confinement(Struct, frozen=True, omit_defaults=True):
     expires: float
     workspace: tuple[str, ...]
     """The project's root first."""
+    home: str
     state: str
     guarded: tuple[str, ...] = ()
     """Never changed or created, beside what is guarded by its name."""
@@ -29,7 +30,7 @@ class Confinement(Struct, frozen=True, omit_defaults=True):
     scratch: tuple[str, ...] = ()
     """What the run has made in the machine's temp folder."""
     reads: tuple[str, ...] = ()
-    """Files that this command alone may read: it runs only once they are approved."""
+    """What it names beyond that, and runs only once approved for. A tree ends in a slash."""
     writes: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     """The secret files and variables that it may have."""

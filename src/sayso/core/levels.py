@@ -1,0 +1,129 @@
+"""The Sandbox step: the tightest level at which a command can work, and what that spares asking."""
+
+import re
+
+from msgspec.structs import replace
+
+from sayso.base.terms import Reason, Risk
+from sayso.base.text import shortened
+from sayso.core.case import Case
+from sayso.core.confinement import Level
+from sayso.core.confinement_limits import can_be_confined, confinement_of
+from sayso.core.parts import Part
+from sayso.shell.parts import Command, Form
+
+_VARIABLE = "SAYSO_SANDBOX"
+_PREFIX = re.compile(
+    rf"""(?:(?:export|env) +)?(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])* +)*?{_VARIABLE}=["']?([^\s"';]*)"""
+)
+_WISHES = {
+    "online": "it asks for the network, which its sandbox would not give it",
+    "off": "it asks to run outside the sandbox",
+}
+
+
+def choose_level(case: Case) -> None:
+    if not (case.policy.sandbox and case.operation.command):
+        return
+    commands = [(part, part.command) for part in case.parts if part.command and not part.file]
+    code = [part for part, command in commands if _is_project_code(command)]
+    if not (case.call.sandbox and can_be_confined(case)):
+        if case.policy.sandbox.required:
+            _hold(code, "the policy requires the sandbox for code, and this call is not confined")
+        return
+
+    wishes = {wish for _, command in commands if (wish := _wish(case, command))}
+    needs = {command.needs: part for part, command in reversed(commands)}
+    gits = [part for part, command in commands if _is_git(command)]
+    history = [part for part in gits if part.risk not in (Risk.READ, Risk.UNKNOWN)]
+    level: Level | None = "online" if "online" in wishes or "network" in needs else "offline"
+    if "off" in wishes or "credentials" in needs:
+        level = None
+
+    if wishes:
+        _hold_wishes(case, commands, code, "off" if level is None else "online")
+    elif level != "offline" or history:
+        joined = needs.get("credentials") or needs.get("network") or history[0]
+        _hold_joined(case, code, joined, level)
+    if level == "offline":
+        for part in case.parts:
+            part.confined = _counts_as_edit(part) and not any(part is each for each in history)
+    if level:
+        runs_code = bool(code) or any(command.runs_code for _, command in commands)
+        limits = confinement_of(case, level, runs_code=runs_code)
+        case.decision.confinement = replace(
+            limits, git="writes" if history else "reads" if gits else ""
+        )
+        case.decision.sandbox = level
+
+
+def _is_project_code(command: Command) -> bool:
+    """What it does is up to the project, or cannot be told."""
+    if command.risk is Risk.UNKNOWN and not command.needs:
+        return True
+    if command.needs or _is_git(command):
+        # Such a program is itself only when it is started by its name, with no code to load.
+        return command.runs_code and not _is_called_by_name(command)
+    return command.runs_code and not command.destinations
+
+
+def _is_git(command: Command) -> bool:
+    return command.programs[-1:] == ("git",)
+
+
+def _is_called_by_name(command: Command) -> bool:
+    return any(command.programs[-1] in form.words for form in command.forms)
+
+
+def _counts_as_edit(part: Part) -> bool:
+    if part.file:
+        return part.risk is Risk.EXECUTE and not part.file.concerns
+    return part.command is not None and part.risk in (Risk.WRITE, Risk.EXECUTE, Risk.UNKNOWN)
+
+
+def _wish(case: Case, command: Command) -> str:
+    """What the prefix asks for. A script behind it, as in `bash -c`, has it in its forms."""
+    typed = _VARIABLE in command.text and _PREFIX.match(command.text)
+    wish = typed[1] if typed else next(filter(None, map(_wish_in, command.forms)), "")
+    if wish not in ("", "offline", *_WISHES):
+        message = f"{_VARIABLE} is `online` or `off`, not `{shortened(wish, 40)}`"
+        raise case.refuse("sandbox", Reason.INVALID_ARGUMENTS, message)
+    return wish if wish in _WISHES else ""
+
+
+def _wish_in(form: Form) -> str:
+    for word in form.words:
+        name, is_assignment, value = (word or "").partition("=")
+        if not is_assignment or name == _VARIABLE:
+            return value
+    return ""
+
+
+def _hold_wishes(
+    case: Case, commands: list[tuple[Part, Command]], code: list[Part], granted: str
+) -> None:
+    """The whole command gets what one part asks for. Only a rule that spells that out covers it."""
+    coded = set(map(id, code))
+    for part, command in commands:
+        if (wish := _wish(case, command)) or id(part) in coded:
+            part.held = _WISHES[granted]
+            wanted = granted if id(part) in coded else wish
+            forms = tuple(form for form in command.forms if _wish_in(form) == wanted)
+            part.command, part.unruled = replace(command, forms=forms), not forms
+
+
+def _hold_joined(case: Case, code: list[Part], joined: Part, level: Level | None) -> None:
+    other = f"`{shortened(joined.text, 60)}`"
+    gain = {None: "runs outside the sandbox", "online": "has the network"}.get(level)
+    if code == [joined]:
+        _hold(code, f"it may be the project's own code, and it {gain or 'can change git history'}")
+    elif code:
+        _hold(code, f"sent together with {other}, it {gain or 'can change git history'}")
+        case.decision.advice = (
+            f"Or send {other} as a command of its own, so that the rest runs in the sandbox."
+        )
+
+
+def _hold(parts: list[Part], why: str) -> None:
+    for part in parts:
+        part.held = why

@@ -1,0 +1,125 @@
+"""A run's sandbox: what its commands share, and what is done before and after each."""
+
+import os
+import threading
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+from sayso.core.confinement import Confinement
+from sayso.sandbox.caches import Caches
+from sayso.sandbox.environment import confined_environment
+from sayso.sandbox.launch import landlock_holds_sockets
+from sayso.sandbox.namespaces import Namespaces
+from sayso.sandbox.placeholders import Placeholders
+from sayso.sandbox.programs import SandboxError, trusted_program
+from sayso.sandbox.relay import forward_port, serve
+from sayso.sandbox.seccomp import seccomp_filter
+from sayso.sandbox.sweep import Sweep
+from sayso.sandbox.temp_folder import TMP, TempFolder
+from sayso.sandbox.view import RunFolders, View
+
+_VIEWS_KEPT = 4
+
+
+class Entry(NamedTuple):
+    """What `launch` needs in order to enter, and what to look at afterwards."""
+
+    setup: dict[str, Any]
+    namespaces: list[int]
+    sweep: Sweep
+    temp_names: set[str]
+
+
+class Enclosure:
+    def __init__(self, limits: Confinement, private: str) -> None:
+        self._lock = threading.Lock()
+        self._views: dict[object, list[int]] = {}
+        self._ports: set[int] = set()
+        self._allowed_ports: tuple[int, ...] = ()
+        self._proxy: Any = None
+        self._landlock = landlock_holds_sockets()
+        self._seccomp = seccomp_filter(unix_sockets=self._landlock)
+        bwrap = trusted_program("bwrap", limits.workspace)
+        self.caches = Caches(limits.state, limits.workspace[0], limits.home, dict(os.environ))
+        try:
+            self._namespaces = Namespaces(bwrap, self.caches.overlays())
+        except SandboxError:
+            self._namespaces = Namespaces(bwrap, [])
+        temp = TempFolder(limits.run)
+        self._folders = RunFolders(private, temp, self.caches.copies, Placeholders())
+        with open("/proc/sys/kernel/cap_last_cap") as file:
+            self._capabilities = int(file.read()) + 1
+
+    def admit(self, limits: Confinement, environ: dict[str, str], cwd: str) -> Entry:
+        """The caller closes the namespaces."""
+        temp = self._folders.temp
+        with self._lock:
+            temp.adopt(limits.scratch)
+            view = View(limits, self._folders, environ.get("PATH", ""))
+            self._forward(limits.ports)
+            variables = confined_environment(environ, limits.secrets)
+            if limits.level == "online":
+                variables |= self._admit_to_network(environ)
+            shared = [p for p in (TMP, "/dev/shm") if view.mounts.access(p) == "own"]
+            setup = {
+                "environ": {os.fsencode(k): os.fsencode(v) for k, v in variables.items()},
+                "cwd": temp.inside(cwd),
+                "capabilities": self._capabilities,
+                "seccomp": self._seccomp,
+                "socket_folders": shared if self._landlock else None,
+            }
+            namespaces = [*self._namespaces.descriptors, *self._built(view, limits.level)[:2]]
+            sweep = Sweep(view, checks_out=limits.git == "writes")
+            return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
+
+    def see_out(self, entry: Entry) -> list[str]:
+        with self._lock:
+            self._folders.temp.publish(entry.temp_names)
+            return entry.sweep.notes()
+
+    def close(self) -> None:
+        with self._lock:
+            self._namespaces.close()
+            self._folders.placeholders.close()
+            self._folders.temp.close()
+
+    def _built(self, view: View, level: str) -> list[int]:
+        """A view is used again while every file that it mounts, or mounts on, is the same one."""
+        arguments = view.mounts.arguments(devices=["--dev", "/dev"])
+        with ExitStack() as undo:
+            held = []
+            for path in view.mounts.table:
+                with suppress(OSError):
+                    # Kept open, or a new file could be given a deleted one's number.
+                    held.append(os.open(path, os.O_PATH | os.O_NOFOLLOW))
+                    undo.callback(os.close, held[-1])
+            # Commands that share a view can read each other's variables, so levels do not.
+            key = level, *arguments, *(os.fstat(each).st_ino for each in held)
+            if key not in self._views:
+                self._views[key] = [*self._namespaces.view(arguments), *held]
+                undo.pop_all()
+        self._views[key] = self._views.pop(key)
+        while len(self._views) > _VIEWS_KEPT:
+            for descriptor in self._views.pop(next(iter(self._views))):
+                os.close(descriptor)
+        return self._views[key]
+
+    def _forward(self, ports: tuple[int, ...]) -> None:
+        self._allowed_ports = ports
+        for port in set(ports) - self._ports:
+            for address in ("127.0.0.1", "::1"):
+                with suppress(SandboxError):  # no IPv6, or the run's own server has the port
+                    serve(self._namespaces.listen(address, port), partial(self._pass_on, port))
+                    self._ports.add(port)
+
+    def _pass_on(self, port: int, client: Any) -> None:
+        if port in self._allowed_ports:  # the policy may have changed
+            forward_port(port, client)
+
+    def _admit_to_network(self, environ: dict[str, str]) -> dict[str, str]:
+        from sayso.sandbox.proxy import Proxy
+
+        self._proxy = self._proxy or Proxy(self._namespaces.listen("127.0.0.1", 0))
+        variables: dict[str, str] = self._proxy.admit(environ)
+        return variables

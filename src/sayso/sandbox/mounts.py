@@ -1,0 +1,82 @@
+"""A view of the machine's files, as a table of mounts and then as arguments for bubblewrap."""
+
+import os
+from typing import Literal, NamedTuple
+
+from sayso.base.places import upward
+
+
+class Mount(NamedTuple):
+    kind: Literal["read", "write", "copy", "own", "empty", "refuse", "link"]
+    """What is written to a `copy` stays in it. An `own` folder has nothing of the machine's."""
+    source: str = ""
+
+
+class Mounts:
+    """The whole machine is readable to begin with. The deepest mount above a path decides."""
+
+    def __init__(self) -> None:
+        self.table = {"/": Mount("read", "/")}
+
+    def access(self, path: str) -> str:
+        while path not in self.table:
+            path = path.rpartition("/")[0] or "/"
+        return self.table[path].kind
+
+    def is_visible(self, path: str) -> bool:
+        return self.access(path) in ("read", "write", "copy")
+
+    def show(self, path: str) -> None:
+        if not self.is_visible(path) and os.path.exists(path):
+            self.table[path] = Mount("read", path)
+
+    def open(self, path: str) -> None:
+        if self.access(path) != "write" and os.path.exists(path):
+            self.table[path] = Mount("write", path)
+
+    def freeze(self, path: str) -> None:
+        if self.access(path) == "write" and os.path.exists(path):
+            self.table[path] = Mount("read", path)
+
+    def hide(self, path: str) -> None:
+        if self.is_visible(path) and os.path.exists(path):
+            self.table[path] = Mount("empty" if os.path.isdir(path) else "refuse")
+
+    def arguments(self, *, devices: list[str]) -> list[str]:
+        words, last = ["--unshare-user", "--cap-drop", "ALL"], []
+        pins = self._pins()
+        for path, (kind, source) in sorted(self.table.items(), key=lambda m: m[0].split("/")):
+            if kind == "empty":
+                words += "--tmpfs", path
+                last += "--remount-ro", path
+            elif kind == "link":
+                words += "--symlink", source, path
+            elif kind in ("write", "copy", "own"):
+                words += "--bind", source, path
+                if path in pins:
+                    for pin in sorted(pins[path], reverse=True):
+                        words += "--tmpfs", pin
+                    words += "--bind", source, path
+            else:  # on such a mount a device cannot be opened, even by root
+                words += "--ro-bind", source or "/dev/null", path
+            if path == "/":
+                words += devices
+        return [*words, *last]
+
+    def _pins(self) -> dict[str, set[str]]:
+        """For each writable mount, the folders in it that lead to another mount.
+
+        Moved, such a folder would take a guarded file out of its place, or a secret out of the
+        next search's sight. The kernel refuses to move a mount point, even one that is covered
+        again, and covering it keeps renames in and out of the folder working.
+        """
+        pins: dict[str, set[str]] = {}
+        for path in self.table:
+            between = []
+            for above in upward(os.path.dirname(path)):
+                if above in self.table:
+                    if between and self.table[above].kind in ("write", "copy"):
+                        pins.setdefault(above, set()).update(between)
+                    break
+                between.append(above)
+        return pins

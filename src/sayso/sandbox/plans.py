@@ -1,0 +1,101 @@
+"""Starts and ends a run's keeper, and makes the plan by which `launch` runs one command."""
+
+import fcntl
+import os
+import re
+import socket
+import subprocess
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import msgspec
+
+from sayso.base.secrets import mask_secrets
+from sayso.base.text import shortened
+from sayso.core.confinement import Confinement
+from sayso.core.decision import Decision
+from sayso.sandbox.programs import SandboxError, python_running
+
+
+def prepare(
+    decision: Decision, *, owner_pid: int | None = None, readable: Iterable[str] = ()
+) -> dict[str, Any]:
+    """The run's servers end with the run, or sooner with the process `owner_pid`."""
+    if decision.confinement is None:
+        raise SandboxError("the decision does not say how to confine this command")
+    shown = (*decision.confinement.readable, *map(os.path.realpath, readable))
+    limits = msgspec.structs.replace(decision.confinement, readable=shown)
+    summary = shortened(mask_secrets(decision.summary, lambda _: "…"), 200)
+    return plan_for(limits, owner_pid) | {"decision": decision.id or "", "summary": summary}
+
+
+def plan_for(limits: Confinement, owner_pid: int | None) -> dict[str, Any]:
+    folder = _folder(limits.run, limits.state)
+    try:
+        _start_keeper(folder, limits.expires, owner_pid)
+    except OSError as error:
+        raise SandboxError(f"the run's sandbox cannot be started: {error}") from None
+    return {"folder": folder, "limits": msgspec.msgpack.encode(limits)}
+
+
+def end(run: str, state: str) -> None:
+    """Ends whatever the run's confined commands left running, if this machine has any."""
+    with suppress(OSError, SandboxError), ExitStack() as stack:
+        folder = _folder(run, state)
+        if not os.path.exists(folder):
+            return
+        from sayso.sandbox.launch import send
+
+        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
+        connection.settimeout(10)
+        connection.connect(_socket_path(folder, stack))
+        send(connection, {})
+        connection.recv(1)
+
+
+def _folder(run: str, state: str) -> str:
+    if not re.fullmatch(r"[\w-]{1,64}", run):
+        raise SandboxError(f"{run!r} is not the id of a run")
+    return f"{state}/sandbox/runs/{run}"
+
+
+def _socket_path(folder: str, stack: ExitStack) -> str:
+    """A socket's whole path may be only about 100 bytes."""
+    stack.callback(os.close, held := os.open(folder, os.O_PATH))
+    return f"/proc/self/fd/{held}/socket"
+
+
+def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
+    runs = os.path.dirname(folder)
+    for each in (os.path.dirname(os.path.dirname(runs)), os.path.dirname(runs), runs, folder):
+        os.makedirs(each, 0o700, exist_ok=True)
+    with ExitStack() as stack:
+        starting = stack.enter_context(open(f"{folder}/starting", "w"))
+        fcntl.flock(starting, fcntl.LOCK_EX)
+        alive = stack.enter_context(open(f"{folder}/alive", "w"))
+        try:
+            fcntl.flock(alive, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the keeper inherits it
+        except BlockingIOError:
+            return
+        with suppress(FileNotFoundError):
+            os.unlink(f"{folder}/socket")
+        # Made here, so that a command can connect while the keeper is still starting.
+        listener = stack.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(_socket_path(folder, stack))
+        listener.listen(64)
+        passed, owner = [alive.fileno(), listener.fileno()], -1
+        if owner_pid:
+            stack.callback(os.close, owner := os.pidfd_open(owner_pid))
+            passed.append(owner)
+        words = map(str, (folder, listener.fileno(), expires, owner))
+        subprocess.run(
+            ["/bin/sh", "-c", '"$@" &', "sh", *python_running("keeper", site=True), *words],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=stack.enter_context(open(f"{folder}/log", "w")),
+            cwd="/",
+            pass_fds=passed,
+            start_new_session=True,
+            check=False,
+        )

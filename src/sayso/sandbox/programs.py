@@ -1,0 +1,36 @@
+"""Finds and starts the programs that the sandbox itself relies on."""
+
+import os
+import shutil
+import sys
+
+from sayso.base.errors import SaysoError
+from sayso.base.places import worktree_of
+
+
+class SandboxError(SaysoError):
+    """A command cannot be confined, so it does not run."""
+
+
+def trusted_program(name: str, workspace: tuple[str, ...] = ()) -> str:
+    """Never one from a project, such as in `.venv/bin`, which confined code could have put there."""
+    folders = [
+        folder
+        for folder in map(os.path.realpath, filter(os.path.isabs, os.get_exec_path()))
+        if not folder.startswith(tuple(f"{each}/" for each in workspace))
+        and os.path.exists(f"{folder}/{name}")
+        and worktree_of(folder) is None
+    ]
+    if path := shutil.which(name, path=os.pathsep.join(folders)):
+        return path
+    raise SandboxError(f"`{name}` is not installed")
+
+
+def python_running(module: str, *, site: bool = False) -> list[str]:
+    """The command that calls `main` of one of these modules, with the words that follow it."""
+    folders = [os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))]
+    if site:  # libraries may be on PYTHONPATH or the user's own site, which -I leaves out
+        folders += (p for p in sys.path if p.endswith(("site-packages", "dist-packages")))
+    code = f"import sys; sys.path[1:1] = {folders[:1]!r}; sys.path += {folders[1:]!r}; "
+    code += f"from sayso.sandbox.{module} import main; main(*sys.argv[1:])"
+    return [sys.executable, "-I", *(() if site else ("-S",)), "-c", code]

@@ -1,0 +1,117 @@
+"""What a confined command may see and change of a git repository."""
+
+import os
+import subprocess
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+
+from sayso.base.places import first_line, git_folder
+from sayso.sandbox.programs import trusted_program
+
+# Each names programs for git to run, or another folder to take them from.
+_STEERING = ("config", "config.worktree", "hooks", "commondir", "gitdir")
+
+
+def own_git(
+    folder: str, *arguments: str, data: bytes = b"", environ: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    """Runs outside the sandbox, so it must start nothing that the repository names."""
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    return subprocess.run(
+        [_git(folder), "-c", "core.fsmonitor=false", *arguments],
+        cwd=folder,
+        input=data,
+        capture_output=True,
+        env=kept | (environ or {}),
+        check=False,
+    )
+
+
+def common_folder(worktree: str) -> str:
+    own = git_folder(worktree)
+    return os.path.realpath(os.path.join(own, first_line(f"{own}/commondir")))
+
+
+def is_linked_back(worktree: str) -> bool:
+    """Confined code can point a `.git` file anywhere, but cannot write the way back."""
+    own = git_folder(worktree)
+    if back := first_line(f"{own}/gitdir"):
+        return os.path.realpath(os.path.join(own, back)) == f"{worktree}/.git"
+    back = _text(own_git("/", "config", "--file", f"{own}/config", "core.worktree").stdout).strip()
+    return bool(back) and os.path.realpath(os.path.join(own, back)) == worktree
+
+
+def git_folders(common: str) -> Iterator[str]:
+    """The repository's own, each worktree's and each submodule's."""
+    if os.path.exists(f"{common}/HEAD"):
+        yield common
+        below = [f"{common}/worktrees", f"{common}/modules"]
+    else:
+        below = [common]
+    for folder in below:
+        with suppress(OSError):
+            for entry in list(os.scandir(folder)):
+                if entry.is_dir(follow_symlinks=False):
+                    yield from git_folders(entry.path)
+
+
+def steering_paths(common: str) -> list[str]:
+    return [f"{folder}/{name}" for folder in git_folders(common) for name in _STEERING]
+
+
+def hooks_and_settings(worktree: str) -> tuple[str, list[str]]:
+    """The folder of the hooks, and the files that hooks or settings are really kept in."""
+    common = common_folder(worktree)
+    folder, files = _configured(worktree, _stamp(f"{common}/config"))
+    folder = folder or f"{common}/hooks"
+    with suppress(OSError), os.scandir(folder) as hooks:
+        return folder, [*files, *(os.path.realpath(h.path) for h in hooks if h.is_symlink())]
+    return folder, files
+
+
+def committed(worktree: str, files: list[str]) -> frozenset[str]:
+    """Those whose text git holds already, so that hiding them would hide nothing."""
+    stamps = tuple(map(_stamp, [f"{git_folder(worktree)}/index", *files]))
+    return _committed(worktree, tuple(files), stamps) if files else frozenset()
+
+
+@lru_cache(maxsize=64)
+def _committed(worktree: str, files: tuple[str, ...], _: object) -> frozenset[str]:
+    listed = own_git(worktree, "--literal-pathspecs", "ls-files", "-sz", "--", *files).stdout
+    rows = [row.partition("\t") for row in _text(listed).split("\0") if row.startswith("100")]
+    names = [name for _, _, name in rows]
+    hashes = _text(own_git(worktree, "hash-object", "--no-filters", "--", *names).stdout).split()
+    same = (row[2] for row, now in zip(rows, hashes, strict=False) if row[0].split()[1] == now)
+    return frozenset(f"{worktree}/{name}" for name in same)
+
+
+@lru_cache(maxsize=64)
+def _configured(worktree: str, _: object) -> tuple[str, list[str]]:
+    fields = _text(own_git(worktree, "config", "--list", "--show-origin", "-z").stdout).split("\0")
+    hooks, files = "", []
+    for origin, setting in zip(fields[::2], fields[1::2], strict=False):
+        name, _, value = setting.partition("\n")
+        if name == "core.hookspath":
+            hooks = os.path.realpath(os.path.join(worktree, os.path.expanduser(value)))
+        elif name.startswith("include") and name.endswith(".path"):
+            beside = os.path.dirname(os.path.join(worktree, origin.removeprefix("file:")))
+            files.append(os.path.realpath(os.path.join(beside, os.path.expanduser(value))))
+    return hooks, files
+
+
+@lru_cache(maxsize=64)
+def _git(folder: str) -> str:
+    return trusted_program("git", (folder,))
+
+
+def _stamp(path: str) -> tuple[int, int] | None:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def _text(output: bytes) -> str:
+    return os.fsdecode(output)

@@ -1,0 +1,99 @@
+"""Finds what a confined command must not see or change, by the names that the judgement uses.
+
+A folder's times change whenever a name in it does, so a second search costs a `stat` a folder.
+"""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from sayso.core.sensitive_files import (
+    NOT_LOOKED_INTO,
+    is_guarded_name,
+    is_secret_path,
+    makes_tools_run_code,
+    secrets_among,
+)
+
+Kind = Literal["secret", "hidden", "frozen", "guarded", "code", "repository", "link", "shut"]
+"""`hidden` and `frozen` are so by the policy's own globs; `code` makes tools run code."""
+
+_FINE_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
+_ANY_DEPTH = 4096
+
+
+class _Listing(NamedTuple):
+    stamp: tuple[int, int] | None
+    folders: tuple[str, ...]
+    found: dict[str, Kind]
+
+
+class Search:
+    def __init__(self, by_policy: Callable[[str], Kind | None] | None) -> None:
+        self._by_policy = by_policy
+        self._listings: dict[tuple[str, int], _Listing] = {}
+
+    def below(self, top: str, depth: int = _ANY_DEPTH, *, named_from: str = "") -> dict[str, Kind]:
+        """Only what follows `named_from` counts, or all of a project kept in ~/.kube is secret."""
+        found: dict[str, Kind] = {}
+        folders, skip = [top.rstrip("/")], len((named_from or top).rstrip("/"))
+        while folders and depth:
+            listings = [self._listing(folder, skip) for folder in folders]
+            folders, depth = [], depth - 1
+            for listing in listings:
+                folders += listing.folders
+                found |= listing.found
+        return found
+
+    def _listing(self, folder: str, skip: int) -> _Listing:
+        try:
+            status = os.stat(folder or "/")
+            stamp = status.st_ino, status.st_ctime_ns
+            if (kept := self._listings.get((folder, skip))) and kept.stamp == stamp:
+                return kept
+            # A change within the same tick of the file system's clock would leave no trace.
+            tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
+            settled = time.time_ns() - status.st_ctime_ns > tick
+            if not os.access(folder or "/", os.X_OK):
+                raise PermissionError
+            listing = self._read(folder, skip, stamp if settled else None)
+        except (FileNotFoundError, NotADirectoryError):
+            return _Listing(None, (), {})
+        except OSError:
+            # One command could shut a folder to blind this search, and the next one open it.
+            return _Listing(None, (), {folder: "shut"})
+        self._listings[folder, skip] = listing
+        return listing
+
+    def _read(self, folder: str, skip: int, stamp: tuple[int, int] | None) -> _Listing:
+        with os.scandir(folder or "/") as listed:
+            entries = list(listed)
+        below = folder[skip:]
+        secrets = set(secrets_among(below, [entry.name for entry in entries]))
+        folders, found = [], {}
+        for entry in entries:
+            kind = self._kind(entry, f"{below}/{entry.name}", entry.name in secrets)
+            if kind:
+                found[entry.path] = kind
+            enters = kind not in ("secret", "hidden") and entry.name not in NOT_LOOKED_INTO
+            if enters and entry.is_dir(follow_symlinks=False):
+                folders.append(entry.path)
+        return _Listing(stamp, tuple(folders), found)
+
+    def _kind(self, entry: os.DirEntry[str], name: str, secret: bool) -> Kind | None:
+        by_policy = self._by_policy and self._by_policy(entry.path)
+        if by_policy == "hidden":
+            return "hidden"
+        # A folder is secret if all in it is: `.ssh`, but not a virtual environment named `.env`.
+        if secret and (not entry.is_dir() or is_secret_path(f"{name}/x")):
+            return "secret"
+        if entry.name.lower() == ".git":
+            return "repository"
+        if is_guarded_name(name):
+            return "guarded"
+        if by_policy:
+            return "frozen"
+        if makes_tools_run_code(name):
+            return "code"
+        return "link" if entry.is_symlink() else None
