@@ -9,6 +9,7 @@ from sayso.relations import graph as graph_module
 from sayso.relations.graph import Graph
 from sayso.relations.language import parse_model
 from sayso.relations.solver import MAX_DEPTH, Solver
+from sayso.relations.listing import list_objects
 from sayso.relations.source import MemorySource
 from tests.relations.support import HEADER, HR, graph_of, row
 
@@ -189,3 +190,28 @@ def test_a_block_whose_condition_fails_never_allows(context):
 def test_a_malformed_question_is_an_error(question, cause):
     with pytest.raises(EvaluationError, match=cause):
         graph_of(DOCS, [ANN_OWNS]).check(*question.split())
+
+
+def test_an_objects_rows_can_come_from_a_lookup_instead_of_the_store():
+    stored = graph_of(HR, ["user:ann head org:a", "user:old account employee:1"])
+    asked = []
+
+    def lookup(name):
+        asked.append(name)
+        return [row(f"org:a org {name}")]
+
+    graph = stored.overlay(lookups={"employee": lookup})
+    path = graph.check("user:ann", "evaluation_viewer", "employee:1")
+    assert path == ("org:a org employee:1", "user:ann head org:a")
+    assert graph.check("user:old", "evaluation_viewer", "employee:1") is None
+    assert asked == ["employee:1"]
+    assert stored.check("user:ann", "evaluation_viewer", "employee:1") is None
+    with pytest.raises(EvaluationError, match="none can be listed"):
+        list_objects(graph, "user:ann", "evaluation_viewer", "employee")
+
+
+@pytest.mark.parametrize("answer", ["user:eve head org:a", "user:eve owner employee:1"])
+def test_a_lookup_speaks_only_of_its_own_object_and_in_the_models_terms(answer):
+    graph = graph_of(HR, []).overlay(lookups={"employee": lambda _: [row(answer)]})
+    with pytest.raises(EvaluationError, match="the lookup of `employee:1` does not fit"):
+        graph.check("user:eve", "evaluation_viewer", "employee:1")

@@ -1,5 +1,6 @@
 """What a change costs other processes' caches, and what a sync holds the lock for."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
@@ -37,7 +38,7 @@ class Replica:
     def _noting(self, sql, values=()):
         found = self._rows(sql, values)
         if "relationships" in sql:
-            self.reads.append(len(found))
+            self.reads.append(len(json.loads(found[0][1] or "[]")))
         return found
 
     def stamp(self):

@@ -78,4 +78,4 @@ def _on_target(matcher: Matcher) -> bool:
 
 
 def _reads(matcher: Matcher, variable: str) -> bool:
-    return any(variable in getattr(condition, "variables", ()) for condition in matcher.conditions)
+    return any(variable in condition.variables for condition in matcher.conditions)

@@ -47,7 +47,7 @@ def filter_for(
         raise EvaluationError("the run is over")
     args = record.get("args") if record.get("args_complete") else None
     access = ResultAccess(policy, operation, args, run, facts)
-    return _Filter(access, record.get("targets") or ()).apply(_current(operation.results), result)
+    return _Filter(access, record.get("targets") or ()).apply(operation.results, result)
 
 
 class _Filter:
@@ -142,16 +142,7 @@ def _without(value: Any, steps: Sequence[str | None]) -> Any:
     }
 
 
-def _current(results: Any) -> Results:
-    if isinstance(results, Results):
-        return results
-    target = results.target
-    return Results(
-        (ResultEntry(results.items, target.source, target.type, target.relation, ()),), ()
-    )
-
-
 def filter_result(results: Any, result: Any, run: RunState, facts: Facts) -> Filtered:
     """`filter_for`, without denials or the call's targets."""
     bare: Any = SimpleNamespace(denials=())
-    return _Filter(ResultAccess(bare, bare, None, run, facts), ()).apply(_current(results), result)
+    return _Filter(ResultAccess(bare, bare, None, run, facts), ()).apply(results, result)

@@ -14,7 +14,7 @@ from sayso.relations.walks import Found, Proof, objects_of, users_of
 
 _WALKS = 3
 _CHECKS_A_READ = 1000
-_MOST_KEPT = 4
+_MOST_KEPT = 2
 
 # The next page starts from the same walk. A step is forgotten once any relationship changes.
 _kept: WeakKeyDictionary[Step, dict[object, tuple[Found, list[str]]]] = WeakKeyDictionary()

@@ -48,10 +48,16 @@ class Model:
         key = (object_type(row.object), row.relation, user_form(row.user), row.condition)
         return key in self._permitted
 
-    def permitted(self, object: str, rows: Iterable[Relationship]) -> list[Relationship]:
-        """Those of one object's rows that `permits` takes."""
-        type, taken = object_type(object), self._permitted
-        return [r for r in rows if (type, r.relation, user_form(r.user), r.condition) in taken]
+    def permitted(self, object: str, rows: Iterable[Relationship]) -> tuple[Relationship, ...]:
+        """Those of one object's rows that `permits` takes. Ids were checked when they were stored."""
+        type, taken, kept = object.partition(":")[0], self._permitted, []
+        for row in rows:
+            form, _, id = row.user.partition(":")
+            if id == "*" or "#" in id:
+                form = user_form(row.user) or ""
+            if (type, row.relation, form, row.condition) in taken:
+                kept.append(row)
+        return tuple(kept)
 
     def validate(self, relationship: Relationship) -> None:
         """Raises an `InputError` unless the row may be stored under this model."""

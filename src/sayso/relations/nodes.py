@@ -4,41 +4,33 @@ Nothing here depends on a context, so no answer is ever kept. Threads that race 
 """
 
 from collections.abc import Iterable, Sequence
+from types import MappingProxyType
+from typing import Any
+
+from msgspec import Struct
 
 from sayso.relations.relationship import Relationship
 from sayso.relations.row_cache import LOCK, Crowd, MovedError, RowCache
 from sayso.relations.rules import Needs, Rule
 from sayso.relations.source import Slice
 
+_NOTHING: Any = MappingProxyType({})  # shared, since a cache holds very many nodes
+_ANY = Needs.ANY
 
-class Node:
-    """One rule of one object. The other fields exist once it has been prepared."""
 
-    __slots__ = (
-        "asked",
-        "crowd",
-        "edges",
-        "guarded_edges",
-        "guarded_users",
-        "object",
-        "plain",
-        "ready",
-        "rule",
-        "users",
-    )
+class Node(Struct, eq=False):
+    """One rule of one object. The other fields are filled in when it is prepared."""
 
-    users: dict[str, str]  # each user that a row names, and that row as text
-    edges: dict["Node", str]  # each input, and the row that leads there ("" within an object)
-    guarded_users: dict[str, list[Relationship]]  # the same two, for rows with a condition
-    guarded_edges: Sequence[tuple["Node", Relationship]]
-    plain: bool  # any one input is enough, and no row has a condition
-    asked: set[str]  # of a crowded object: the users who have been looked up
-
-    def __init__(self, rule: Rule, object: str) -> None:
-        self.rule = rule
-        self.object = object
-        self.ready = False  # never set for a crowded object, which is prepared for each user
-        self.crowd: Crowd | None = None
+    rule: Rule
+    object: str
+    ready: bool = False  # never set for a crowded object, which is prepared for each user
+    users: dict[str, str] = _NOTHING  # each user that a row names, and that row as text
+    edges: dict["Node", str] = _NOTHING  # each input, and the row that leads there, if any
+    guarded_users: dict[str, list[Relationship]] = _NOTHING  # the same, for rows with a condition
+    guarded_edges: Sequence[tuple["Node", Relationship]] = ()
+    plain: bool = False  # any one input is enough, and no row has a condition
+    crowd: Crowd | None = None
+    asked: set[str] = _NOTHING  # of a crowded object: the users who have been looked up
 
 
 class Nodes:
@@ -50,10 +42,8 @@ class Nodes:
         rows.on_drop = self._forget
 
     def node(self, rule: Rule, object: str) -> Node:
-        if node := self.known.get(key := (rule.key, object)):
-            return node
         self.rows.size += 1
-        return self.known.setdefault(key, Node(rule, object))
+        return self.known.setdefault((rule.key, object), Node(rule, object))
 
     def wildcard(self, user: str) -> str:
         form = self.model.form(user)
@@ -76,62 +66,74 @@ class Nodes:
     def prepare_all(self, level: Sequence[Node], user: str) -> None:
         """As `prepare`, with a few reads for all of them together."""
         waiting = [node for node in level if not node.ready]
-        reading = [node for node in waiting if node.rule.direct or node.rule.onward]
-        self.rows.load([*{node.object: None for node in reading}])
+        self.rows.load([*{n.object: None for n in waiting if n.rule.direct or n.rule.onward}])
         wanted: dict[Slice, dict[str, Crowd]] = {}
-        for node in reading:
-            if isinstance(crowd := self.rows.objects.get(node.object), Crowd):
+        for node in waiting:
+            cached = self.rows.objects.get(node.object)
+            if type(cached) is tuple:
+                self._index(node, cached, cached)
+            elif type(cached) is Crowd:
                 for part in (*self._onward_slices(node), *self._user_slices(node, user)):
-                    wanted.setdefault(part, {})[node.object] = crowd
+                    wanted.setdefault(part, {})[node.object] = cached
         for part, crowds in wanted.items():
             self.rows.fill(crowds, part)
         for node in waiting:
-            self.prepare(node, user)
+            if not node.ready:
+                self.prepare(node, user)
 
     def _index(self, node: Node, rows: Iterable[Relationship], cached: object) -> None:
-        rule = node.rule
+        rule, object, rules = node.rule, node.object, self.model.rules
         users: dict[str, str] = {}
-        edges = {self.node(part, node.object): "" for part in rule.parts} if rule.parts else {}
-        guarded_users: dict[str, list[Relationship]] = {}
+        edges = {self.node(part, object): "" for part in rule.parts} if rule.parts else {}
+        guarded: list[Relationship] = []
         guarded_edges: list[tuple[Node, Relationship]] = []
         for row in rows:
             user, relation = row.user, row.relation
             onward = rule.onward.get(relation, ())
-            text = f"{user} {relation} {row.object}"
+            if not (onward or relation in rule.direct):
+                continue
+            text = f"{user} {relation} {object}"
             if relation in rule.direct:
-                _name(row, text, users, guarded_users)
+                if row.condition:
+                    guarded.append(row)
+                elif user not in users:
+                    users[user] = text
                 if "#" in user:
                     user, _, userset = user.partition("#")
                     onward = (userset,)
             for name in onward:
-                if further := self.model.rules[user.partition(":")[0]].get(name):
+                if further := rules[user.partition(":")[0]].get(name):
                     if row.condition:
                         guarded_edges.append((self.node(further, user), row))
                     else:
                         edges.setdefault(self.node(further, user), text)
+        guarded_users = _by_user(guarded) if guarded else _NOTHING
         with LOCK:
-            if cached is not None and self.rows.objects.get(node.object) is not cached:
+            if cached is not None and self.rows.objects.get(object) is not cached:
                 raise MovedError
             if cached is not None and node.crowd is cached:
                 return  # another thread was first, and may have looked its user up since
             node.users, node.edges = users, edges
-            node.guarded_users, node.guarded_edges = guarded_users, guarded_edges
-            node.plain = rule.needs is Needs.ANY and not guarded_users and not guarded_edges
+            node.guarded_users, node.guarded_edges = guarded_users, guarded_edges or ()
+            node.plain = rule.needs is _ANY and not guarded and not guarded_edges
             # Last, so that no other thread sees half a node.
-            if isinstance(cached, Crowd):
+            if type(cached) is Crowd:
                 node.asked, node.crowd = set(), cached
             else:
                 node.ready = True
-        self.rows.size += len(users) + len(edges)
+        self.rows.size += len(users)
 
     def _look_up(self, node: Node, crowd: Crowd, user: str) -> None:
         rows = self._sliced(node, crowd, self._user_slices(node, user))
         with LOCK:
             if node.crowd is not crowd:
                 raise MovedError
-            for row in rows:
-                node.plain = node.plain and not row.condition
-                _name(row, str(row), node.users, node.guarded_users)
+            node.users.update({row.user: str(row) for row in rows if not row.condition})
+            if guarded := _by_user(row for row in rows if row.condition):
+                if node.guarded_users is _NOTHING:
+                    node.guarded_users = {}
+                node.guarded_users.update(guarded)
+                node.plain = False
             node.asked.add(user)
 
     def _sliced(self, node: Node, crowd: Crowd, slices: Iterable[Slice]) -> list[Relationship]:
@@ -171,10 +173,8 @@ class Nodes:
                     node.ready, node.crowd = False, None
 
 
-def _name(
-    row: Relationship, text: str, users: dict[str, str], guarded: dict[str, list[Relationship]]
-) -> None:
-    if not row.condition:
-        users.setdefault(row.user, text)
-    elif row not in (rows := guarded.setdefault(row.user, [])):
-        rows.append(row)
+def _by_user(rows: Iterable[Relationship]) -> dict[str, list[Relationship]]:
+    grouped: dict[str, list[Relationship]] = {}
+    for row in rows:
+        grouped.setdefault(row.user, []).append(row)
+    return grouped

@@ -7,7 +7,8 @@ from msgspec import Struct
 MAX_ID_LENGTH = 256
 
 
-class Relationship(Struct, frozen=True, omit_defaults=True):
+# Caches hold very many, and none is part of a cycle, so the garbage collector can pass them over.
+class Relationship(Struct, frozen=True, omit_defaults=True, gc=False):
     user: str
     relation: str
     object: str

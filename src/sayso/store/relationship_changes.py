@@ -13,7 +13,7 @@ from sayso.store.database import Database
 from sayso.store.projects import Projects
 
 KEPT = 1000
-MOST_OBJECTS = 20_000
+MOST_OBJECTS = 5000
 
 
 class RelationshipChanges:
@@ -21,7 +21,7 @@ class RelationshipChanges:
         self._database = database
         self._projects = projects
 
-    def note(self, project: str, objects: Collection[str]) -> None:
+    def note(self, project: str, source: str, objects: Collection[str]) -> None:
         """Inside the write that changed their rows."""
         before = self._projects.state(project)[0]
         number = _number(before) + 1
@@ -32,25 +32,33 @@ class RelationshipChanges:
         self._database.run_many(f"{delete} <= ?", [(project, number - KEPT)])
         self._database.run_many(f"{delete} >= ?", [(project, number)])
         self._database.run_many(
-            "INSERT INTO relationship_changes VALUES (?, ?, ?, ?, ?)",
-            [(project, number, before, after, names)],
+            "INSERT INTO relationship_changes VALUES (?, ?, ?, ?, ?, ?)",
+            [(project, number, before, after, source, names)],
         )
         self._projects.set_relations_stamp(project, after)
 
-    def since(self, project: str, stamp: object) -> tuple[str | None, set[str] | None]:
-        """The present stamp, and the objects changed since that one. None if any may have."""
+    def since(
+        self, project: str, stamp: object, source: str | None = None
+    ) -> tuple[str | None, set[str] | None]:
+        """The present stamp, and the objects changed since that one. None if any may have.
+
+        Given a `source`, only changes to its rows count.
+        """
         rows = self._database.rows(
-            "SELECT number, stamp_before, stamp_after, objects FROM relationship_changes"
+            "SELECT number, stamp_before, stamp_after, source, objects FROM relationship_changes"
             " WHERE project = ? AND number > ? UNION ALL"
-            " SELECT 0, NULL, relations_stamp, NULL FROM projects WHERE name = ? ORDER BY 1",
+            " SELECT 0, NULL, relations_stamp, NULL, NULL FROM projects WHERE name = ?"
+            " ORDER BY 1",
             (project, _number(stamp), project),
         )
         present = rows.pop(0)[2] if rows and rows[0][0] == 0 else None
         touched: set[str] = set()
-        for _, before, after, objects in rows:
-            if before != stamp or objects is None:
+        for _, before, after, owner, objects in rows:
+            counts = source in (None, owner)
+            if before != stamp or (counts and objects is None):
                 return present, None
-            touched.update(msgspec.json.decode(objects))
+            if counts:
+                touched.update(msgspec.json.decode(objects))
             stamp = after
         return present, touched if stamp == present else None
 

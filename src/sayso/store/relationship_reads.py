@@ -4,16 +4,17 @@ Each read is one statement that also returns the stamp, so it says which state i
 """
 
 from collections.abc import Sequence
+from functools import cache
 
 import msgspec
 
 from sayso.relations.relationship import Relationship
 from sayso.relations.source import CROWD, End, Loaded, Slice, Stamp
-from sayso.store.database import Database, Row
+from sayso.store.database import Database
 from sayso.store.relationship_changes import RelationshipChanges
 
 COLUMNS = "subject, relation, object, condition, context"
-_STAMP = "SELECT NULL, NULL, NULL, NULL, relations_stamp FROM projects WHERE name = ?1"
+_GATHERED = ("subject", "relation", "object", "NULLIF(condition, '')", "context")
 _FIRST_ROWS = f"project = ?1 AND object = given.value ORDER BY relation, subject LIMIT {CROWD + 1}"
 
 # The list of names leads each join, so that no plan can turn into a scan of the project.
@@ -25,8 +26,7 @@ _SQLITE_LOAD = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
 WHERE relationships.rowid IN (SELECT rowid FROM relationships WHERE {_FIRST_ROWS})"""
 _SQLITE_LOAD_ONE = f"""
-SELECT * FROM (SELECT {COLUMNS} FROM relationships
-WHERE project = ?1 AND object = ?2 LIMIT {CROWD + 1})"""
+SELECT {COLUMNS} FROM relationships WHERE project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
 
 _SLICE = "project = ?1 AND {0} = given.value AND relation = ?3 AND {1} BETWEEN ?4 AND ?5"
 _POSTGRES_SELECT = f"""
@@ -44,7 +44,7 @@ WITH RECURSIVE reached (value) AS (
     SELECT split_part(subject, '#', 1) FROM reached given, LATERAL ({_OWN_ROWS}) own
     WHERE strpos(subject, '#') > 0 OR (
         SELECT true FROM relationships WHERE project = ?1 AND object = own.subject LIMIT 1))
-SELECT subject, relation, value, condition, context
+SELECT subject, relation, value AS object, condition, context
 FROM (SELECT value FROM reached LIMIT {_MOST_OBJECTS}) given LEFT JOIN LATERAL ({_OWN_ROWS}) own
 ON true"""
 
@@ -63,9 +63,10 @@ class RelationshipReads:
             stamp, rows = self._read(_POSTGRES_LOAD if remote else _SQLITE_LOAD, _json(objects))
         found: dict[str, list[Relationship]] = {name: [] for name in objects}
         for row in rows:
-            own = found.setdefault(row[2], [])
-            if row[0] is not None:
-                own.append(relationship(row))
+            if (own := found.get(row.object)) is None:
+                own = found[row.object] = []
+            if row.user:  # or it only says that this object has no rows
+                own.append(row)
         # Half of an object's rows could hide a `but not`.
         return stamp, {name: own if len(own) <= CROWD else None for name, own in found.items()}
 
@@ -74,26 +75,27 @@ class RelationshipReads:
     ) -> tuple[Stamp, list[Relationship]]:
         sql = _POSTGRES_SELECT if self._database.remote else _SQLITE_SELECT
         columns = ("object", "subject") if end == "object" else ("subject", "object")
-        stamp, rows = self._read(sql.format(*columns), _json(names), *wanted)
-        return stamp, [relationship(row) for row in rows]
+        return self._read(sql.format(*columns), _json(names), *wanted)
 
     def changes(self, since: Stamp) -> tuple[Stamp, set[str] | None]:
         return self._changes.since(self._project, since)
 
-    def _read(self, sql: str, *values: str) -> tuple[Stamp, list[Row]]:
-        sql = f"{sql} UNION ALL {_STAMP}"
-        if self._database.remote:
-            sql = sql.replace("?", "$")
-        rows = self._database.rows(sql, (self._project, *values))
-        for at in range(len(rows) - 1, -1, -1):  # it comes last, though SQL does not promise that
-            if rows[at][2] is None:
-                return rows.pop(at)[4], rows
-        return None, rows
+    def _read(self, sql: str, *values: str) -> tuple[Stamp, list[Relationship]]:
+        sql = _as_one_row(sql, self._database.remote)
+        stamp, *columns = self._database.rows(sql, (self._project, *values))[0]
+        *fields, contexts = (msgspec.json.decode(column or "[]") for column in columns)
+        if any(contexts):
+            fields.append([msgspec.json.decode(text) if text else None for text in contexts])
+        return stamp, list(map(Relationship, *fields))
 
 
-def relationship(row: Row) -> Relationship:
-    context = msgspec.json.decode(row[4]) if row[4] else None
-    return Relationship(row[0], row[1], row[2], row[3] or None, context)
+@cache
+def _as_one_row(sql: str, postgres: bool) -> str:
+    """The stamp, and each column as a JSON list: drivers are slow to hand over many rows."""
+    gather = "json_agg({})::text" if postgres else "json_group_array({})"
+    stamp = "(SELECT relations_stamp FROM projects WHERE name = ?1)"
+    whole = f"SELECT {stamp}, {', '.join(map(gather.format, _GATHERED))} FROM ({sql}) found"
+    return whole.replace("?", "$") if postgres else whole
 
 
 def _json(names: Sequence[str]) -> str:

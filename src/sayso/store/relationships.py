@@ -9,7 +9,7 @@ from sayso.relations.relationship import Relationship
 from sayso.store.database import Database, Row
 from sayso.store.projects import Projects
 from sayso.store.relationship_changes import RelationshipChanges
-from sayso.store.relationship_reads import COLUMNS, RelationshipReads, relationship
+from sayso.store.relationship_reads import COLUMNS, RelationshipReads
 
 _ROWS_A_STATEMENT = 128  # SQLite may take no more than 999 values
 _WITH_KEYS = {
@@ -42,7 +42,7 @@ class Relationships:
         )
         if "subject" in given:
             rows.sort(key=lambda row: row[2])
-        return [(relationship(row), row[5]) for row in rows]
+        return [(_relationship(row), row[5]) for row in rows]
 
     def matching(
         self, project: str, rows: Iterable[Relationship]
@@ -53,7 +53,7 @@ class Relationships:
         for some in _batches(keys):
             sql = _WITH_KEYS[self._database.remote].format(_places(some))
             found += self._database.rows(sql, [*chain(*some), project])
-        return [(relationship(row), row[5]) for row in found]
+        return [(_relationship(row), row[5]) for row in found]
 
     def put(self, project: str, source: str, rows: Iterable[Relationship]) -> None:
         touched: set[str] = set()
@@ -71,7 +71,7 @@ class Relationships:
                 [*chain(*some)],
             )
         if touched:
-            self.changes.note(project, touched)
+            self.changes.note(project, source, touched)
 
     def drop(self, project: str, source: str, rows: Iterable[Relationship]) -> None:
         keys = [(project, row.object, row.relation, row.user, source) for row in rows]
@@ -81,7 +81,12 @@ class Relationships:
             keys,
         )
         if keys:
-            self.changes.note(project, {key[1] for key in keys})
+            self.changes.note(project, source, {key[1] for key in keys})
+
+
+def _relationship(row: Row) -> Relationship:
+    context = msgspec.json.decode(row[4]) if row[4] else None
+    return Relationship(row[0], row[1], row[2], row[3] or None, context)
 
 
 def _batches(rows: Iterable[Row]) -> Iterator[list[Row]]:

@@ -65,7 +65,7 @@ _VERSION_2 = """
 CREATE INDEX relationships_by_subject ON relationships (project, subject, relation, object);
 CREATE TABLE relationship_changes (
     project TEXT NOT NULL, number BIGINT NOT NULL, stamp_before TEXT, stamp_after TEXT NOT NULL,
-    objects TEXT, PRIMARY KEY (project, number));
+    source TEXT NOT NULL, objects TEXT, PRIMARY KEY (project, number));
 ALTER TABLE requests ADD COLUMN audience TEXT NOT NULL DEFAULT '';
 ALTER TABLE requests ADD COLUMN asker TEXT NOT NULL DEFAULT '';
 ALTER TABLE requests ADD COLUMN awaited DOUBLE PRECISION NOT NULL DEFAULT 0;

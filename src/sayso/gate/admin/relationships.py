@@ -121,8 +121,8 @@ class _Plan:
 
     def amend(self, most: int | None = None) -> bool:
         """Takes in what others have changed since, unless that is more than `most` objects."""
-        project = self._project
-        stamp, touched = project.store.relationships.changes.since(project.name, self._stamp)
+        changes = self._project.store.relationships.changes
+        stamp, touched = changes.since(self._project.name, self._stamp, self._source)
         if most is not None and (touched is None or len(touched) > most):
             return False
         if touched is None or len(touched) > _MOST_PLANNED_UNDER_LOCK:
