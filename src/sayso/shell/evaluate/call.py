@@ -197,4 +197,6 @@ class Call(Findings, FileUser):
             self.tag(Effect.EXTERNAL_CHANGE)
         if looks_secret(path):
             self._use_by_name(path, access)
+        elif access is Access.READ and re.search(r"/run/secrets/|/proc/.*/environ", path):
+            self.prints_secret(f"it reads a secret on another {self.context.remote}")
         return True

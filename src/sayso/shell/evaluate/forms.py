@@ -1,5 +1,6 @@
 """States a call as a `Command`, with the forms that rules match and the rule to propose."""
 
+import re
 import shlex
 
 from msgspec.structs import replace
@@ -9,7 +10,9 @@ from sayso.shell.evaluate.call import Call, Words
 from sayso.shell.evaluate.credentials import secret_variables
 from sayso.shell.evaluate.values import TEMPORARY, UNKNOWN, is_known, shown
 from sayso.shell.evaluate.variables import holds_secret
-from sayso.shell.parts import Command, Form
+from sayso.shell.parts import Command, Destination, Form
+
+_FILLED_IN = r"://\S{0,2000}?(\$\((?!\()|\$\{?(HOME|PWD)\b)"
 
 
 def command_of(call: Call, text: str) -> Command:
@@ -42,7 +45,7 @@ def command_of(call: Call, text: str) -> Command:
         proposal,
         call.note,
         tuple(dict.fromkeys(call.concerns)),
-        call.destinations if call.risk is not Risk.READ or needs else (),
+        _destinations(call, text) if call.destinations else (),
         (*call.unstarred, None) if secrets else call.unstarred,
         secrets,
         None in words or UNKNOWN in (call.stdin or ""),
@@ -51,6 +54,14 @@ def command_of(call: Call, text: str) -> Command:
         call.unmapped if call.risk is Risk.UNKNOWN else "",
         call.shows_secret,
     )
+
+
+def _destinations(call: Call, text: str) -> tuple[Destination, ...]:
+    if call.risk is Risk.READ and not (call.all_needs() or call.context.remote):
+        return ()  # a URL is only text to a program that reads
+    # What is filled into a URL is local data, even where its value can be worked out.
+    filled = re.search(_FILLED_IN, text) is not None
+    return tuple(replace(d, sends=d.sends or (filled and "://" in d.word)) for d in call.destinations)
 
 
 def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:

@@ -79,7 +79,7 @@ def docker(call: Call, args: Arguments) -> None:
     if words[:1] in (["image"], ["manifest"]):
         words = words[1:]
     if words[:1] in (["pull"], ["push"], ["login"]):
-        for image in words[1:2]:
+        for image in words[1:][-1:]:
             _registry(call, image if words[0] != "login" else f"{image}/", words[0] != "pull")
     elif args.has("--push"):
         for image in args.given("-t --tag"):

@@ -81,12 +81,14 @@ def api(call: Call, args: Arguments) -> None:
     else:
         found = None
         _reach_host(call, args, sends)
-    path = (found and found[3]) or ""
+    path = ((found and found[3]) or "").replace(UNKNOWN, NUMBER)
     same = next((words for each, words in _UNDOABLE.items() if re.fullmatch(each, path)), "")
     if same and method in ("POST", "PATCH", "PUT"):
         call.at_least(Risk.EXECUTE, f"it does what `{call.name} {same}` does")
         call.same_as = (call.name, *same.split())
         call.spellings.append(same.split())
+        if UNKNOWN in endpoint:
+            call.doubt("part of its path is not known until it runs")
     elif sends:
         call.at_least(Risk.EXECUTE, "it sends a request to an API")
         judge_request(call, [method], local=False)

@@ -46,6 +46,10 @@ def _is_address(word: str) -> bool:
     return bool(re.search(r"://|\b(host(addr)?|service)\s*=|^[\w-]+\.[\w.-]+(:\d+)?/|^\0", word))
 
 
+def _is_url(word: str) -> bool:
+    return "://" in word or re.search(r"(?i)\b(host|server)=", word) is not None
+
+
 def _reach(call: Call, word: str) -> None:
     if word == f"url://{UNKNOWN}":  # as in `psql "$DATABASE_URL"`
         names = [name for name in call.inherited if _NAMES_A_DATABASE.fullmatch(name)]
@@ -64,7 +68,7 @@ def _is_bare(name: str) -> bool:
 
 def application(call: Call, args: Arguments) -> None:
     """The database that the project's own code is given."""
-    words = [word for word in args.given(_ADDRESS_OPTIONS) + args.operands if "://" in word]
+    words = [word for word in args.given(_ADDRESS_OPTIONS) + args.operands if _is_url(word)]
     given = [*call.context.variables, *call.state.variables.items()]
     words += [value for name, value in dict(given).items() if _NAMES_A_DATABASE.fullmatch(name)]
     for word in words:

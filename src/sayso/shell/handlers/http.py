@@ -26,7 +26,7 @@ _CURL_DETOURS = "-x --proxy --preproxy --connect-to --resolve --unix-socket --ab
 
 def curl(call: Call, args: Arguments) -> None:
     urls = _firm_urls(args) + args.given("--url")
-    for value in args.given(f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable"):
+    for value in args.given(f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable --url-query"):
         if match := re.match(r"(?:[\w.\[\]-]*=?@|[^=]*=<)([^;]+)", value):
             if not re.match(r"[\w.+-]+@[\w-]+\.\w+$", value):
                 call.use_as("read", match[1].strip('"'))
@@ -108,7 +108,7 @@ def _sends_hidden_text(call: Call, args: Arguments) -> bool:
 def _request(
     call: Call, args: Arguments, urls: list[str], methods: list[str], body: bool, detours: str = ""
 ) -> None:
-    files = any(f.access is Access.READ and not f.unshown for f in call.files)
+    files = any(f.access is Access.READ and not (f.unshown or f.redirect) for f in call.files)
     sends = body or files or _sends_hidden_text(call, args)
     for url in urls:
         if url.lower().startswith("file:"):

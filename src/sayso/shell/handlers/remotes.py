@@ -150,7 +150,7 @@ def _is_diverted(call: Call, args: Arguments, given: Settings) -> bool:
 def remote(call: Call, args: Arguments) -> None:
     """`git remote`. Whatever it adds would count as known from then on."""
     verb, *rest = args.operands or [""]
-    if verb in ("add", "set-url", "rename"):
+    if verb in ("add", "set-url", "rename", "remove", "rm"):
         call.proposed = 0
         call.concern("a change to a remote decides where later pushes go")
         for url in filter(_is_address, rest[1:]):

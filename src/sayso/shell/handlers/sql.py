@@ -24,7 +24,7 @@ _DELETES_SOME = (
 )
 _WRITES = (
     r"(?i)\b(insert|update|upsert|merge|replace|alter|create|grant|revoke|copy|call|do|load)"
-    r"(one|many|index|collection)?\b|\\i"
+    r"(one|many|index|collection)?\b"
 )
 _REDIS_READS = (
     r"(?i)([hm]?get(all)?|ping|info|keys|[hsz]?scan|exists|p?ttl|type|dbsize|[lxz]range|smembers"
@@ -56,6 +56,8 @@ def judge_sql(call: Call, text: str) -> None:
             call.tag(Effect.DATABASE_DESTROY)
     if re.search(_WRITES, code) or UNKNOWN in text:
         _sends(call)
+    if re.search(r"(?im)(^|;)[ \t]*(\\(ir?|include|\.)|source)\s", text):
+        judge_sql_file(call)
     if re.search(_RUNS_CODE, text):
         call.doubt("its statement runs a command or reaches a file")
         for script in re.findall(r"(?im)(?:\\!|^[ \t]*\.(?:sh|sy)\w*\s|^[ \t]*system\s)(.*)", text):

@@ -13,6 +13,7 @@ from sayso.shell.handlers.unlisted import watch_package
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
 _PACKAGE = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w-]*((@|==)[\w.^~-]+)?")
+_REPOSITORY = re.compile(r"[a-z+]+:[\w@/.:#~-]+|\w[\w-]*/[\w.#-]+")
 _SSH_COMMANDS = re.compile(r"(?i)\s*(proxy|local|knownhosts|remote)command[= ]\s*(.*)", re.DOTALL)
 
 
@@ -72,14 +73,17 @@ def package(call: Call, args: Arguments) -> None:
     known = catalogue.knows(bare) or catalogue.knows(bare.rpartition("/")[2])
     if not at_hand and (fetches or not known):
         call.needs = call.needs or "network"
-    if known or name.startswith("git-") or not _PACKAGE.fullmatch(name):
+    from_git = _REPOSITORY.fullmatch(name) and not call.file_view.exists(call.path(name))
+    if not from_git and (known or name.startswith("git-") or not _PACKAGE.fullmatch(name)):
         call.run(args.command, "package")
         return
     call.fixed = call.proposed = len(call.words) - len(args.command) + 1
     call.does(f"it runs the package `{name}`")
-    if not at_hand:
+    if from_git or not at_hand:
+        call.needs = call.needs or "network"
         call.concern("that package is not known to Sayso, and may be downloaded", starred=True)
         call.unstarred += (name,)
+    call.maybe_path(name)
     watch_package(call, args.command)
 
 
