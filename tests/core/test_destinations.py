@@ -137,7 +137,10 @@ def test_an_operation_that_writes_to_a_url_sends_data(tmp_path):
 
 
 def test_the_remote_of_a_clone_is_not_the_projects(shop):
-    for name, url in (("theirs", "https://stranger.example/x"), ("ours", "git@github.com:acme/shop")):
+    for name, url in (
+        ("theirs", "https://stranger.example/x"),
+        ("ours", "git@github.com:acme/shop"),
+    ):
         shop.git("init", "-q", "-b", "work", name)
         shop.git("-C", name, "remote", "add", "origin", url)
     user = shop.after_always("git push origin feature/work")
@@ -203,7 +206,11 @@ def test_no_answer_about_the_machine_holds_a_secret(shop, tmp_path):
     shop.git("config", "url.https://hunter2@b.example/.insteadOf", "https://b.example/")
     (tmp_path / "kubeconfig").write_text(KUBECONFIG)
     (shop.folder / ".env").write_text("API_KEY=hunter2\nDB_URL=mysql://me:hunter2@db.example/a\n")
-    environment = {"API_KEY": "hunter2", "HOOK_URL": "hunter2", "A_URL": "https://a.example/hunter2"}
+    environment = {
+        "API_KEY": "hunter2",
+        "HOOK_URL": "hunter2",
+        "A_URL": "https://a.example/hunter2",
+    }
     questions = [
         ("git", str(shop.folder)),
         ("kubernetes", str(tmp_path / "kubeconfig"), ""),

@@ -148,13 +148,14 @@ def test_a_bad_entry_is_refused_with_its_fix(entry):
 def test_the_question_says_how_to_teach_a_program_and_that_works(coding, command, name):
     before = coding.run().check("shell.execute", {"command": command})
     quoted = f'"{name}"' if " " in name else name
-    assert (before.risk, before.rememberable) == ("unknown", False)
-    assert f"`sayso map {quoted} --program --risk R`" in before.questions[0].why[0]
+    assert before.rememberable == command.startswith("npx")
+    assert f"`sayso map {quoted} --program --risk R`" in " ".join(before.questions[0].why)
+    assert before.questions[0].unmapped == name
 
     code, said = coding.as_person("map", name, "--program", "--risk", "execute")
     assert code == 0, said
     after = coding.run().check("shell.execute", {"command": command})
-    assert (after.risk, after.rememberable) == ("execute", True)
+    assert (after.risk, after.rememberable, after.questions[0].unmapped) == ("execute", True, "")
 
 
 def test_a_whole_command_line_is_not_a_program_to_teach(coding):

@@ -7,7 +7,7 @@ from tests.shell.project import Project
 PROPOSED = {
     "npm run test -- --watch": ["npm run test*"],
     "npm -s run build": ["npm run build*"],
-    "npm install left-pad": ["npm install*"],
+    "npm install left-pad": ["npm install left-pad*"],
     "npm run": ["npm run"],
     "yarn": ["yarn"],
     "make": ["make"],
@@ -15,7 +15,7 @@ PROPOSED = {
     "git commit -m x": ["git commit*"],
     "git -C src add .": ["git add*"],
     "git stash pop": ["git stash pop*"],
-    "kubectl -n dev get pods -w": ["kubectl get pods*"],
+    "kubectl -n dev port-forward api 80": ["kubectl port-forward*"],
     "pytest -q tests": ["pytest*"],
     "curl -s https://example.com/a": ["curl -s https://example.com/a"],
     "cp -r src copy": ["cp -r src copy"],

@@ -16,6 +16,7 @@ from sayso.core.case import Case, Refusal
 from sayso.core.decision import Decision
 from sayso.core.facts import Facts
 from sayso.core.guard import guard_objection
+from sayso.core.levels import choose_level
 from sayso.core.matching import matched_targets
 from sayso.core.modes import check_mode
 from sayso.core.splitting import parts_of
@@ -42,7 +43,9 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
         if policy.unaccepted:
             check_unaccepted_denials(case)
         _check_denials(case)
-        check_approval(case, check_mode(case))
+        mode = check_mode(case)
+        choose_level(case)
+        check_approval(case, mode)
     except Refusal as refusal:
         decision.reason = refusal.args[0]
         decision.message = f"Sayso refused this call: {refusal.args[1]}."

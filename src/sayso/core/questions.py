@@ -22,7 +22,7 @@ def question(case: Case, mode: Mode, part: Part) -> Question:
     if case.operation.approvers:
         why.append("the policy names who must approve it, in every mode")
     elif not (kinds or concerns or part.held or _unmapped(case, part)):
-        why.append(_NEVER_UNASKED.get(part.risk) or _why_the_mode_asks(mode, part))
+        why.append(_why_the_mode_asks(mode, part))
     return Question(
         part.text,
         part.risk,
@@ -52,8 +52,12 @@ def _unmapped(case: Case, part: Part) -> str:
 
 
 def _why_the_mode_asks(mode: Mode, part: Part) -> str:
+    if part.risk in _NEVER_UNASKED and not part.confined:
+        return _NEVER_UNASKED[part.risk]
     if mode is Mode.ASK_ALL:
         return "the mode `ask-all` asks about everything"
+    if part.confined:
+        return f"the mode `{mode}` asks first (`accept-edits` does not, since it is sandboxed)"
     if part.file and part.risk is Risk.WRITE:
         return f"the mode `{mode}` asks before a file changes (`accept-edits` does not)"
     if part.risk is Risk.WRITE:

@@ -10,6 +10,7 @@ from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.below_folders import reach_below
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.descriptions import describe
+from sayso.shell.evaluate.descriptions import how_to_teach as how_to_teach
 from sayso.shell.evaluate.operand_roles import use_operands, use_value
 from sayso.shell.evaluate.reaching import find_destinations, settle_destinations
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known, shown
@@ -17,11 +18,6 @@ from sayso.shell.handlers.unlisted import watch_unknown_program
 
 _NEEDS = ("", "nothing", "network", "credentials")
 _DRY_RUN = {Risk.WRITE: Risk.READ, Risk.DESTRUCTIVE: Risk.EXECUTE}
-
-
-def how_to_teach(program: str) -> str:
-    quoted = f'"{program}"' if " " in program else program
-    return f"`{program}` is not known; `sayso map {quoted} --program --risk R` teaches it"
 
 
 def weigh_unlisted(call: Call, operands: list[str], advice: str) -> None:

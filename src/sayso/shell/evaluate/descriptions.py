@@ -35,5 +35,10 @@ def describe(call: Call, args: Arguments, traits: Traits, covered: int) -> str:
     return f"it runs {name}, which can run the project's code"
 
 
+def how_to_teach(program: str) -> str:
+    quoted = f'"{program}"' if " " in program else program
+    return f"`{program}` is not known; `sayso map {quoted} --program --risk R` teaches it"
+
+
 def _quoted(words: list[str]) -> str:
     return f"`{shortened(shown(' '.join(words)), 80)}`"

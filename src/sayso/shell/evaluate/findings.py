@@ -20,6 +20,8 @@ class Findings:
     needs: Needs = ""
     wrapper_needs: Needs = ""
     runs_code = False
+    only_connects = False
+    """It is a client of a server on this machine, and runs no code itself."""
     shows_secret = False
     unmapped = ""
 

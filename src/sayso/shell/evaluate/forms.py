@@ -33,7 +33,8 @@ def command_of(call: Call, text: str) -> Command:
     secrets = secret_variables(call, text) if call.inherited else ()
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
     needs = "credentials" if context.remote else call.all_needs()
-    own_code = call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not (call.needs or context.remote)
+    is_client = call.needs or call.only_connects or context.remote
+    own_code = call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not is_client
     return Command(
         text,
         call.risk,
@@ -51,7 +52,7 @@ def command_of(call: Call, text: str) -> Command:
         None in words or UNKNOWN in (call.stdin or ""),
         needs,
         call.runs_code or own_code,
-        call.unmapped if call.risk is Risk.UNKNOWN else "",
+        call.unmapped if call.risk is not Risk.DESTRUCTIVE else "",
         call.shows_secret,
     )
 
@@ -61,7 +62,9 @@ def _destinations(call: Call, text: str) -> tuple[Destination, ...]:
         return ()  # a URL is only text to a program that reads
     # What is filled into a URL is local data, even where its value can be worked out.
     filled = re.search(_FILLED_IN, text) is not None
-    return tuple(replace(d, sends=d.sends or (filled and "://" in d.word)) for d in call.destinations)
+    return tuple(
+        replace(d, sends=d.sends or (filled and "://" in d.word)) for d in call.destinations
+    )
 
 
 def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:

@@ -55,9 +55,10 @@ def settle_destinations(call: Call, args: Arguments, traits: Traits) -> None:
         call.needs = "credentials"
         _soften_if_local(call)
     elif call.destinations and call.needs == "network" and args.entry.needs:
-        on_this_machine = all(is_loopback(each.name) for each in call.destinations)
-        call.needs = "" if on_this_machine else call.needs
-    if call.needs and (call.sealed or ("/" in call.words[0] and not call.in_system_folder)):
+        call.only_connects = all(is_loopback(each.name) for each in call.destinations)
+        call.needs = "" if call.only_connects else call.needs
+    is_own_file = "/" in call.words[0] and not call.in_system_folder
+    if (call.needs or call.only_connects) and (call.sealed or is_own_file):
         call.runs_code = True
 
 

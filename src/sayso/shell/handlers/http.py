@@ -26,7 +26,9 @@ _CURL_DETOURS = "-x --proxy --preproxy --connect-to --resolve --unix-socket --ab
 
 def curl(call: Call, args: Arguments) -> None:
     urls = _firm_urls(args) + args.given("--url")
-    for value in args.given(f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable --url-query"):
+    for value in args.given(
+        f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable --url-query"
+    ):
         if match := re.match(r"(?:[\w.\[\]-]*=?@|[^=]*=<)([^;]+)", value):
             if not re.match(r"[\w.+-]+@[\w-]+\.\w+$", value):
                 call.use_as("read", match[1].strip('"'))

@@ -7,6 +7,7 @@ from sayso.base.terms import Risk
 from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.descriptions import how_to_teach
 from sayso.shell.evaluate.values import UNKNOWN, is_known
 from sayso.shell.handlers.clusters import daemon_is_elsewhere, is_elsewhere
 from sayso.shell.handlers.unlisted import watch_package
@@ -81,7 +82,8 @@ def package(call: Call, args: Arguments) -> None:
     call.does(f"it runs the package `{name}`")
     if from_git or not at_hand:
         call.needs = call.needs or "network"
-        call.concern("that package is not known to Sayso, and may be downloaded", starred=True)
+        call.concern(f"it may download that package first; {how_to_teach(bare)}", starred=True)
+        call.unmapped = bare
         call.unstarred += (name,)
     call.maybe_path(name)
     watch_package(call, args.command)
