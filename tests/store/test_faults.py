@@ -1,7 +1,6 @@
 """No record, no execution: with a store that fails at each write, is full, or is broken."""
 
 import itertools
-import shutil
 import sqlite3
 import time
 from collections import Counter
@@ -148,14 +147,6 @@ def test_with_the_store_unwritable_nothing_runs(engine, hr):
         with pytest.raises(Denied) as refusal:
             read(100, "2026-H1")
     assert (ran, refusal.value.decision.reason) == ([100], "error")
-
-
-def test_a_deleted_home_is_not_written_to_unseen(hr):
-    run = hr.run()
-    assert run.authorize(*READ).allowed
-    shutil.rmtree(hr.home)
-    assert run.authorize(*READ).reason == "not_related"
-    assert [record["reason"] for record in hr.records()] == ["not_related"]
 
 
 def test_reading_creates_nothing_and_what_is_created_is_private(workspace):

@@ -100,7 +100,7 @@ def test_expired_rows_go_and_live_ones_stay(hr):
     def left_after(seconds):
         with store.write():
             for _ in range(256):
-                store.records.append("busy", "note", now + seconds, {})
+                store.records.append(project.name, "note", now + seconds, {})
         return [table for table in tables if count(store, table)]
 
     assert left_after(60) == tables

@@ -153,13 +153,14 @@ def test_each_write_notifies_however_often_it_asks_to(on_postgres):
 
 def test_a_group_of_decisions_costs_as_few_statements_as_one(on_postgres, hr, monkeypatch):
     run, sent = hr.run(), []
+    project = run._backend.project
     run.authorize(*READ)
     for name in ("execute", "executemany"):
         method = getattr(psycopg.RawCursor, name)
         monkeypatch.setattr(psycopg.RawCursor, name, lambda *a, m=method: sent.append(a) or m(*a))
     for size in (1, 30):
         sent.clear()
-        with run._backend.project.store.write():
+        with project.store.write(project.name):
             assert all(run.authorize(*READ).allowed for _ in range(size))
         assert 3 <= len(sent) <= 5  # the two reads are saved if nobody else has written
 

@@ -45,6 +45,15 @@ class Challenge(Struct, frozen=True):
     expires: float
 
 
+class Effects(Struct, frozen=True, omit_defaults=True):
+    """What a call uses up or leaves behind once it is allowed."""
+
+    rules: tuple[str, ...] = ()
+    openings: tuple[str, ...] = ()
+    """The requests that opened the exceptions which it relies on."""
+    branches: tuple[str, ...] = ()
+
+
 class Request(Struct, kw_only=True):
     """It holds what answering needs from the policy, so it can be answered from any folder."""
 
@@ -90,6 +99,14 @@ class Request(Struct, kw_only=True):
     grant: str | None = None
     note: str = ""
     passkey: bool = False
+    effects: Effects = Effects()
+    """For a yes in a host's dialog, after which the call is not decided again."""
+    asker: str = ""
+    """The run that asked last."""
+    policy_source: str = ""
+    """`file` or `accepted`: which text of the policy it was opened under."""
+    ending: str = ""
+    """Why it closed with no answer: `rule`, `dialog` or `timeout`."""
 
     @property
     def exceptions(self) -> list[Raised]:

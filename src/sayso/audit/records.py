@@ -50,6 +50,8 @@ def shown_questions(case: Case, redactor: Redactor) -> list[Question]:
             each,
             text=redactor.text(each.text),
             why=tuple(map(redactor.text, each.why)),
+            destinations=tuple(map(redactor.text, each.destinations)),
+            unmapped=redactor.text(each.unmapped),
             exceptions=tuple(
                 replace(raised, target=raised.target and redactor.text(raised.target))
                 for raised in each.exceptions
@@ -89,6 +91,12 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
     if decision.questions:
         fields["questions"] = msgspec.to_builtins(shown_questions(case, redactor))
         fields["remember"] = redactor.evidence(msgspec.to_builtins(decision.remember))
+    if decision.destinations:
+        fields["destinations"] = redactor.evidence(decision.destinations)
+    if decision.sandbox:
+        fields["sandbox"] = decision.sandbox
+    if call.sandbox:
+        fields["caller_confines"] = True
     if run.ancestors and run.holder != run.agent:
         fields["holder"] = run.holder
     if decision.request:

@@ -8,6 +8,7 @@ from sayso.approval.approver import Answer, ApprovalRequest
 from sayso.base.terms import Tier
 from sayso.core.call import Call, CallKind, RunState
 from sayso.core.decision import Decision, Raised
+from sayso.relations.listing import Listing, Page
 from sayso.relations.relationship import Relationship
 
 
@@ -75,10 +76,20 @@ class Backend(Protocol):
 
     def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]: ...
 
-    def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None: ...
+    def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
+        """Raises RefusedError unless the decision allowed a call of this run."""
+
+    def offer_dialog(self, handle: RunHandle, call: Call, decision: Decision) -> bool:
+        """Whether a host's own dialog may answer this `ask`. Never so on a server."""
+
+    def finish_dialog(
+        self, handle: RunHandle, decision_id: str, host: str, error: str | None
+    ) -> None: ...
 
     def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
         """Raises a SaysoError when the result must be withheld."""
+
+    def visible(self, handle: RunHandle, type: str, relation: str, page: Page) -> Listing: ...
 
     def attended(self, handle: RunHandle) -> bool:
         """Whether somebody has an inbox open."""

@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from contextlib import suppress
 from typing import Any
 
@@ -57,5 +58,7 @@ def serve(service: Service, app: ASGIApp, listening: socket.socket, **options: A
     # A group of calls outlives the usual threshold, and each full collection stalls every caller.
     gc.freeze()
     gc.set_threshold(50_000)
+    # A quick call needs the interpreter several times, and a slow one keeps it this long each time.
+    sys.setswitchinterval(0.0002)
     with suppress(KeyboardInterrupt):  # raised again after a clean shutdown
         _Server(config, service).run([listening])

@@ -4,11 +4,10 @@ import asyncio
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
 from sayso.server.metrics import Metrics
-from sayso.server.origin_checks import Problem
-from sayso.store.store import Store
 
 T = TypeVar("T")
 Shared = dict[Any, Any]
@@ -22,15 +21,17 @@ _TURNS_TO_ARRIVE = 3  # of the event loop, from bytes on a socket to work in the
 class GroupCommit:
     """A group is whatever has arrived since the last one. No call waits on a timer."""
 
-    def __init__(self, store: Store, metrics: Metrics) -> None:
-        self._store = store
+    def __init__(
+        self, write: Callable[[], AbstractContextManager[object]], metrics: Metrics
+    ) -> None:
+        self._transaction = write
         self._metrics = metrics
         self._waiting: deque[tuple[Work, asyncio.Future[Any]]] = deque()
         self._writer = ThreadPoolExecutor(1, "sayso-writer")
         self._draining: asyncio.Task[None] | None = None
 
     def commit(self, work: Callable[[Shared], T]) -> asyncio.Future[T]:
-        """`work` may be run again. It raises a Problem only before it has written anything."""
+        """`work` may be run again. The whole group waits for it, so it must be quick."""
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
         self._waiting.append((work, future))
         self._draining = self._draining or asyncio.create_task(self._drain())
@@ -65,13 +66,10 @@ class GroupCommit:
         shared: Shared = {}
         begun = False
         try:
-            with self._store.write():
+            with self._transaction():
                 begun = True
                 for work in works:
-                    try:
-                        results.append(work(shared))
-                    except Problem as problem:  # or bad callers could have every group redone
-                        results.append(problem)
+                    results.append(work(shared))
         except Exception as error:
             # A commit that failed may yet have happened, so it is never made again.
             if not begun or len(results) == len(works):

@@ -8,6 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from sayso.base.errors import StoreError
+from sayso.gate.engine.integrity import confirm_store
 from sayso.server.origin_checks import json_response
 from sayso.server.service import Service
 
@@ -29,7 +30,7 @@ def _ready(service: Service, _: Request) -> Response:
     project = service.project
     policy = {"policy": project.policy().digest, "policy_stale": bool(service.policy.problem)}
     try:
-        project.store.projects.state(project.name)
+        confirm_store(project)
     except StoreError:
         return json_response({"status": "the store cannot be reached", **policy}, 503)
     return json_response({"status": "ok", **policy})

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from sayso.base.warn import warn
 from sayso.gate.engine.engine import Engine
+from sayso.gate.engine.remote_calls import RemoteCalls
 from sayso.gate.oidc import Oidc
 from sayso.gate.project import Project
 from sayso.server.group_commit import GroupCommit
@@ -14,6 +15,7 @@ from sayso.server.metrics import Metrics
 from sayso.server.policy_reload import ReloadingPolicy
 from sayso.server.settings import Settings
 from sayso.server.webhook import Webhook
+from sayso.server.workers import Workers
 
 _POLICY_PAUSE = 0.5
 _WATCH_PAUSE = 0.05
@@ -30,7 +32,9 @@ class Service:
         self.engine = Engine(project, settings.most_open_requests)
         self.metrics = Metrics()
         self.metrics.policy_stale.set_function(lambda: bool(self.policy.problem))
-        self.groups = GroupCommit(project.store, self.metrics)
+        self.calls = RemoteCalls(self.engine)
+        self.groups = GroupCommit(self.calls.write, self.metrics)
+        self.workers = Workers()
         self._webhook = Webhook(project, settings, self.metrics) if settings.webhook_url else None
         self.next_change = asyncio.Event()
         """Take it before looking at the store, so that no change falls in between."""

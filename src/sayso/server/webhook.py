@@ -11,14 +11,13 @@ from sayso.approval.requests import Request
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
+from sayso.gate.approvals.announcing import claim_next, mark_announced
 from sayso.gate.project import Project
 from sayso.gate.remote.link import web_address
 from sayso.server.metrics import Metrics
 from sayso.server.settings import Settings
-from sayso.store.announcements import Announcements
 
 _TIMEOUT = 5.0
-_RETRY_AFTER = 15.0
 _SHORTEST_SECRET = 24
 
 
@@ -29,28 +28,15 @@ class Webhook:
         self._project = project
         self._settings = settings
         self._metrics = metrics
-        self._announcements = Announcements(project.store.database)
 
     def announce_due(self) -> None:
         """One that fails is tried again, here or on another replica, while it stays open."""
-        project = self._project
-        while request := self._claim():
+        while request := claim_next(self._project):
             if problem := self._post(request):
                 warn(f"the webhook did not take {request.id}, and will be tried again: {problem}")
             else:
-                with project.store.write():
-                    self._announcements.hold(request.id, request.expires, project.clock())
+                mark_announced(self._project, request)
             self._metrics.webhooks.labels("failed" if problem else "delivered").inc()
-
-    def _claim(self) -> Request | None:
-        project, now = self._project, self._project.clock()
-        if not self._announcements.next_due(project.name, now):  # usually so, and takes no lock
-            return None
-        with project.store.write():
-            if not (due := self._announcements.next_due(project.name, now)):
-                return None
-            self._announcements.hold(due, now + _RETRY_AFTER, now)
-            return project.store.requests.get(due)
 
     def _post(self, request: Request) -> str | None:
         """What went wrong, without the address, which is itself a secret to many chat services."""

@@ -17,7 +17,7 @@ class Announcements:
         )
         return found[0] if found else None
 
-    def hold(self, request: str, until: float, now: float) -> None:
-        self._database.run("DELETE FROM tickets WHERE expires <= ? OR hash = ?", (now, request))
+    def hold(self, request: str, until: float) -> None:
+        self._database.run("DELETE FROM tickets WHERE hash = ?", (request,))
         sql = "INSERT INTO tickets VALUES (?, 'announcement', '', ?, '')"
         self._database.run(sql, (request, until))

@@ -4,18 +4,28 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, Protocol
 
+from sayso.base.errors import StoreError
+
 Row = tuple[Any, ...]
 LOCK_TIMEOUT = 60.0
+SHARED = ""
+"""The lock for what belongs to no project: people's sessions, passkeys and open inboxes."""
+
+
+class WouldWait(BaseException):
+    """A thread that must not wait needed the database. No `except Exception` makes it a denial."""
 
 
 class Transaction:
     """One exclusive write, shared by every `write()` nested inside it."""
 
-    __slots__ = ("undo",)
+    __slots__ = ("then", "undo")
 
     def __init__(self) -> None:
         self.undo: list[Callable[[], None]] = []
         """Run on failure, still under the lock, for changes made outside the database."""
+        self.then: list[Callable[[], None]] = []
+        """Run once it has committed, still in this process's turn."""
 
 
 class Database(Protocol):
@@ -27,6 +37,12 @@ class Database(Protocol):
     remote: bool
     """Whether each statement costs a round trip."""
 
+    identity: str | None
+    """Known from the first use of a store that exists. No other store is used from then on."""
+
+    hurried: int | None
+    """A thread that gets WouldWait in place of any statement."""
+
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]: ...
 
     def row(self, sql: str, values: Sequence[Any] = ()) -> Row | None: ...
@@ -37,14 +53,28 @@ class Database(Protocol):
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         """Only inside `write()`. It may be sent, and fail, with a later statement."""
 
-    def write(self) -> AbstractContextManager[Transaction]:
-        """One writer at a time across processes. Synced when the outermost one ends.
+    def write(self, lock: str | None = None) -> AbstractContextManager[Transaction]:
+        """One writer at a time for each lock, across processes. Synced when the outermost ends.
 
+        `lock` is a project's name, or SHARED. None takes them all, as every write does in SQLite.
+        A nested write takes its lock as well, if it names one.
         A failed statement, or an exception that leaves a nested write, fails the whole of it.
         """
 
-    def write_unsynced(self) -> AbstractContextManager[Transaction]:
+    def write_unsynced(self, lock: str | None = None) -> AbstractContextManager[Transaction]:
         """For what permits nothing: a power cut before the next `write()` may undo it, whole."""
+
+    def is_writing(self) -> bool:
+        """Whether this thread is inside `write()`."""
+
+    def on_commit(self, action: Callable[[], None]) -> None:
+        """Inside `write()`: for what this process remembers of it."""
+
+    def lost(self, what_happened: object) -> StoreError:
+        """The error for a store that has been deleted, emptied or replaced."""
+
+    def confirm(self) -> None:
+        """Raises if the connections for reading lead to a store that is no longer there."""
 
     def memo(self) -> dict[Any, Any]:
         """Inside `write()`, facts that hold while nobody else writes. Outside it, nothing."""
@@ -72,8 +102,11 @@ class Connection(Protocol):
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
 
-    def begin(self, synced: bool) -> bool:
+    def begin(self, synced: bool, lock: str | None = None) -> bool:
         """Takes the write lock. True only if nobody else has written since this one last did."""
+
+    def lock(self, name: str) -> None:
+        """Takes a further lock, until the transaction ends."""
 
     def commit(self) -> None: ...
 

@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable
+from contextlib import nullcontext
 
 from sayso.store.database import Database
 
 _EVERY_PROJECT = ""
+_RULES_LOCK = "\0rules"  # no project has this name
 
 
 class Documents:
@@ -42,7 +44,8 @@ class RuleDocument:
 
     name = "the rules in the database"
 
-    def __init__(self, documents: Documents) -> None:
+    def __init__(self, database: Database, documents: Documents) -> None:
+        self._database = database
         self._documents = documents
 
     def watch(self) -> Callable[[], bool]:
@@ -50,7 +53,9 @@ class RuleDocument:
         return lambda: self._documents.stamp(_EVERY_PROJECT, "rules") == stamp
 
     def read(self) -> str:
-        return self._documents.get(_EVERY_PROJECT, "rules") or ""
+        """Every project's rules are in it, so a writer locks it before reading what it edits."""
+        with self._database.write(_RULES_LOCK) if self._database.is_writing() else nullcontext():
+            return self._documents.get(_EVERY_PROJECT, "rules") or ""
 
     def write(self, text: str) -> None:
         self._documents.put(_EVERY_PROJECT, "rules", text)

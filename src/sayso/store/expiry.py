@@ -10,25 +10,36 @@ _STATES = ", ".join(f"'{state}'" for state in State)  # lets the index on them s
 _RUN_IS_OVER = "(SELECT ended = 1 OR expires < ? FROM runs WHERE id = {}.run)"
 
 
-def sweep(database: Database, now: float) -> None:
-    """Inside `write()`."""
-    for table in ("tickets", "listeners", "openings"):
-        database.run(f"DELETE FROM {table} WHERE expires < ?", (now,))
+def sweep(database: Database, project: str, now: float) -> None:
+    """Inside the project's write. It leaves other projects' rows to them."""
+    database.run("DELETE FROM openings WHERE project = ? AND expires < ?", (project, now))
     for table in ("branch_writes", "made_files"):
-        database.run(f"DELETE FROM {table} WHERE {_RUN_IS_OVER.format(table)}", (now,))
+        sql = f"DELETE FROM {table} WHERE project = ? AND {_RUN_IS_OVER.format(table)}"
+        database.run(sql, (project, now))
     database.run(
-        f"DELETE FROM requests WHERE state IN ({_STATES}) AND expires < ?"
+        f"DELETE FROM requests WHERE state IN ({_STATES}) AND expires < ? AND project = ?"
         " AND id NOT IN (SELECT request FROM openings)",
-        (now - KEEP_REQUESTS,),
+        (now - KEEP_REQUESTS, project),
     )
-    database.run(
-        f"DELETE FROM nonces WHERE coalesce({_RUN_IS_OVER.format('nonces')}, true)"
-        " AND NOT EXISTS (SELECT 1 FROM requests WHERE run = nonces.run)",
-        (now,),
+    for table in ("tickets", "listeners"):
+        drop_shared(database, table, "expires < ?", now)
+    unused = (
+        f"coalesce({_RUN_IS_OVER.format('nonces')}, true)"
+        " AND NOT EXISTS (SELECT 1 FROM requests WHERE run = nonces.run)"
     )
+    drop_shared(database, "nonces", unused, now)
+
+
+def drop_shared(database: Database, table: str, where: str, *values: object) -> None:
+    """It passes over rows that a writer with another lock is busy with, and so never waits."""
+    if database.remote:
+        where = (
+            f"ctid = ANY (ARRAY (SELECT ctid FROM {table} WHERE {where} FOR UPDATE SKIP LOCKED))"
+        )
+    database.run(f"DELETE FROM {table} WHERE {where}", values)
 
 
 def drop_runs(database: Database, project: str, before: float) -> None:
     """A replay needs each record's run, so a run goes only when its records have been pruned."""
-    sweep(database, before)  # while it can still be told that these runs are over
+    sweep(database, project, before)  # while it can still be told that these runs are over
     database.run("DELETE FROM runs WHERE project = ? AND expires < ?", (project, before))

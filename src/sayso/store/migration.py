@@ -44,6 +44,7 @@ def migrate(source: Store, target: Store, *, retire: bool) -> Moved:
         heads = {name: _verified(name, source, target) for name in source.records.projects()}
         if retire:
             source.database.run(_RETIRE)
+    target.database.identity = source.database.identity
     return Moved(rows, rules, heads)
 
 

@@ -1,7 +1,6 @@
-"""Shares one writing connection and a few reading ones between a process's threads."""
+"""Shares a writing connection for each lock, and a few reading ones, between threads."""
 
-import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from threading import get_ident
 from typing import Any
@@ -13,56 +12,51 @@ from sayso.store.database import (
     Row,
     StaleConnectionError,
     Transaction,
+    WouldWait,
 )
-from sayso.store.forks import tell_of_forks
+from sayso.store.forks import PATIENCE, tell_of_forks
+from sayso.store.identity import StoreLostError, VanishedError
+from sayso.store.writers import Slot, Writer
 
-_ERRORS = (StaleConnectionError, OSError, UnicodeError, OverflowError)
+_ERRORS = (StaleConnectionError, VanishedError, OSError, UnicodeError, OverflowError)
 _READERS = 4
-_FORK_PATIENCE = 10.0
+_WRITERS_KEPT = 6
 
 
-class _Slot:
-    __slots__ = ("connection", "lock")
+class _Write:
+    __slots__ = ("_name", "_pool", "_synced")
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.connection: Connection | None = None
-
-    def empty(self) -> None:
-        connection, self.connection = self.connection, None
-        if connection:
-            connection.close()
-
-
-class _Unsynced:
-    def __init__(self, pool: "Pool") -> None:
-        self._pool = pool
+    def __init__(self, pool: "Pool", name: str | None, synced: bool) -> None:
+        self._pool, self._name, self._synced = pool, name, synced
 
     def __enter__(self) -> Transaction:
-        return self._pool.__enter__(False)
+        return self._pool.enter(self._name, self._synced)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._pool.__exit__(kind, error, trace)
+        self._pool.leave(error)
 
 
 class Pool:
-    """The part of a Database that is the same for each engine. It is its own `write()`."""
+    """The part of a Database that is the same for each engine."""
+
+    has_named_locks: bool
+    how_to_start_afresh: str
 
     def __init__(self, name: str, errors: tuple[type[Exception], ...]) -> None:
         self.name = name
+        self.identity: str | None = None
+        self.hurried: int | None = None
         self._errors: tuple[type[Exception], ...] = (*errors, *_ERRORS)
-        self._writer = _Slot()
-        self._readers = [_Slot() for _ in range(_READERS)]
-        self._owner: int | None = None
-        self._depth = 0
-        self._spoiled = False
+        self._readers = [Slot() for _ in range(_READERS)]
+        self._writers: dict[str | None, Writer] = {}
+        self._by_thread: dict[int, Writer] = {}
+        self._growing = Slot()  # only its lock is used, which keeps a fork from missing a writer
         self._inherited = False
-        self._transaction = Transaction()
-        self._memo: dict[Any, Any] = {}
-        self._paused: list[_Slot] = []
+        self._paused: list[Slot] = []
         tell_of_forks(self)
 
     def connect(self, *, to_write: bool) -> Connection:
+        """Sets `identity`, or raises VanishedError if the store does not have it."""
         raise NotImplementedError
 
     def describe(self, error: Exception) -> str:
@@ -70,13 +64,15 @@ class Pool:
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
         try:
-            if self._owner == get_ident():
+            if (thread := get_ident()) in self._by_thread:
                 return self._writing().rows(sql, values)
+            if thread == self.hurried:
+                raise WouldWait
             for slot in self._readers:
                 if slot.lock.acquire(False):
                     break
             else:
-                self._take(slot)
+                slot = self._next_free_reader()
             try:
                 if slot.connection:
                     try:
@@ -105,132 +101,188 @@ class Pool:
         except self._errors as error:
             raise self._failure(error) from None
 
-    def write(self) -> "Pool":
-        return self
+    def write(self, lock: str | None = None) -> _Write:
+        return _Write(self, lock, True)
 
-    def write_unsynced(self) -> "_Unsynced":
-        return _Unsynced(self)
+    def write_unsynced(self, lock: str | None = None) -> _Write:
+        return _Write(self, lock, False)
+
+    def is_writing(self) -> bool:
+        return get_ident() in self._by_thread
+
+    def on_commit(self, action: Callable[[], None]) -> None:
+        self._by_thread[get_ident()].transaction.then.append(action)
+
+    def confirm(self) -> None:
+        """For an engine whose connections can outlive their database."""
 
     def memo(self) -> dict[Any, Any]:
-        return self._memo if self._owner == get_ident() else {}
+        writer = self._by_thread.get(get_ident())
+        return writer.memo if writer else {}
+
+    def lost(self, what_happened: object) -> StoreLostError:
+        fix = f"restore a backup, or to start afresh {self.how_to_start_afresh}"
+        return StoreLostError(f"{self.name} is lost: {what_happened}. Fix: {fix}")
 
     def close(self) -> None:
         """A connection that is in use is left to its user."""
-        for slot in (*self._readers, self._writer):
-            if slot.lock.acquire(False):
-                try:
-                    slot.empty()
-                finally:
-                    slot.lock.release()
+        for slot in self._slots():
+            slot.empty_if_idle()
 
     def before_fork(self) -> None:
-        if self._inherited or self._owner == get_ident():
+        if self._inherited or self.is_writing():
             return
-        for slot in (self._writer, *self._readers):
-            if slot.lock.acquire(timeout=_FORK_PATIENCE):
+        self._growing.lock.acquire()
+        self._paused.append(self._growing)
+        for slot in self._slots():
+            if slot.lock.acquire(timeout=PATIENCE):
                 self._paused.append(slot)
                 slot.empty()
 
     def after_fork(self, *, in_child: bool) -> None:
         paused, self._paused = self._paused, []
-        if in_child and len(paused) <= _READERS:  # a connection came along, and is the parent's
-            self._inherited, self._owner = True, None
+        if in_child and len(paused) <= len(self._slots()):  # one came along, and is the parent's
+            self._inherited, self._by_thread = True, {}
             for slot in self._readers:
                 slot.lock.acquire(False)
             return
         for slot in paused:
             slot.lock.release()
 
-    def __enter__(self, synced: bool = True) -> Transaction:
-        if self._owner != get_ident():
-            self._take(self._writer)
+    def enter(self, name: str | None, synced: bool) -> Transaction:
+        thread, name = get_ident(), name if self.has_named_locks else None
+        if (writer := self._by_thread.get(thread)) is None:
+            if thread == self.hurried:
+                raise WouldWait
+            writer = self._writers.get(name) or self._new_writer(name)
+            self._take(writer)
             try:
-                self._begin(synced)
+                self._begin(writer, synced)
             except BaseException as error:
-                self._writer.empty()
-                self._writer.lock.release()
+                writer.empty()
+                writer.lock.release()
                 if isinstance(error, self._errors):
                     raise self._failure(error) from None
                 raise
-            self._owner, self._spoiled = get_ident(), False
-        self._depth += 1
-        return self._transaction
+            self._by_thread[thread], writer.spoiled = writer, False
+        elif name != writer.name and name is not None and writer.name is not None:
+            self._lock_also(writer, name)
+        writer.depth += 1
+        return writer.transaction
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
+    def leave(self, error: BaseException | None) -> None:
         if self._inherited:
             raise self._refusal()
-        self._depth -= 1
+        writer = self._by_thread[thread := get_ident()]
+        writer.depth -= 1
         if error is not None:
             # Half of a nested write must not commit, even if its caller carries on.
-            self._spoiled = True
-        if self._depth:
+            writer.spoiled = True
+        if writer.depth:
             return
         committed = False
         try:
             if error is None:
                 self._writing().commit()
                 committed = True
+                for action in writer.transaction.then:
+                    action()
         except self._errors as failure:
             raise self._failure(failure) from None
         finally:
             try:
                 if not committed:
-                    self._abandon()
+                    self._abandon(writer)
             finally:
-                self._transaction.undo.clear()
-                self._owner = None
-                self._writer.lock.release()
+                writer.transaction.undo.clear()
+                writer.transaction.then.clear()
+                writer.further.clear()
+                del self._by_thread[thread]
+                writer.lock.release()
 
-    def _begin(self, synced: bool) -> None:
-        if connection := self._writer.connection:
+    def _slots(self) -> list[Slot]:
+        return [*self._writers.values(), *self._readers]
+
+    def _new_writer(self, name: str | None) -> Writer:
+        if self._inherited:
+            raise self._refusal()
+        with self._growing.lock:
+            return self._writers.setdefault(name, Writer(name))
+
+    def _next_free_reader(self) -> Slot:
+        """Whichever comes free first, since any one of them may be in a long query."""
+        if self._inherited:
+            raise self._refusal()
+        pause = 0.0005
+        for turn in range(int(LOCK_TIMEOUT / pause)):
+            if (slot := self._readers[turn % _READERS]).lock.acquire(timeout=pause):
+                return slot
+        raise StoreError(f"{self.name} is kept busy by other threads")
+
+    def _begin(self, writer: Writer, synced: bool) -> None:
+        if connection := writer.connection:
             try:
-                if not connection.begin(synced):
-                    self._memo.clear()
+                if not connection.begin(synced, writer.name):
+                    writer.memo.clear()
                 return
             except StaleConnectionError:
                 self.close()  # the readers lead to the same place
-        self._memo.clear()
-        self._fill(self._writer).begin(synced)
+        writer.memo.clear()
+        connected = [each for each in [*self._writers.values()] if each.connection]
+        for surplus in connected[_WRITERS_KEPT - 1 :]:
+            surplus.empty_if_idle()
+        self._fill(writer).begin(synced, writer.name)
 
-    def _abandon(self) -> None:
-        self._memo.clear()
+    def _lock_also(self, writer: Writer, name: str) -> None:
+        if name not in writer.further:
+            try:
+                self._writing().lock(name)
+            except self._errors as error:
+                raise self._failure(error) from None
+            writer.further.add(name)
+            writer.memo.clear()  # its last holder may have changed what was read without it
+
+    def _abandon(self, writer: Writer) -> None:
+        writer.memo.clear()
         try:
-            for undo in reversed(self._transaction.undo):
+            for undo in reversed(writer.transaction.undo):
                 with suppress(StoreError):
                     undo()
-            if connection := self._writer.connection:
-                connection.rollback()
+            if writer.connection:
+                writer.connection.rollback()
         except BaseException as error:
-            self._writer.empty()
+            writer.empty()
             if not isinstance(error, self._errors):
                 raise
 
     def _writing(self) -> Connection:
-        connection = self._writer.connection
-        if connection is None or self._spoiled or self._owner != get_ident():
+        writer = self._by_thread.get(get_ident())
+        if writer is None or writer.connection is None or writer.spoiled:
             raise self._refusal()
-        return connection
+        return writer.connection
 
-    def _take(self, slot: _Slot) -> None:
+    def _take(self, slot: Slot) -> None:
         if self._inherited:
             raise self._refusal()
         if not (slot.lock.acquire(False) or slot.lock.acquire(timeout=LOCK_TIMEOUT)):
             raise StoreError(f"{self.name} is kept busy by another thread")
 
-    def _fill(self, slot: _Slot) -> Connection:
+    def _fill(self, slot: Slot) -> Connection:
         slot.empty()
-        slot.connection = self.connect(to_write=slot is self._writer)
+        slot.connection = self.connect(to_write=isinstance(slot, Writer))
         return slot.connection
 
     def _refusal(self) -> StoreError:
         if self._inherited:
             return StoreError(f"{self.name} cannot be used by a process forked during a write")
-        if self._owner != get_ident():
+        if not self.is_writing():
             return StoreError(f"{self.name} is changed only inside `write()`")
         return StoreError(f"{self.name} cannot be written: an earlier part of the change failed")
 
     def _failure(self, error: Exception) -> StoreError:
-        if self._owner == get_ident():
+        if writer := self._by_thread.get(get_ident()):
             # An engine may have rolled back by itself; what follows must not commit alone.
-            self._spoiled = True
+            writer.spoiled = True
+        if isinstance(error, VanishedError):
+            return self.lost(error)
         return StoreError(f"{self.name} cannot be used: {self.describe(error)}")

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import time
+import zlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -13,7 +14,7 @@ from psycopg.abc import RV, PQGen
 from psycopg.conninfo import conninfo_to_dict
 
 from sayso.base.errors import StoreError
-from sayso.store import schema
+from sayso.store import identity, schema
 from sayso.store.database import LOCK_TIMEOUT, Connection, Row, StaleConnectionError
 from sayso.store.pool import Pool
 from sayso.store.postgres_bell import CHANNEL, Bell
@@ -35,12 +36,6 @@ SET jit = off;
 SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
-# At a stricter level the snapshot would date from before the lock was granted.
-_BEGIN = (
-    "BEGIN ISOLATION LEVEL READ COMMITTED;"
-    f" SELECT pg_advisory_xact_lock({int.from_bytes(b'sayso')});"
-    " SELECT pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
-)
 _LONGEST_SILENCE = LOCK_TIMEOUT + 5
 _BATCH = 1000
 _PLAIN_INSERT = re.compile(r"INSERT INTO \w+ VALUES (\([?, ]+\))")
@@ -49,6 +44,8 @@ _ROWS_A_STATEMENT = 64
 
 class PostgresDatabase(Pool):
     remote = True
+    has_named_locks = True
+    how_to_start_afresh = "give it an empty database and restart whatever uses Sayso"
 
     def __init__(self, url: str) -> None:
         given = _parameters(url)
@@ -59,7 +56,9 @@ class PostgresDatabase(Pool):
         self._bell = Bell(self._dial)
 
     def connect(self, *, to_write: bool) -> Connection:
-        return _Connection(self._dial())
+        connection = _Connection(self._dial(), self.identity)
+        self.identity = connection.identity
+        return connection
 
     def describe(self, error: Exception) -> str:
         # Only the first line: the rest can quote the values of a row.
@@ -79,7 +78,7 @@ class PostgresDatabase(Pool):
 class _Connection:
     """Writes whose outcome nobody reads wait here, and travel with the next statement."""
 
-    def __init__(self, connection: psycopg.Connection[Row]) -> None:
+    def __init__(self, connection: psycopg.Connection[Row], expected: str | None) -> None:
         self._connection, self._pid = connection, os.getpid()
         self._cursor = psycopg.RawCursor(connection)
         self._unsent: list[tuple[str, Sequence[Any]]] = []
@@ -88,7 +87,7 @@ class _Connection:
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
                 raise psycopg.DataError(f"its encoding is {encoding}; create it with UTF8")
             connection.execute(_SETTINGS)
-            schema.upgrade(self, schema.POSTGRES)
+            self.identity = identity.prepared(self, schema.POSTGRES, expected)
         except BaseException:
             connection.close()
             raise
@@ -108,15 +107,18 @@ class _Connection:
             if len(self._unsent) >= _BATCH:
                 self._send()
 
-    def begin(self, synced: bool) -> bool:
+    def begin(self, synced: bool, lock: str | None = None) -> bool:
         """Each change on the server takes the next number, so no gap means that nobody wrote."""
-        cursor = self._execute(_BEGIN, ())
+        cursor = self._execute(_begin(lock), ())
         while cursor.nextset():
             pass
         number, oldest_running = map(int, cursor.fetchall()[0])
         follows = number == self._next_number
         self._next_number = number + 1 if oldest_running == number else None
         return follows
+
+    def lock(self, name: str) -> None:
+        self._execute(f"SELECT {_named_lock(name)}", ())
 
     def commit(self) -> None:
         if self._execute("COMMIT", ()).statusmessage != "COMMIT":
@@ -176,6 +178,24 @@ class _Impatient(psycopg.Connection[Row]):
             return result
         self.pgconn.finish()
         raise psycopg.OperationalError(f"it gave no answer in {_LONGEST_SILENCE:.0f} seconds")
+
+
+@lru_cache(maxsize=512)
+def _begin(lock: str | None) -> str:
+    """Whoever holds a named lock has a share in the lock on the whole store."""
+    whole = f"pg_advisory_xact_lock{'' if lock is None else '_shared'}({int.from_bytes(b'sayso')})"
+    locks = whole if lock is None else f"{whole}, {_named_lock(lock)}"
+    # At a stricter level the snapshot would date from before the lock was granted.
+    return (
+        f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {locks};"
+        " SELECT pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
+    )
+
+
+def _named_lock(name: str) -> str:
+    """Two names with one checksum would only take turns."""
+    number = zlib.crc32(name.encode(errors="replace")) >> 1
+    return f"pg_advisory_xact_lock({int.from_bytes(b'says')}, {number})"
 
 
 def _has_nul(value: object) -> bool:

@@ -13,6 +13,7 @@ from sayso.audit.chain import GENESIS, RECORD_VERSION, Checkpoint, Link, canonic
 from sayso.base.clock import timestamp
 from sayso.store import blocks, expiry
 from sayso.store.blocks import Blocks, joined, listed
+from sayso.store.chain_ends import ChainEnds
 from sayso.store.database import Database, Row
 from sayso.store.filters import EVERYTHING, Filter, block_tests, row_tests
 
@@ -29,13 +30,13 @@ class Records:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._blocks = Blocks(database)
+        self.ends = ChainEnds(database)
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
-        with self._database.write():
-            memo = self._database.memo()
-            head = memo.get(("head", project)) or self.head(project)
-            seq = head.seq + 1
+        with self._database.write(project):
+            end = self.ends.of(project)
+            seq, moment = end.seq + 1, timestamp(now)
             record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
             record = {
                 **fields,
@@ -43,17 +44,17 @@ class Records:
                 "project": project,
                 "seq": seq,
                 "id": record_id,
-                "ts": timestamp(now),
+                "ts": moment,
                 "event": event,
-                "prev": head.hash,
+                "prev": end.hash,
             }
             body = canonical(record)
-            head = Checkpoint(seq, digest(body))
-            self._database.run_many(INSERT, [(*_indexed(record), head.hash, body.decode())])
-            memo["head", project] = head
+            body_hash = digest(body)
+            self.ends.extend(project, seq, body_hash, moment)
+            self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
             if seq % blocks.SIZE == 0:
                 self._blocks.seal(project, seq // blocks.SIZE - 1)
-                expiry.sweep(self._database, now)
+                expiry.sweep(self._database, project, now)
         return record_id
 
     def head(self, project: str) -> Checkpoint:
@@ -116,7 +117,6 @@ class Records:
 
     def drop_through(self, project: str, seq: int) -> int:
         """With the runs that expired before the first record that is left."""
-        self._database.memo().pop(("head", project), None)
         sql = "DELETE FROM records WHERE project = ? AND seq <= ?"
         dropped = self._database.run(sql, (project, seq))
         self._blocks.drop_through(project, seq)

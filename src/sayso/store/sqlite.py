@@ -5,31 +5,57 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
-from sayso.store import schema
+from sayso.base.files import replace_file
+from sayso.store import identity, schema
 from sayso.store.database import LOCK_TIMEOUT, Connection, Row, StaleConnectionError
+from sayso.store.identity import VanishedError
 from sayso.store.pool import Pool
 
 DATABASE_FILE = "sayso.db"
+IDENTITY_FILE = "store-id"
+"""Tells a new process that the folder has had a database, and which."""
 _POLL = 0.04
 
 
 class SqliteDatabase(Pool):
     remote = False
+    has_named_locks = False
 
     def __init__(self, home: str) -> None:
         super().__init__(f"the store in {home}", (sqlite3.Error,))
         self.path = os.path.join(home, DATABASE_FILE)
+        self._identity_file = os.path.join(home, IDENTITY_FILE)
+        self.how_to_start_afresh = f"move {home} away and restart whatever uses Sayso"
 
     def connect(self, *, to_write: bool) -> Connection:
-        if to_write or os.path.exists(self.path):
-            return _File(self.path)
-        return _Blank(self.path)
+        noted = self._noted_identity()
+        expected = self.identity or noted
+        if not os.path.exists(self.path):
+            if expected:
+                raise VanishedError(f"{DATABASE_FILE} has been deleted")
+            if not to_write:
+                return _Blank(self.path)
+        connection = _File(self.path, expected)
+        self.identity = connection.identity
+        if not noted:
+            with suppress(OSError):  # a backup may be read where nothing can be written
+                replace_file(self._identity_file, f"{self.identity}\n", 0o600)
+        return connection
+
+    def confirm(self) -> None:
+        """An open connection goes on reading a file that has been deleted."""
+        try:
+            self.connect(to_write=False).close()
+        except self._errors as error:
+            raise self._failure(error) from None
 
     def describe(self, error: Exception) -> str:
         if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            return f"{DATABASE_FILE} is damaged ({error}); restore a backup, or move it away"
+            fix = "restore a backup, or move its folder away"
+            return f"{DATABASE_FILE} is damaged ({error}); {fix}"
         return str(error)
 
     def notify(self) -> None:
@@ -37,6 +63,13 @@ class SqliteDatabase(Pool):
 
     def wait(self, timeout: float) -> None:
         time.sleep(max(0.0, min(timeout, _POLL)))
+
+    def _noted_identity(self) -> str | None:
+        try:
+            with open(self._identity_file, encoding="ascii", errors="replace") as file:
+                return file.read().strip() or None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
 
 
 class _Connection:
@@ -55,9 +88,12 @@ class _Connection:
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self._sqlite.executemany(sql, rows)
 
-    def begin(self, synced: bool) -> bool:
+    def begin(self, synced: bool, lock: str | None = None) -> bool:
         self._execute("BEGIN IMMEDIATE")
         return False
+
+    def lock(self, name: str) -> None:
+        """It has the only one."""
 
     def commit(self) -> None:
         self._execute("COMMIT")
@@ -96,25 +132,30 @@ class _File(_Connection):
     _lock_file: int | None = None
     _synced = True
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, expected: str | None) -> None:
         self._path = path
         self._data_version: list[Row] = []
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self._lock_file = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
-            self._open()
+            self._open(expected)
         except BaseException:
             self.close()
             raise
 
-    def begin(self, synced: bool) -> bool:
+    def begin(self, synced: bool, lock: str | None = None) -> bool:
         self._lock()
         # Records written to a deleted or replaced file would be records of nothing.
         try:
-            if os.stat(self._path).st_ino != self._inode:
-                raise StaleConnectionError("its file was replaced")
+            file = os.stat(self._path)
         except FileNotFoundError:
             raise StaleConnectionError("its file was deleted") from None
+        if file.st_ino != self._inode or not file.st_size:
+            raise StaleConnectionError("its file was replaced")
+        if file.st_mtime_ns != self._changed:
+            # By a checkpoint, or by a copy over it, which SQLite's own cache would hide.
+            self._changed, self._data_version = file.st_mtime_ns, []
+            self._execute("PRAGMA shrink_memory")
         if synced != self._synced:
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
@@ -136,19 +177,23 @@ class _File(_Connection):
             os.close(self._lock_file)
             self._lock_file = None
 
-    def _open(self) -> None:
+    def _open(self, expected: str | None) -> None:
         if not os.path.exists(self._path):
             # Under the lock: closing a descriptor drops every lock that SQLite has on its file.
             self._lock()
             if not os.path.exists(self._path):
                 os.close(os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600))
-        self._inode = os.stat(self._path).st_ino
+        file = os.stat(self._path)
+        self._inode, self._changed = file.st_ino, file.st_mtime_ns
+        if expected and not file.st_size:  # SQLite would delete the log, which may hold the rest
+            raise VanishedError(f"{DATABASE_FILE} has been emptied")
         super().__init__(self._path)
         self._execute("PRAGMA synchronous = FULL")
+        self._execute("PRAGMA fullfsync = ON")  # on macOS, fsync leaves it in the drive's cache
         if self.rows("PRAGMA journal_mode") != [("wal",)]:
             self._lock()
             self.rows("PRAGMA journal_mode = WAL")
-        schema.upgrade(self, schema.SQLITE)
+        self.identity = identity.prepared(self, schema.SQLITE, expected)
         self._unlock()
 
     def _lock(self) -> None:

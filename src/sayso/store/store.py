@@ -7,15 +7,17 @@ from sayso.approval.rule_book import RuleBook, RuleFile
 from sayso.base.errors import InputError
 from sayso.base.places import state_folder
 from sayso.store.activity import Activity
-from sayso.store.database import Database
+from sayso.store.database import SHARED, Database
 from sayso.store.documents import Documents, RuleDocument
 from sayso.store.grants import Grants
+from sayso.store.identity import KEY
 from sayso.store.projects import Projects
 from sayso.store.records import Records
 from sayso.store.relationships import Relationships
 from sayso.store.requests import Requests
 from sayso.store.runs import Runs
 from sayso.store.sqlite import SqliteDatabase
+from sayso.store.timeline import Timeline
 
 
 class Store:
@@ -31,7 +33,9 @@ class Store:
         self.grants = Grants(database)
         self.activity = Activity(database)
         self.documents = Documents(database)
-        self.rules = RuleBook(RuleDocument(self.documents) if database.remote else RuleFile(home))
+        self.timeline = Timeline(database, self.projects, self.records)
+        rules = RuleDocument(database, self.documents) if database.remote else RuleFile(home)
+        self.rules = RuleBook(rules)
 
     @classmethod
     def open(cls, home: str | os.PathLike[str] | None = None, url: str | None = None) -> "Store":
@@ -50,10 +54,16 @@ class Store:
     @cached_property
     def key(self) -> bytes:
         """For keyed hashes. It never leaves the store."""
-        with self.write():
-            return bytes.fromhex(
-                self.database.rows("SELECT value FROM meta WHERE name = 'key'")[0][0]
-            )
+        if self.identity() is None:
+            with self.write(SHARED):  # which makes the store
+                pass
+        return bytes.fromhex(self.database.rows(KEY)[0][0])
+
+    def identity(self) -> str | None:
+        """The same for as long as it is the same store. None until something has been written."""
+        if self.database.identity is None:
+            self.database.rows(KEY)
+        return self.database.identity
 
     def close(self) -> None:
         self.database.close()

@@ -35,22 +35,23 @@ class Exceptions:
         project, run, wanted = self._project, self._live(handle), self._kind(kind, target, reason)
         identity = "\0".join((run.user, run.holder, kind, target))
         binding = hashlib.sha256(identity.encode()).hexdigest()
-        with self._store.write():
-            if existing := still_open(project, binding, run):
+        why = (f"{kind}: {wanted.description or 'an exception'}",)
+        raised = (Raised(kind, target, wanted.tier),)
+        question = Question(f"exception {kind} for {target}", Risk.WRITE, why, raised)
+        request = new_request(project, project.policy(), run, binding, [question])
+        request.named, request.subjects = True, [target]
+        request.reason = Redactor(self._store.key).text(reason)
+        with self._store.write(project.name):
+            now = self._settled()
+            if existing := still_open(project, binding, run, now):
                 return self._told(existing)
-            why = (f"{kind}: {wanted.description or 'an exception'}",)
-            raised = (Raised(kind, target, wanted.tier),)
-            question = Question(f"exception {kind} for {target}", Risk.WRITE, why, raised)
-            request = new_request(project, project.policy(), run, binding, [question])
-            request.named, request.subjects = True, [target]
-            request.reason = Redactor(self._store.key).text(reason)
-            return self._told(open_request(project, request, self._most_open_requests))
+            return self._told(open_request(project, request, now, self._most_open_requests))
 
     def is_open(self, handle: RunHandle, kind: str, target: str, agent: str | None) -> bool:
         """Checking does not use it up. `agent` names another of the user's, to test its claim."""
         project, wanted = self._project, self._kind(kind, target, agent or "")
-        with self._store.write():
-            run, now = fresh(project, handle), project.clock()
+        with self._store.write(project.name):
+            now, run = self._settled(), fresh(project, handle)
             holder = agent or run.holder
             raised = Raised(kind, target, wanted.tier)
             found = self._store.requests.openings(project.name, run.user, holder, kind, target, now)
@@ -75,11 +76,15 @@ class Exceptions:
 
     def approve(self, handle: RunHandle, request_id: str) -> ExceptionRequest:
         project = self._project
-        with self._store.write():
+        if (request := self._store.requests.get(request_id)) and _sees(handle.run, request):
+            # Loads the policy and the relationships that it needs, before the lock is taken.
+            self._grant_for(handle.run, request, project.clock())
+        with self._store.write(project.name):
+            now = self._settled()
             run, request = fresh(project, handle), self._store.requests.get(request_id)
-            problem = self._standing_problem(run, request)
+            problem = self._standing_problem(run, request, now)
             if request and not problem:
-                if grant := self._grant_for(run, request):
+                if grant := self._grant_for(run, request, now):
                     request.grant = grant.id
                     approve(project, request, run.agent, Approval.GRANT)
                     proof = {"agent": run.agent, "grant_ref": grant.id, "by": grant.granted_by}
@@ -95,18 +100,22 @@ class Exceptions:
 
     def escalate(self, handle: RunHandle, request_id: str, reason: str) -> ExceptionRequest:
         _check_texts(reason)
-        with self._store.write():
+        with self._store.write(self._project.name):
+            now = self._settled()
             run, request = fresh(self._project, handle), self._store.requests.get(request_id)
-            problem = self._standing_problem(run, request, own_is_fine=True)
+            problem = self._standing_problem(run, request, now, own_is_fine=True)
             if request and not problem:
                 self._escalate(run, request, Redactor(self._store.key).text(reason))
                 return self._told(request)
         raise RefusedError(problem)
 
+    def _settled(self) -> float:
+        return self._store.timeline.settle(self._project.name, self._project.clock())
+
     def _standing_problem(
-        self, run: RunState, request: Request | None, *, own_is_fine: bool = False
+        self, run: RunState, request: Request | None, now: float, *, own_is_fine: bool = False
     ) -> str:
-        now, agent = self._project.clock(), self._project.policy().agent(run.agent)
+        agent = self._project.policy().agent(run.agent)
         if not run.live(now):
             return "the run is over"
         if not (run.leader and agent and agent.leader):
@@ -119,9 +128,9 @@ class Exceptions:
             return "a leader cannot approve its own request, or that of its own child run"
         return ""
 
-    def _grant_for(self, run: RunState, request: Request) -> Grant | None:
+    def _grant_for(self, run: RunState, request: Request, now: float) -> Grant | None:
         project = self._project
-        policy, now, inbox = project.policy(), project.clock(), Inbox(project)
+        policy, inbox = project.policy(), Inbox(project)
         usable = (
             grant
             for grant in self._store.grants.all(project.name)
@@ -141,8 +150,9 @@ class Exceptions:
         )
 
     def _live(self, handle: RunHandle) -> RunState:
-        run = fresh(self._project, handle)
-        if not run.live(self._project.clock()) or not self._project.policy().agent(run.agent):
+        project = self._project
+        run, now = fresh(project, handle), self._store.timeline.now(project.name, project.clock())
+        if not run.live(now) or not project.policy().agent(run.agent):
             raise RefusedError("the run is over")
         return run
 

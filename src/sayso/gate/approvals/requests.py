@@ -15,12 +15,8 @@ from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 
 
-def request_for(project: Project, case: Case, redactor: Redactor, most: int | None) -> Request:
-    asked = exceptions_asked(case)
-    if existing := still_open(project, case.binding, case.run):
-        if asked <= existing.asked:
-            return existing
-        spend(project, existing)  # an exception has closed since, so it asks too little
+def draft_request(project: Project, case: Case, redactor: Redactor) -> Request:
+    """Before the lock, since it writes out the whole call."""
     from sayso.approval.preview import details_of
 
     decision, operation = case.decision, case.operation
@@ -31,29 +27,47 @@ def request_for(project: Project, case: Case, redactor: Redactor, most: int | No
     request.summary = redactor.text(decision.summary)
     request.details = details_of(case, redactor)
     request.risk, request.tool, request.cwd = decision.risk, case.call.tool, case.cwd()
-    request.remember, request.asked = decision.remember, asked
+    request.remember, request.asked = decision.remember, exceptions_asked(case)
     if operation.approvers:
         request.approvers.append(operation.approvers)
     if request.approvers:
         types = tuple(f"{target.type}:" for target in operation.targets)
         request.subjects = [name for name in decision.targets if name.startswith(types)]
-    return open_request(project, request, most)
+    return request
 
 
-def still_open(project: Project, binding: str, run: RunState) -> Request | None:
+def request_for(
+    project: Project, draft: Request, run: RunState, now: float, most: int | None
+) -> Request:
+    if existing := still_open(project, draft.binding, run, now):
+        if draft.asked <= existing.asked:
+            if existing.effects != draft.effects:
+                existing.effects = draft.effects
+                project.store.requests.save(existing)
+            return existing
+        spend(project, existing)  # an exception has closed since, so it asks too little
+    return open_request(project, draft, now, most)
+
+
+def still_open(project: Project, binding: str, run: RunState, now: float) -> Request | None:
     """Repeating a call does not pile up requests."""
     requests = project.store.requests
     request = requests.unspent(project.name, binding)
     if request is None:
         return None
-    if request.state_at(project.clock()) is not State.OPEN:
+    if request.state_at(now) is not State.OPEN or not is_under_same_policy(project, request):
         spend(project, request)
         return None
     # Whoever could spend it counts as having asked, so that no leader approves for its own.
-    if not request.askers.issuperset(run.agents):
-        request.askers = request.askers.union(run.agents)
+    if request.asker != run.id or not request.askers.issuperset(run.agents):
+        request.asker, request.askers = run.id, request.askers.union(run.agents)
         requests.save(request)
     return request
+
+
+def is_under_same_policy(project: Project, request: Request) -> bool:
+    """A file that nobody accepted may name no approvers, where the accepted text does."""
+    return request.policy_source in ("", project.policy_source)
 
 
 def new_request(
@@ -66,10 +80,12 @@ def new_request(
         id=f"req-{secrets.token_hex(5)}",
         project=project.name,
         policy_file=project.policy_file,
+        policy_source=project.policy_source,
         binding=binding,
         user=run.user,
         agent=run.holder,
         run=run.top,
+        asker=run.id,
         askers=frozenset(run.agents),
         summary=questions[0].text,
         risk=None,
@@ -84,8 +100,9 @@ def new_request(
     )
 
 
-def open_request(project: Project, request: Request, most: int | None) -> Request:
+def open_request(project: Project, request: Request, now: float, most: int | None) -> Request:
     requests = project.store.requests
+    request.created, request.expires = now, now + request.lifetime
     if most and requests.count_open(project.name, request.user, request.created) >= most:
         raise RefusedError(f"{most} requests already wait for an answer")
     if request.risk is Risk.DESTRUCTIVE or request.tier is Tier.HIGH:

@@ -1,14 +1,15 @@
 """The gate in this process: gathers facts, decides, and records before anything runs."""
 
+from functools import partial
 from typing import Any
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sayso.approval.approver import Answer, ApprovalRequest
 from sayso.approval.requests import Person
-from sayso.audit.records import decision_fields, redactor_for
-from sayso.base.errors import EvaluationError, RefusedError
-from sayso.base.terms import Effect, Reason, Tier, Verdict
+from sayso.base.errors import StoreError
+from sayso.base.terms import Reason, Verdict
 from sayso.base.text import shortened
 from sayso.core.call import Call, CallKind, RunState
 from sayso.core.capabilities import Capability, capability, could_use
@@ -16,22 +17,43 @@ from sayso.core.case import Case
 from sayso.core.decide import decide
 from sayso.core.decision import Decision, failure
 from sayso.core.facts import Machine
-from sayso.core.results import filter_result
+from sayso.gate.approvals import host_dialog
 from sayso.gate.approvals.exceptions import Exceptions
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import is_attended
-from sayso.gate.approvals.requests import request_for, spend
 from sayso.gate.backend import RunHandle, RunSpec
-from sayso.gate.engine import own_files, runs
-from sayso.gate.engine.facts import StoredFacts
+from sayso.gate.engine import own_files, results, runs
+from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED, Prepared, commit, confirm, prepare
+from sayso.gate.engine.facts import StoredFacts, gather
+from sayso.gate.listings import visible_to
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
+from sayso.relations.listing import Listing, Page
+from sayso.store.database import Row
+from sayso.store.forks import forks_held_off
+from sayso.store.identity import StoreLostError
+
+_DRY_TRIES = (None, *range(1, MOST_TRIES))
+_STORE_LOST = (
+    "Sayso's store has been deleted, emptied or replaced, so no call can run. "
+    "Tell the user, who can see more with `sayso audit verify`."
+)
+
+
+class Pending(Struct):
+    """A decision that permits nothing until it has been committed."""
+
+    handle: RunHandle
+    policy: Policy
+    facts: StoredFacts
+    prepared: Prepared
 
 
 class Engine:
     def __init__(self, project: Project, most_open_requests: int | None = None) -> None:
         self.project = project
         self._most_open_requests = most_open_requests
+        self._confirmed: tuple[Policy, Row] | None = None
         exceptions = Exceptions(project, most_open_requests)
         self.request_exception = exceptions.request
         self.exception_is_open = exceptions.is_open
@@ -55,44 +77,103 @@ class Engine:
 
     def check(self, handle: RunHandle, call: Call, machine: Machine | None = None) -> Decision:
         try:
-            return self.case(handle, call, machine, dry_run=True).decision
+            for tries in _DRY_TRIES:
+                case = self.case(handle, call, machine, dry_run=True, tries=tries)
+                if not case.facts.graph.moved:
+                    return case.decision
+            return _failure(call.tool, StoreError(UNSETTLED))
         except Exception as error:
-            return failure(call.tool, error)
+            return _failure(call.tool, error)
 
     def authorize(self, handle: RunHandle, call: Call, machine: Machine | None = None) -> Decision:
+        project = self.project
         try:
-            # Decided under the write lock, so that no revocation falls between check and record.
-            with self.project.store.write():
+            for tries in range(MOST_TRIES):
                 try:
-                    case = self.case(handle, call, machine, dry_run=False)
+                    with forks_held_off:
+                        case = self.case(handle, call, machine, dry_run=False, tries=tries)
+                        pending = self.prepare(handle, case)
                 except Exception as error:
-                    return self._record_failure(handle.run, call, error)
-                return self.commit(case)
+                    return self.refuse(handle.run, call, error)
+                with project.store.write(project.name):
+                    if self.commit(pending):
+                        return case.decision
+            return self.refuse(handle.run, call, StoreError(UNSETTLED))
         except Exception as error:
-            return failure(call.tool, error)
+            return _failure(call.tool, error)
 
     def case(
-        self, handle: RunHandle, call: Call, machine: Machine | None, *, dry_run: bool
+        self,
+        handle: RunHandle,
+        call: Call,
+        machine: Machine | None,
+        *,
+        dry_run: bool,
+        tries: int | None = None,
     ) -> Case:
-        policy, run, facts = self._gather(handle, machine)
+        """`tries` counts the earlier tries of a case that will be confirmed.
+
+        The first goes by the policy and the stamps of the last commit, which saves reading them.
+        """
+        project = self.project
+        if tries == 0 and (confirmed := self._confirmed):
+            policy, state = confirmed
+            run = handle.run
+            facts = StoredFacts(project, policy, run, state, machine)
+        else:
+            policy, run, facts = gather(project, handle, machine, again=bool(tries))
         return decide(policy, run, call, facts, dry_run=dry_run)
 
-    def commit(self, case: Case) -> Decision:
-        """Inside the write in which it was decided: acts on a decision and records it."""
-        project, decision = self.project, case.decision
-        store = project.store
-        # Spent before the tool runs: a crash then costs a second question, never a second run.
-        if case.answer and (answered := store.requests.get(case.answer.request)):
-            spend(project, answered)
-        if decision.verdict is Verdict.ASK:
-            self._open_request(case)
-        fields = decision_fields(case, redactor_for(case, store.key))
-        if case.folder and case.facts.machine is not project.machine:
-            fields["machine"] = "remote"
-        decision.id = store.records.append(project.name, "decision", case.facts.now, fields)
-        if decision.verdict is Verdict.ALLOW:
-            self._note_activity(case, decision.id)
+    def prepare(self, handle: RunHandle, case: Case) -> Pending:
+        """The rest of the work that needs no lock."""
+        assert isinstance(case.facts, StoredFacts)
+        prepared = prepare(self.project, case)
+        case.facts.ready(case.rules)
+        return Pending(handle, case.policy, case.facts, prepared)
+
+    def commit(self, pending: Pending) -> bool:
+        """Inside the project's write. False if the call must be decided again."""
+        project = self.project
+        if not confirm(project, pending.handle, pending.policy, pending.facts):
+            self._confirmed = None
+            return False
+        commit(project, pending.prepared, pending.facts.now, self._most_open_requests)
+        state, known = project.store.projects.state(project.name), self._confirmed
+        if known is None or known[0] is not pending.policy or known[1] != state:
+            confirmed = pending.policy, state
+            project.store.database.on_commit(partial(setattr, self, "_confirmed", confirmed))
+        return True
+
+    def refuse(self, run: RunState, call: Call, error: Exception) -> Decision:
+        """Records that the call could not be decided."""
+        decision = _failure(shortened(str(call.tool), 200), error)
+        fields = decision.to_dict()
+        del fields["message"]
+        who = {"user": run.user, "agent": run.agent, "run": run.id}
+        decision.id = self.project.record("decision", tool=decision.summary, **who, **fields)
         return decision
+
+    def offer_dialog(self, handle: RunHandle, call: Call, decision: Decision) -> bool:
+        """Whether a host's own dialog may answer this `ask`. If so, the host must now show it."""
+        project = self.project
+        if not host_dialog.may_go_to_host(project, decision):
+            return False
+        # Once the call has run, it is too late to see which of its files were new.
+        if note := own_files.prepare_writes(project, self.case(handle, call, None, dry_run=True)):
+            with project.store.write(project.name):
+                note(decision.id or "")
+        return True
+
+    def finish_dialog(
+        self, handle: RunHandle, decision_id: str, host: str, error: str | None
+    ) -> None:
+        """The call that `offer_dialog` passed on has run, so somebody said yes."""
+        project = self.project
+        note = own_files.prepare_result(project, handle.run.id, decision_id)
+        with project.store.write(project.name):
+            allowed = host_dialog.record_host_approval(project, handle.run, decision_id, host)
+            if allowed != decision_id:
+                results.record_outcome(project, handle.run, allowed, error, note)
 
     def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]:
         blank = self._blank_case(handle)
@@ -108,31 +189,13 @@ class Engine:
         ]
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
-        project, run = self.project, handle.run
-        # The tool has run, so nothing waits on this record. The next decision syncs it.
-        with project.store.database.write_unsynced():
-            outcome = "success" if error is None else "failure"
-            self._record(run, "result", decision=decision_id, outcome=outcome, error=error)
-            own_files.note_result(project, run.id, decision_id)
+        results.finish(self.project, handle.run, decision_id, error)
 
     def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
-        with self.project.store.write():
-            try:
-                policy, run, facts = self._gather(handle, None)
-                record = self.project.store.records.get(self.project.name, decision_id) or {}
-                operation = policy.operations.get(record.get("operation", ""))
-                if record.get("run") != run.id or not (operation and operation.results):
-                    raise EvaluationError("the policy does not say how to filter this result")
-                if not run.live(facts.now):
-                    raise EvaluationError("the run is over")
-                filtered = filter_result(operation.results, result, run, facts)
-            except EvaluationError as error:
-                self._record(handle.run, "result_withheld", decision=decision_id, cause=str(error))
-            else:
-                counts = {"kept": filtered.kept, "dropped": filtered.dropped}
-                self._record(run, "result_filtered", decision=decision_id, **counts)
-                return filtered.result
-        raise RefusedError("Sayso withheld the result, because it could not check it.")
+        return results.filtered(self.project, handle, decision_id, result)
+
+    def visible(self, handle: RunHandle, type: str, relation: str, page: Page) -> Listing:
+        return visible_to(self.project, handle, type, relation, page)
 
     def attended(self, handle: RunHandle) -> bool:
         return is_attended(self.project, handle.run)
@@ -145,6 +208,10 @@ class Engine:
                 return False
             project.store.database.wait(min(left, 1.0))
         return True
+
+    def is_own_request(self, handle: RunHandle, request: str) -> bool:
+        found = self.project.store.requests.get(request)
+        return bool(found and (found.project, found.user) == (self.project.name, handle.run.user))
 
     def is_settled(self, handle: RunHandle, request: str) -> bool:
         project, now = self.project, self.project.clock()
@@ -162,56 +229,13 @@ class Engine:
     def close(self) -> None:
         self.project.store.close()
 
-    def _gather(
-        self, handle: RunHandle, machine: Machine | None
-    ) -> tuple[Policy, RunState, StoredFacts]:
-        project = self.project
-        policy = project.source.current()
-        state = project.store.projects.state(project.name)
-        run = runs.fresh(project, handle, state[1])
-        return policy, run, StoredFacts(project, policy, run, state, machine)
-
     def _blank_case(self, handle: RunHandle) -> Case:
-        policy, run, facts = self._gather(handle, None)
+        policy, run, facts = gather(self.project, handle)
         return Case(policy, run, Call("", {}), facts, Decision(Verdict.DENY, Reason.ERROR), False)
 
-    def _open_request(self, case: Case) -> None:
-        decision, redactor = case.decision, redactor_for(case, self.project.store.key)
-        try:
-            request = request_for(self.project, case, redactor, self._most_open_requests)
-        except RefusedError as error:
-            decision.verdict, decision.reason = Verdict.DENY, Reason.ERROR
-            decision.checks.append({"step": "request", "ok": False, "detail": str(error)})
-            decision.message = f"Sayso refused this call: {error}."
-            return
-        decision.request = request.id
-        if decision.tier is not Tier.HIGH:
-            decision.message = (
-                f"Sayso is holding this call until a person approves it. Ask the user to run "
-                f"`sayso approve {request.id}` in their own terminal, then repeat the same call."
-            )
-        else:
-            decision.message += f" `sayso approve {request.id}` shows it to them."
 
-    def _note_activity(self, case: Case, decision_id: str) -> None:
-        project, store = self.project, self.project.store
-        for rule in case.rules:
-            store.activity.use_rule(rule.id, case.facts.now)
-        for _, opening in case.openings:
-            store.requests.use_opening(opening.request)
-        for part in case.parts:
-            for tag in part.tags:
-                if tag.effect is Effect.BRANCH_WRITE and tag.target and case.run.launched:
-                    store.activity.write_branch(project.name, tag.target, case.run)
-        if case.policy.cleans_own_files and case.facts.machine is project.machine:
-            own_files.note_writes(project, case, decision_id)
-
-    def _record_failure(self, run: RunState, call: Call, error: Exception) -> Decision:
-        decision = failure(shortened(str(call.tool), 200), error)
-        fields = decision.to_dict()
-        del fields["message"]
-        decision.id = self._record(run, "decision", tool=decision.summary, **fields)
-        return decision
-
-    def _record(self, run: RunState, event: str, **fields: Any) -> str:
-        return self.project.record(event, user=run.user, agent=run.agent, run=run.id, **fields)
+def _failure(tool: str, error: Exception) -> Decision:
+    decision = failure(tool, error)
+    if isinstance(error, StoreLostError):
+        decision.message = _STORE_LOST
+    return decision

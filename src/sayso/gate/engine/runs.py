@@ -41,10 +41,14 @@ def start_run(project: Project, start: RunSpec, parent: RunHandle | None) -> Run
     run = _child_run(project, policy, start, above) if above else _top_run(project, policy, start)
     _check_scope(policy, run, start.scope or ())
     token = RUN_PREFIX + secrets.token_urlsafe(32)
-    with project.store.write():
+    context = Redactor(project.store.key).arguments(run.context)
+    with project.store.write(project.name):
+        now = project.store.timeline.settle(project.name, project.clock())
         # Read under the lock, or a child could outlive a parent that ended just now.
-        if parent and not fresh(project, parent).live(project.clock()):
+        if parent and not (above := fresh(project, parent)).live(now):
             raise RefusedError("the parent run is over")
+        if above and above.expires < run.expires:
+            run = msgspec.structs.replace(run, expires=above.expires)
         project.store.runs.add(project.name, run, token, start.label)
         project.record(
             "run_started",
@@ -57,7 +61,7 @@ def start_run(project: Project, start: RunSpec, parent: RunHandle | None) -> Run
             leader=run.leader or None,
             by=start.by,
             relationships=[*map(str, start.relationships)] or None,
-            context=Redactor(project.store.key).arguments(run.context) or None,
+            context=context or None,
         )
     return RunHandle(run, token)
 
@@ -83,19 +87,21 @@ def attach_run(project: Project, token: str) -> RunHandle:
 
 
 def end_run(project: Project, run: RunState) -> None:
-    with project.store.write():
+    with project.store.write(project.name):
         if project.store.runs.end(project.name, run.id):
             project.record("run_ended", run=run.id, user=run.user, agent=run.agent)
 
 
 def fresh(project: Project, handle: RunHandle, stamp: object = ...) -> RunState:
-    """The run as the store has it now. It is read again only when some run has ended."""
+    """The run as the store has it now. It is read again only when some run has changed."""
     if stamp is ...:
         stamp = project.store.projects.state(project.name)[1]
     if handle.stamp != stamp and handle.run.stored and not handle.run.ended:
         found = project.store.runs.by_id(project.name, handle.run.id)
         if found is None or found.ended:
             handle.run = msgspec.structs.replace(handle.run, ended=True)
+        elif found.expires < handle.run.expires:  # the clock was set back
+            handle.run = msgspec.structs.replace(handle.run, expires=found.expires)
         handle.stamp = stamp
     return handle.run
 

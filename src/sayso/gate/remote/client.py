@@ -20,6 +20,8 @@ from sayso.gate.backend import ExceptionRequest, RunHandle, RunSpec
 from sayso.gate.machine import LocalMachine
 from sayso.gate.remote import wire
 from sayso.gate.remote.link import Link
+from sayso.gate.remote.machine_answers import add_answers
+from sayso.relations.listing import Listing, Page, gathered
 
 T = TypeVar("T")
 
@@ -81,9 +83,24 @@ class Remote:
         outcome = wire.Outcome(decision=decision_id, error=error and shortened(error, 2000))
         self._as_run(handle, "POST /v1/finish", outcome, wire.Done)
 
+    def offer_dialog(self, handle: RunHandle, call: Call, decision: Decision) -> bool:
+        return False
+
+    def finish_dialog(
+        self, handle: RunHandle, decision_id: str, host: str, error: str | None
+    ) -> None:
+        raise RefusedError(_PEOPLE_ONLY)
+
     def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
         whole = wire.ToolResult(decision=decision_id, result=result)
         return self._as_run(handle, "POST /v1/filter", whole, wire.Filtered).result
+
+    def visible(self, handle: RunHandle, type: str, relation: str, page: Page) -> Listing:
+        def fetch(each: Page) -> Listing:
+            body = {"type": type, "relation": relation, **asdict(each)}
+            return self._link.ask("POST /v1/visible", self._credentials(handle), body, Listing)
+
+        return gathered(fetch, page)
 
     def attended(self, handle: RunHandle) -> bool:
         return self._as_run(handle, "GET /v1/attended", None, wire.Attended).attended
@@ -140,6 +157,9 @@ class Remote:
     def _as_run(self, handle: RunHandle, route: str, body: object, shape: type[T]) -> T:
         return self._link.ask(route, _bearer(handle.token), body, shape)
 
+    def _credentials(self, handle: RunHandle) -> dict[str, str]:
+        return _bearer(handle.token) | ({wire.KEY_HEADER: self._key} if self._key else {})
+
     def _passing_run(self, start: RunSpec) -> RunHandle:
         """A server decides only within a run, so one stands in until this gate closes."""
         identity = msgspec.json.encode(start)
@@ -165,31 +185,13 @@ class Remote:
         return decision
 
     def _converse(self, route: str, handle: RunHandle, call: wire.ToolCall) -> Decision:
-        credentials = _bearer(handle.token) | ({wire.KEY_HEADER: self._key} if self._key else {})
+        credentials = self._credentials(handle)
         for _ in range(_MOST_ROUNDS):
             fields = asdict(self._link.ask(route, credentials, call, wire.Ruling))
             if not (questions := fields.pop("machine_questions")):
                 return Decision(**fields)
-            call.machine.extend(self._reply(question, call) for question in questions)
+            add_answers(self._machine, questions, call)
         raise StoreError("the server asked too much about this machine's files")
-
-    def _reply(self, question: wire.MachineQuestion, call: wire.ToolCall) -> wire.MachineAnswer:
-        reply = wire.MachineAnswer(ask=question.ask, of=question.of)
-        try:
-            if question.ask == "contents" and not self._names(call, *question.of):
-                return reply
-            # Otherwise a server could spell out any file, one guess at a time.
-            if question.ask == "holds" and not all(t in str(call.args) for t in question.of[2:]):
-                return replace(reply, answer=True)
-            return replace(reply, answer=getattr(self._machine, question.ask)(*question.of))
-        except OSError as error:
-            return replace(reply, error=shortened(str(error), 500))
-
-    def _names(self, call: wire.ToolCall, path: str) -> bool:
-        """For a diff, the server may see the file that the call is about, and no other."""
-        folder = os.path.abspath(call.cwd or ".")
-        named = (text for text in call.args.values() if isinstance(text, str) and len(text) < 4096)
-        return any(self._machine.resolve(os.path.join(folder, text)) == path for text in named)
 
 
 def _bearer(secret: str) -> dict[str, str]:

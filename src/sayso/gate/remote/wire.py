@@ -1,13 +1,15 @@
 """What a client and a server say to each other. The docstrings go into /openapi.json."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal
+from operator import attrgetter
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from sayso.base.terms import Mode
-from sayso.core.call import CallKind, RunState
+from sayso.core.call import Call, CallKind, RunState
 from sayso.core.decision import Decision
+from sayso.gate.remote.machine_questions import Ask
 from sayso.relations.relationship import Relationship
 
 KEY_HEADER = "Sayso-Key"
@@ -17,24 +19,6 @@ _NO_NUL = r"^[^\x00]*$"
 Name = Annotated[str, Meta(min_length=1, max_length=256, pattern=_NO_NUL)]
 Text = Annotated[str, Meta(max_length=8192, pattern=_NO_NUL)]
 Path = Annotated[str, Meta(max_length=8192, pattern=r"^/[^\x00]*$")]
-Ask = Literal[
-    "cwd",
-    "user_home",
-    "state_folder",
-    "guarded_paths",
-    "resolve",
-    "exists",
-    "is_folder",
-    "same_file",
-    "entries",
-    "secrets_below",
-    "links_below",
-    "holds",
-    "is_ignored",
-    "branch",
-    "push_branch",
-    "contents",
-]
 
 
 class Body(Struct, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -112,7 +96,16 @@ class ToolCall(Body, frozen=True):
     kind: CallKind = "tool"
     absolute_paths: bool = False
     resumes: Name | None = None
+    sandbox: bool = False
+    search: tuple[Text, ...] = ()
     machine: list[MachineAnswer] = []
+
+
+_CALL_FIELDS = attrgetter(*Call.__struct_fields__)
+
+
+def call_of(body: ToolCall) -> Call:
+    return Call(*_CALL_FIELDS(body))
 
 
 class Ruling(Decision):

@@ -6,11 +6,12 @@ from starlette.concurrency import run_in_threadpool
 
 from sayso.base.errors import RefusedError
 from sayso.gate.backend import RunHandle
+from sayso.gate.engine.remote_calls import UnknownKeyError
 from sayso.gate.engine.runs import RUN_PREFIX
 from sayso.gate.oidc import Identity
 from sayso.server.origin_checks import Problem
 from sayso.server.service import Service
-from sayso.store.keys import KEY_PREFIX, Key, Keys
+from sayso.store.keys import KEY_PREFIX, Key
 from sayso.store.runs import token_hash
 
 _MOST_HELD = 50_000
@@ -41,7 +42,7 @@ class Callers:
                 return await run_in_threadpool(key_for, self._service, secret)
             if self._service.oidc is None:
                 raise RefusedError("single sign-on is not set up on this server")
-            return await run_in_threadpool(self._service.oidc.identify, secret)
+            return await self._service.oidc.aside(self._service.oidc.identify, secret)
         except RefusedError as error:
             raise Problem(401, str(error)) from None
 
@@ -60,9 +61,8 @@ class Callers:
 
 
 def key_for(service: Service, secret: str) -> Key:
-    project = service.project
-    if (key := Keys(project.store.database).find(project.name, secret, project.clock())) is None:
-        raise Problem(401, "that application key is unknown, expired or revoked")
+    if (key := service.calls.key(secret)) is None:
+        raise UnknownKeyError
     return key
 
 

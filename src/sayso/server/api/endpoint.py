@@ -2,17 +2,18 @@
 
 import inspect
 import logging
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar, get_type_hints
 
 import msgspec
 from msgspec import Struct
-from starlette.concurrency import run_in_threadpool
 from starlette.types import Receive, Scope, Send
 
 from sayso.base.errors import InputError, SaysoError, StoreError
 from sayso.base.reading import parse_json
 from sayso.base.warn import warn
+from sayso.gate.backend import RunHandle
+from sayso.gate.engine.remote_calls import UnknownKeyError
 from sayso.gate.remote.wire import KEY_HEADER
 from sayso.server.api.callers import Callers, Kind
 from sayso.server.bodies import read_body
@@ -20,8 +21,10 @@ from sayso.server.origin_checks import Problem, json_response
 from sayso.server.service import Service
 
 Caller = TypeVar("Caller")
+T = TypeVar("T")
 
 _KEY_HEADER = KEY_HEADER.lower().encode()
+_SMALL_BODY = 4096
 
 
 class Asked(Struct, Generic[Caller]):
@@ -29,6 +32,14 @@ class Asked(Struct, Generic[Caller]):
     caller: Caller
     key: str
     """An application key that came beside a run token. It has not been checked."""
+    is_small: bool = True
+    """Whether the body is short enough to be worked on by the event loop."""
+
+    def aside(self, work: Callable[..., T], *arguments: Any) -> Awaitable[T]:
+        """On a thread, taking turns only with this caller's other work."""
+        caller = self.caller
+        who = caller.run.user if isinstance(caller, RunHandle) else repr(caller)
+        return self.service.workers.run(who, work, *arguments)
 
 
 class Operation:
@@ -73,9 +84,13 @@ class Endpoint:
         if operation.body:
             # Read only now, so that a stranger cannot make the server hold a large one.
             content = await read_body(receive, self._service.settings.max_body)
-            arguments.append(_decoded(content, operation.body))
+            if len(content) <= _SMALL_BODY:
+                arguments.append(_decoded(content, operation.body))
+            else:
+                asked.is_small = False
+                arguments.append(await asked.aside(_decoded, content, operation.body))
         if operation.blocks:
-            return await run_in_threadpool(operation.handler, *arguments)
+            return await asked.aside(operation.handler, *arguments)
         return await operation.handler(*arguments)
 
 
@@ -94,6 +109,8 @@ def _decoded(content: bytes, shape: Any) -> Any:
 def _told(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
+    if isinstance(error, UnknownKeyError):
+        return Problem(401, str(error))
     if isinstance(error, StoreError):
         warn(str(error))  # it names paths and hosts, so it is for the operator
         return Problem(503, "the server cannot reach its store or its sign-on provider just now")
