@@ -25,8 +25,10 @@ if TYPE_CHECKING:
     from sayso.core.decision import Question as Question
     from sayso.core.decision import Raised as Raised
     from sayso.gate.backend import ExceptionRequest as ExceptionRequest
+    from sayso.gate.library.executing import Execution as Execution
     from sayso.gate.library.gate import Gate as Gate
     from sayso.gate.library.run import Run as Run
+    from sayso.relations.listing import Related as Related
 
 _HOMES = {
     "Answer": "approval.approver",
@@ -35,6 +37,7 @@ _HOMES = {
     "Decision": "core.decision",
     "Denied": "core.decision",
     "ExceptionRequest": "gate.backend",
+    "Execution": "gate.library.executing",
     "Gate": "gate.library.gate",
     "InputError": "base.errors",
     "Mode": "base.terms",
@@ -44,6 +47,7 @@ _HOMES = {
     "Raised": "core.decision",
     "Reason": "base.terms",
     "RefusedError": "base.errors",
+    "Related": "relations.listing",
     "Risk": "base.terms",
     "Run": "gate.library.run",
     "SaysoError": "base.errors",

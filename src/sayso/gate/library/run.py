@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from sayso.approval.approver import Approver
 from sayso.base.clock import Duration, seconds
@@ -18,6 +18,9 @@ from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied, failure
 from sayso.gate.backend import Backend, ExceptionRequest, RunHandle, RunSpec
 from sayso.gate.library.asking import Asking
+
+if TYPE_CHECKING:
+    from sayso.gate.library.executing import Execution
 
 Arguments = Mapping[str, Any]
 Folder = str | os.PathLike[str]
@@ -56,9 +59,10 @@ class Run:
         *,
         mode: Mode | str | None = None,
         cwd: Folder | None = None,
+        sandbox: bool = False,
     ) -> Decision:
         """A dry run. It stores nothing, so it permits nothing."""
-        return self._backend.check(self._handle, self._call(tool, args, mode, cwd, None))
+        return self._backend.check(self._handle, self._call(tool, args, mode, cwd, None, sandbox))
 
     def authorize(
         self,
@@ -69,12 +73,14 @@ class Run:
         cwd: Folder | None = None,
         wait: float | None = None,
         resumes: str | None = None,
+        sandbox: bool = False,
     ) -> Decision:
         """Decides and records, asking a person if it can. Run the tool only if it is `allowed`.
 
-        `resumes` is the request that this call was paused on, so that a no stays a no.
+        `resumes` is the request that this call was paused on, so that a no stays a no. `sandbox`
+        promises that the caller will confine the command as the decision says, as `execute` does.
         """
-        return self._authorize(self._call(tool, args, mode, cwd, resumes), wait)
+        return self._authorize(self._call(tool, args, mode, cwd, resumes, sandbox), wait)
 
     async def authorize_async(
         self,
@@ -85,15 +91,36 @@ class Run:
         cwd: Folder | None = None,
         wait: float | None = None,
         resumes: str | None = None,
+        sandbox: bool = False,
     ) -> Decision:
         """`authorize`, without blocking the event loop."""
         import asyncio
 
-        call = self._call(tool, args, mode, cwd, resumes)
+        call = self._call(tool, args, mode, cwd, resumes, sandbox)
         decision = await asyncio.to_thread(self._backend.authorize, self._handle, call)
         if decision.verdict is not Verdict.ASK:
             return decision
         return await self._asking(wait).settle_async(call, decision)
+
+    def execute(
+        self,
+        command: str,
+        *,
+        cwd: Folder | None = None,
+        timeout: Duration | None = None,
+        input: str | bytes | None = None,
+        env: Mapping[str, str] | None = None,
+        mode: Mode | str | None = None,
+        wait: float | None = None,
+    ) -> Execution:
+        """Decides a shell command, runs it at its level and records the outcome. Raises Denied."""
+        from sayso.gate.library.executing import execute
+
+        folder = os.path.abspath(cwd) if cwd else self._cwd or os.getcwd()
+        limit = None if timeout is None else seconds(timeout)
+        return execute(
+            self, command, cwd=folder, timeout=limit, input=input, env=env, mode=mode, wait=wait
+        )
 
     def wait(self, request: str, timeout: float = 0) -> bool:
         """Whether the request is settled, or the run over, within the time. It permits nothing."""
@@ -193,11 +220,19 @@ class Run:
         )
 
     def _call(
-        self, tool: str, args: Any, mode: str | None, cwd: Folder | None, resumes: str | None
+        self,
+        tool: str,
+        args: Any,
+        mode: str | None,
+        cwd: Folder | None,
+        resumes: str | None,
+        sandbox: bool = False,
     ) -> Call:
         folder = os.path.abspath(cwd) if cwd else self._cwd
         chosen = as_mode(mode) if mode else None
-        return Call(tool, {} if args is None else args, folder, chosen, resumes=resumes)
+        return Call(
+            tool, {} if args is None else args, folder, chosen, resumes=resumes, sandbox=sandbox
+        )
 
 
 def as_mode(name: str) -> Mode:
