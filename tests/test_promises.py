@@ -22,7 +22,7 @@ def test_p1_default_deny(hr):
         "needs_approval": WRITE,
         "error": ("evaluation.read", H1),
     }
-    hr.edit_policy("args.period in", "args.nothing in")
+    hr.edit_policy("args.period in", "context.nothing in")
     with gate.start("dana", "assistant"):
         for reason, (name, args) in calls.items():
             with pytest.raises(Denied) as refusal:

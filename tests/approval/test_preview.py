@@ -4,7 +4,7 @@ import pytest
 
 from tests.workspace import shell, write_file
 
-DESTRUCTIVE = "its risk is destructive, and the mode is ask"
+DESTRUCTIVE = "what cannot be undone is asked about in every mode"
 APP = {"path": "src/app.py"}
 DETAILS = {
     "a command": (shell("make \\\n all"), "$ make \\\n all"),
@@ -62,10 +62,10 @@ def test_a_summary_counts_what_it_leaves_out(coding):
 @pytest.mark.parametrize(
     ("call", "why"),
     [
-        (write_file("a"), ["its risk is write, and the mode is ask"]),
+        (write_file("a"), ["the mode `ask` asks before a file changes (`accept-edits` does not)"]),
         (("filesystem.read", {"path": "../x"}), ["it is outside the project"]),
-        (write_file(".env"), ["env-edit: changes a .env file", DESTRUCTIVE, "it holds secrets"]),
-        (("filesystem.delete", {"path": "../x"}), [DESTRUCTIVE, "it is outside the project"]),
+        (write_file(".env"), ["env-edit: changes a .env file", "it overwrites `.env`", DESTRUCTIVE, "it holds secrets"]),
+        (("filesystem.delete", {"path": "/x"}), ["it deletes `/x`", DESTRUCTIVE, "it is outside the project"]),
     ],
 )
 def test_why_it_is_asked(coding, call, why):

@@ -97,13 +97,13 @@ TAMPERING = {
 
 
 def test_whatever_could_hide_a_record_fails_verification(store):
+    fill(store, 20)
     for sql, problem in TAMPERING.items():
-        fill(store, 20)
         assert chain.verify(store.records.links("p")).records == 20
-        change(store, sql)
-        assert chain.verify(store.records.links("p")).problem == f"record {problem}"
-        change(store, "DELETE FROM records")
-        store.close()
+        with pytest.raises(ZeroDivisionError), store.write():
+            store.database.run(sql)
+            assert chain.verify(store.records.links("p")).problem == f"record {problem}"
+            raise ZeroDivisionError  # which undoes it
 
 
 def test_dropped_records_leave_no_name_behind(store):

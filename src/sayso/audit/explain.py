@@ -20,6 +20,7 @@ _TELLING_FIELDS = (
     *_OUTCOME_FIELDS,
     "removed",
     "cause",
+    "was",
     "by",
     "granted_by",
     "run",
@@ -76,7 +77,9 @@ def _passed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
         case "machine":
             return ["The caller said this of its own file system:", *check["answers"]]
         case "mode":
-            return [f"Its risk is {check['risk']}, and the mode is {check['mode']}."]
+            level = decision.get("sandbox")
+            confined = [f"It runs in the sandbox, {level}."] if level else []
+            return [f"Its risk is {check['risk']}, and the mode is {check['mode']}.", *confined]
     rules = [f"rule {rule['id']}: {rule['match']}" for rule in check.get("rules", ())]
     answer = [f"{key}: {check[key]}" for key in ("by", "request", "grant") if check.get(key)]
     return [_WHO_APPROVED[check["approval"]], *answer, *rules]

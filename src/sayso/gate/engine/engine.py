@@ -72,8 +72,7 @@ class Engine:
         return runs.attach_run(self.project, token)
 
     def end(self, handle: RunHandle) -> None:
-        if handle.run.stored:
-            runs.end_run(self.project, handle.run)
+        runs.end_run(self.project, handle.run)
 
     def check(self, handle: RunHandle, call: Call, machine: Machine | None = None) -> Decision:
         try:

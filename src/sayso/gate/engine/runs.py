@@ -87,9 +87,13 @@ def attach_run(project: Project, token: str) -> RunHandle:
 
 
 def end_run(project: Project, run: RunState) -> None:
-    with project.store.write(project.name):
-        if project.store.runs.end(project.name, run.id):
-            project.record("run_ended", run=run.id, user=run.user, agent=run.agent)
+    from sayso.sandbox import plans
+
+    if run.stored:
+        with project.store.write(project.name):
+            if project.store.runs.end(project.name, run.id):
+                project.record("run_ended", run=run.id, user=run.user, agent=run.agent)
+    plans.end(run.id, project.machine.state_folder())
 
 
 def fresh(project: Project, handle: RunHandle, stamp: object = ...) -> RunState:

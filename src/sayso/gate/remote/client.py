@@ -66,7 +66,10 @@ class Remote:
         return _handle(self._link.ask("GET /v1/run", _bearer(token), None, wire.RunView), token)
 
     def end(self, handle: RunHandle) -> None:
+        from sayso.sandbox import plans
+
         self._as_run(handle, "POST /v1/run/end", None, wire.Done)
+        plans.end(handle.run.id, self._machine.state_folder())
         handle.run = replace(handle.run, ended=True)
 
     def check(self, handle: RunHandle, call: Call) -> Decision:
