@@ -13,9 +13,8 @@ from sayso.core.parts import Part
 from sayso.shell.parts import Command, Form
 
 _VARIABLE = "SAYSO_SANDBOX"
-_PREFIX = re.compile(
-    rf"""(?:(?:export|env) +)?(?:\w+=(?:"[^"]*"|'[^']*'|[^\s"'])* +)*?{_VARIABLE}=["']?([^\s"';]*)"""
-)
+_ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'])* +"""
+_PREFIX = re.compile(rf"""(?:(?:export|env) +)?(?:{_ASSIGNMENT})*?{_VARIABLE}=["']?([^\s"';]*)""")
 _WISHES = {
     "online": "it asks for the network, which its sandbox would not give it",
     "off": "it asks to run outside the sandbox",

@@ -40,7 +40,7 @@ class Enclosure:
         self._proxy: Any = None
         self._landlock = landlock_holds_sockets()
         self._seccomp = seccomp_filter(unix_sockets=self._landlock)
-        bwrap = trusted_program("bwrap", limits.workspace)
+        bwrap = self._bwrap = trusted_program("bwrap", limits.workspace)
         self.caches = Caches(limits.state, limits.workspace[0], limits.home, dict(os.environ))
         try:
             self._namespaces = Namespaces(bwrap, self.caches.overlays())
@@ -73,6 +73,21 @@ class Enclosure:
             sweep = Sweep(view, checks_out=limits.git == "writes")
             return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
 
+    def admit_nested(self, limits: Confinement, path: str) -> Entry:
+        """The copies of the caches cannot be reached from there."""
+        temp = self._folders.temp
+        with self._lock:
+            temp.adopt(limits.scratch)
+            view = View(limits, self._folders._replace(caches={}), path)
+            setup = {
+                "bwrap": self._bwrap,
+                "arguments": view.mounts.arguments(),
+                "seccomp": seccomp_filter(unix_sockets=False),
+                "secrets": list(limits.secrets),
+                "temp": temp.path,
+            }
+            return Entry(setup, [], Sweep(view, checks_out=limits.git == "writes"), temp.names())
+
     def see_out(self, entry: Entry) -> list[str]:
         with self._lock:
             self._folders.temp.publish(entry.temp_names)
@@ -86,7 +101,7 @@ class Enclosure:
 
     def _built(self, view: View, level: str) -> list[int]:
         """A view is used again while every file that it mounts, or mounts on, is the same one."""
-        arguments = view.mounts.arguments(devices=["--dev", "/dev"])
+        arguments = view.mounts.arguments()
         with ExitStack() as undo:
             held = []
             for path in view.mounts.table:

@@ -16,7 +16,7 @@ import msgspec
 from sayso.base.errors import SaysoError
 from sayso.base.text import visible
 from sayso.core.confinement import Confinement
-from sayso.sandbox.enclosure import Enclosure
+from sayso.sandbox.enclosure import Enclosure, Entry
 from sayso.sandbox.launch import receive, send
 from sayso.sandbox.relay import serve
 from sayso.sandbox.snapshots import Snapshots
@@ -27,6 +27,7 @@ class Keeper:
         self._folder = folder
         self._lock = threading.Lock()
         self._enclosure: Enclosure | None = None
+        self._nested: dict[str, tuple[Confinement, Entry]] = {}
         self._ending = False
         self._closed = threading.Event()
         self.wake, self._waker = socket.socketpair()
@@ -38,9 +39,16 @@ class Keeper:
             request = receive(connection)[0]
             if "plan" in request:
                 self._attend(connection, request)
+            elif "nested" in request:
+                self._attend_nested(connection, request)
+            elif decision := request.get("conclude"):
+                self._after(connection, decision, *self._nested.pop(decision))
             else:
                 self._waker.send(b"!")
                 self._closed.wait()
+        except Exception as error:
+            cause = str(error) if isinstance(error, SaysoError | OSError) else repr(error)
+            send(connection, {"error": visible(cause), "notes": ""})
         finally:
             connection.close()
             self.busy.discard(threading.current_thread())
@@ -60,18 +68,9 @@ class Keeper:
             self._enclosure.caches.forget_unused()
 
     def _attend(self, connection: socket.socket, request: dict[str, Any]) -> None:
-        plan = request["plan"]
-        try:
-            limits = msgspec.msgpack.decode(plan["limits"], type=Confinement)
-            enclosure = self._open(limits)
-            snapshots = Snapshots(limits.state, limits.workspace[0]) if limits.changes else None
-            if snapshots:
-                snapshots.take(plan["decision"], plan["summary"], limits.workspace)
-            environ = {os.fsdecode(k): os.fsdecode(v) for k, v in request["environ"].items()}
-            entry = enclosure.admit(limits, environ, request["cwd"])
-        except Exception as error:
-            foreseen = isinstance(error, SaysoError | OSError)
-            return send(connection, {"error": visible(str(error) if foreseen else repr(error))})
+        environ = {os.fsdecode(k): os.fsdecode(v) for k, v in request["environ"].items()}
+        limits = self._before(request["plan"])
+        entry = self._open(limits).admit(limits, environ, request["cwd"])
         try:
             send(connection, entry.setup, entry.namespaces)
         finally:
@@ -83,13 +82,30 @@ class Keeper:
         except OSError:  # whoever waited for the command was killed
             with suppress(OSError):
                 os.killpg(pid, signal.SIGKILL)
-        notes = "".join(f"Sayso: {visible(note)}\n" for note in enclosure.see_out(entry))
+        self._after(connection, request["plan"]["decision"], limits, entry)
+
+    def _attend_nested(self, connection: socket.socket, request: dict[str, Any]) -> None:
+        limits = self._before(plan := request["nested"])
+        entry = self._open(limits).admit_nested(limits, request["path"])
+        self._nested[plan["decision"]] = limits, entry
+        send(connection, entry.setup)
+
+    def _before(self, plan: dict[str, Any]) -> Confinement:
+        limits = msgspec.msgpack.decode(plan["limits"], type=Confinement)
+        if limits.changes:
+            snapshots = Snapshots(limits.state, limits.workspace[0])
+            snapshots.take(plan["decision"], plan["summary"], limits.workspace)
+        return limits
+
+    def _after(
+        self, connection: socket.socket, decision: str, limits: Confinement, entry: Entry
+    ) -> None:
+        assert self._enclosure
+        notes = self._enclosure.see_out(entry)
         with suppress(OSError):
-            send(connection, {"notes": notes})
-        if snapshots:
-            with suppress(SaysoError):
-                snapshots.note_outcome(plan["decision"])
-        return None
+            send(connection, {"notes": "".join(f"Sayso: {visible(note)}\n" for note in notes)})
+        if limits.changes:
+            Snapshots(limits.state, limits.workspace[0]).note_outcome(decision)
 
     def _open(self, limits: Confinement) -> Enclosure:
         with self._lock:

@@ -31,9 +31,14 @@ _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") -> int:
-    """The program's status, or 125 if it did not run. Call it once, in a process with one thread."""
+    """The program's status, or 125 if it did not run. Call it once, with no other thread."""
     try:
-        keeper = _connect(plan["folder"])
+        if "arguments" in plan:
+            sys.path.append(__file__.rsplit("/", 3)[0])
+            from sayso.sandbox.nested import launch_nested
+
+            return launch_nested(plan, argv, environ)
+        keeper = connect(plan["folder"])
         send(keeper, {"plan": plan, "environ": dict(environ), "cwd": os.getcwd()})
         setup, namespaces = receive(keeper)
         if "error" in setup:
@@ -84,7 +89,7 @@ def receive(connection: "Any") -> "tuple[Message, list[int]]":
     return marshal.loads(data), [*memoryview(rights[0][2]).cast("i")] if rights else []
 
 
-def _connect(folder: str) -> "Any":
+def connect(folder: str) -> "Any":
     connection = _socket.socket(_socket.AF_UNIX)
     try:
         held = os.open(folder, os.O_PATH)  # a socket's whole path may be only about 100 bytes

@@ -42,7 +42,7 @@ class Mounts:
         if self.is_visible(path) and os.path.exists(path):
             self.table[path] = Mount("empty" if os.path.isdir(path) else "refuse")
 
-    def arguments(self, *, devices: list[str]) -> list[str]:
+    def arguments(self) -> list[str]:
         words, last = ["--unshare-user", "--cap-drop", "ALL"], []
         pins = self._pins()
         for path, (kind, source) in sorted(self.table.items(), key=lambda m: m[0].split("/")):
@@ -60,7 +60,7 @@ class Mounts:
             else:  # on such a mount a device cannot be opened, even by root
                 words += "--ro-bind", source or "/dev/null", path
             if path == "/":
-                words += devices
+                words += "--dev", "/dev"
         return [*words, *last]
 
     def _pins(self) -> dict[str, set[str]]:

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from typing import Any
 
 import msgspec
@@ -17,17 +17,43 @@ from sayso.core.confinement import Confinement
 from sayso.core.decision import Decision
 from sayso.sandbox.programs import SandboxError, python_running
 
+_PATIENCE = 60
+
 
 def prepare(
-    decision: Decision, *, owner_pid: int | None = None, readable: Iterable[str] = ()
+    decision: Decision,
+    *,
+    owner_pid: int | None = None,
+    readable: Iterable[str] = (),
+    nested: bool = False,
 ) -> dict[str, Any]:
-    """The run's servers end with the run, or sooner with the process `owner_pid`."""
+    """The run's servers end with the run, or sooner with the process `owner_pid`.
+
+    `nested` is for a launch inside a host's own sandbox. Call `conclude` once that has ended.
+    """
     if decision.confinement is None:
         raise SandboxError("the decision does not say how to confine this command")
     shown = (*decision.confinement.readable, *map(os.path.realpath, readable))
     limits = msgspec.structs.replace(decision.confinement, readable=shown)
     summary = shortened(mask_secrets(decision.summary, lambda _: "…"), 200)
-    return plan_for(limits, owner_pid) | {"decision": decision.id or "", "summary": summary}
+    plan = plan_for(limits, owner_pid) | {"decision": decision.id or "", "summary": summary}
+    if not nested:
+        return plan
+    try:
+        answer = _ask(plan["folder"], {"nested": plan, "path": os.environ.get("PATH", "")})
+    except OSError as error:
+        raise SandboxError(f"the run's sandbox cannot be reached: {error}") from None
+    if "error" in answer:
+        raise SandboxError(answer["error"])
+    return plan | answer
+
+
+def conclude(plan: dict[str, Any]) -> str:
+    """What the agent should be told of a nested command. Any other `launch` prints that itself."""
+    with suppress(OSError):
+        if "arguments" in plan:
+            return str(_ask(plan["folder"], {"conclude": plan["decision"]})["notes"])
+    return ""
 
 
 def plan_for(limits: Confinement, owner_pid: int | None) -> dict[str, Any]:
@@ -36,34 +62,29 @@ def plan_for(limits: Confinement, owner_pid: int | None) -> dict[str, Any]:
         _start_keeper(folder, limits.expires, owner_pid)
     except OSError as error:
         raise SandboxError(f"the run's sandbox cannot be started: {error}") from None
-    return {"folder": folder, "limits": msgspec.msgpack.encode(limits)}
+    return {"folder": folder, "limits": msgspec.msgpack.encode(limits), "decision": ""}
 
 
 def end(run: str, state: str) -> None:
     """Ends whatever the run's confined commands left running, if this machine has any."""
-    with suppress(OSError, SandboxError), ExitStack() as stack:
-        folder = _folder(run, state)
-        if not os.path.exists(folder):
-            return
-        from sayso.sandbox.launch import send
+    with suppress(OSError, SandboxError):
+        if os.path.exists(folder := _folder(run, state)):
+            _ask(folder, {})
 
-        connection = stack.enter_context(socket.socket(socket.AF_UNIX))
-        connection.settimeout(10)
-        connection.connect(_socket_path(folder, stack))
-        send(connection, {})
-        connection.recv(1)
+
+def _ask(folder: str, request: dict[str, Any]) -> dict[str, Any]:
+    from sayso.sandbox.launch import connect, receive, send
+
+    with closing(connect(folder)) as keeper:
+        keeper.settimeout(_PATIENCE)
+        send(keeper, request)
+        return receive(keeper)[0]
 
 
 def _folder(run: str, state: str) -> str:
     if not re.fullmatch(r"[\w-]{1,64}", run):
         raise SandboxError(f"{run!r} is not the id of a run")
     return f"{state}/sandbox/runs/{run}"
-
-
-def _socket_path(folder: str, stack: ExitStack) -> str:
-    """A socket's whole path may be only about 100 bytes."""
-    stack.callback(os.close, held := os.open(folder, os.O_PATH))
-    return f"/proc/self/fd/{held}/socket"
 
 
 def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
@@ -82,7 +103,8 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
             os.unlink(f"{folder}/socket")
         # Made here, so that a command can connect while the keeper is still starting.
         listener = stack.enter_context(socket.socket(socket.AF_UNIX))
-        listener.bind(_socket_path(folder, stack))
+        stack.callback(os.close, held := os.open(folder, os.O_PATH))
+        listener.bind(f"/proc/self/fd/{held}/socket")
         listener.listen(64)
         passed, owner = [alive.fileno(), listener.fileno()], -1
         if owner_pid:

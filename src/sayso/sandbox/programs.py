@@ -13,7 +13,7 @@ class SandboxError(SaysoError):
 
 
 def trusted_program(name: str, workspace: tuple[str, ...] = ()) -> str:
-    """Never one from a project, such as in `.venv/bin`, which confined code could have put there."""
+    """Never one from a project, such as in `.venv/bin`, where confined code can write."""
     folders = [
         folder
         for folder in map(os.path.realpath, filter(os.path.isabs, os.get_exec_path()))
