@@ -245,3 +245,8 @@ def test_a_pattern_as_people_write_it(pattern, covered, left):
 def test_a_slip_in_a_pattern_is_loud(slip):
     with pytest.raises(InputError):
         DestinationPattern(slip)
+
+
+def test_too_many_addresses_are_refused_with_the_limit(shop):
+    refused = shop.check("curl " + " ".join(f"https://a{n}.example" for n in range(2000)))
+    assert (refused.reason, "200 addresses" in refused.message) == ("invalid_arguments", True)

@@ -105,7 +105,7 @@ def test_a_denial_sees_the_applications_context(hr, region, reason):
         ("user == 'dana' && agent == 'assistant' && target == 'employee:100'", "allowed"),
         ("now > timestamp('2020-01-01T00:00:00Z')", "allowed"),
         ("now < timestamp('2020-01-01T00:00:00Z')", "condition_failed"),
-        ("args.missing == 1", "error"),
+        ("context.missing == 1", "error"),
         ("args.period", "error"),
         ("args.employeeId", "error"),
     ],

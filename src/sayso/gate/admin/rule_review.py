@@ -20,7 +20,7 @@ from sayso.core.splitting import parts_of
 from sayso.gate.engine.facts import StoredFacts
 from sayso.gate.project import Project
 from sayso.policy.compiled import FileArgument, Operation, Policy
-from sayso.policy.compiler import FILE_OPERATIONS
+from sayso.policy.matchers import FILE_OPERATIONS
 from sayso.policy.patterns import ArgumentPath
 
 _BY_BRANCH = (Effect.PROTECTED_BRANCH, Effect.SHARED_BRANCH)
@@ -54,9 +54,7 @@ def _objection_to_call(project: Project, operation_name: str, match: str) -> str
     objection = next(filter(None, (_objection(case, part) for part in case.parts)), None)
     exact_only = any(part.command and None in part.command.unstarred for part in case.parts)
     if not objection and exact_only and match.rstrip().endswith("*"):
-        return (
-            "it is asked about in every mode, so its rule is the whole command, with no star"
-        )
+        return "it is asked about in every mode, so its rule is the whole command, with no star"
     return objection
 
 

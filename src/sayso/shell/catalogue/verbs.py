@@ -72,9 +72,11 @@ def _reading(operands: list[str], verb: int, loose: set[int], entry: Written) ->
     about_names = bool(entry.skip) and words[-1].startswith(("list-", "describe-"))
     if _SECRETS.search(" ".join(words[entry.skip :])) and not (lists_names or about_names):
         return Traits(Risk.EXECUTE, secret=True)
-    if entry.skip:  # as for aws, whose verb has a fixed place, and whose next operand is a file
-        sure = verb == entry.skip and loose.issuperset(range(verb + 1, len(operands)))
-        sure = sure and words[-1].partition("-")[0] in _QUERIES or words[-1] == "ls"
+    if entry.skip:  # as for aws, whose verb has a fixed place
+        first = words[-1].partition("-")[0]
+        names_a_file = first == "get" and not loose.issuperset(range(verb + 1, len(operands)))
+        sure = verb == entry.skip and first in {*_QUERIES, "head", "scan", "query"}
+        sure = sure and not names_a_file
     else:
         # After a verb that is not known, `list` may be a name or a command to run.
         sure = words[-1].rpartition(":")[2] in _QUERIES and _ACTS.isdisjoint(words[verb > 1 : -1])

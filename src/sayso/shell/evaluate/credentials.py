@@ -46,6 +46,7 @@ _ISSUERS = {
     "TWILIO": "twilio.com",
     "VERCEL": "vercel.com",
 }
+_MOST_USES = 10
 _SIGNS_IN = (
     r"""(?i)((authorization|api[-_]?key|[\w-]*token|cookie): ?((bearer|token|basic|bot) )?"""
     r"""|\s(-u|--user|-a|--auth|--oauth2-bearer)[ =]?([^\s:]*:)?|://[^\s/@]*)["']*\Z"""
@@ -65,8 +66,9 @@ def _only_signs_in(call: Call, name: str, text: str) -> bool:
         return True
     if name.endswith("DATABASE_URL") and "url://\0" in call.words and call.needs:
         return True
-    places = [text[: use.start()][-200:] for use in re.finditer(rf"\$\{{?{name}\b", text)]
-    if not places:
+    starts = [use.start() for use in re.finditer(rf"\$\{{?{name}\b", text)]
+    places = [text[max(start - 200, 0) : start] for start in starts]
+    if not 0 < len(places) <= _MOST_USES:
         return False
     in_words = [place for place in places if not _is_assignment(place, call)]
     if not in_words:

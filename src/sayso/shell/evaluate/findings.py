@@ -5,7 +5,10 @@ import re
 from sayso.base.addresses import UNTOLD, host_of
 from sayso.base.terms import RISK_ORDER, Effect, Risk
 from sayso.shell.evaluate.values import NUMBER, UNKNOWN
+from sayso.shell.limits import LimitError
 from sayso.shell.parts import Destination, FileUse, Needs, Tag
+
+_MOST_DESTINATIONS = 200
 
 
 class Findings:
@@ -78,6 +81,8 @@ class Findings:
     def reaches(self, destination: Destination) -> None:
         if destination not in self.destinations:
             self.destinations += (destination,)
+        if len(self.destinations) > _MOST_DESTINATIONS:
+            raise LimitError(f"it gives one program more than {_MOST_DESTINATIONS} addresses")
 
     def reaches_url(self, url: str, sends: bool = False) -> None:
         """What is not known in it is local data: a variable, or what another command prints."""

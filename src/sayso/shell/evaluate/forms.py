@@ -12,7 +12,7 @@ from sayso.shell.evaluate.values import TEMPORARY, UNKNOWN, is_known, shown
 from sayso.shell.evaluate.variables import holds_secret
 from sayso.shell.parts import Command, Destination, Form
 
-_FILLED_IN = r"://\S{0,2000}?(\$\((?!\()|\$\{?(HOME|PWD)\b)"
+_FILLED_IN = r"://\S{0,500}?(\$\((?!\()|\$\{?(HOME|PWD)\b)"
 
 
 def command_of(call: Call, text: str) -> Command:

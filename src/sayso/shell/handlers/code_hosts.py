@@ -35,6 +35,7 @@ _UNDOABLE = {
     r"labels": "label create",
     rf"actions/(runs|jobs)/{_N}/rerun(-failed-jobs)?": "run rerun",
 }
+_TEXT_OR_COMMENT = r'(?s)"""(?:\\"""|.)*?(?:"""|\Z)|"(?:\\.|[^"\\\n])*+"?|#[^\n\r]*'
 _MARKS = re.compile(r"(un)?resolveReviewThread|(un)?minimizeComment|(add|remove)Reaction")
 _COMMENTS = re.compile(
     r"(add|update|submit)(Issue|Discussion|PullRequestReview)?(Comment|Thread(Reply)?)?"
@@ -101,8 +102,8 @@ def _graphql(call: Call, args: Arguments, fields: list[str]) -> None:
     if not unseen and not re.search(r"\bmutation\b", text):
         _reach_host(call, args, sends="=@" in " ".join(fields))
         return
-    code = re.sub(r'(?s)""".*?"""|"(?:\\.|[^"\\])*"|#[^\n]*', '""', text)
-    changes = re.findall(r"(\w+)[\s,]*\([\s,]*(?:input|clientMutationId)\b", code)
+    code = re.sub(_TEXT_OR_COMMENT, " ", text)
+    changes = re.findall(r"\b(\w++)[^\w(]*+\([^\w$]*+input\b", code)
     if re.search(r"\bdelete[A-Z]", code):
         call.destroys("it deletes through an API")
     if changes and not unseen and all(map(_MARKS.fullmatch, changes)):

@@ -10,6 +10,7 @@ from sayso.shell.handlers.files import destinations
 from sayso.shell.handlers.wrappers import ssh_options
 
 _REMOTE = re.compile(r"[^/]*:")
+_PATH = re.compile(r"(?s):(?![0-9a-f:]{0,40}\]).*")
 _RSYNC_DELETES = (
     "--delete --del --delete-before --delete-during --delete-delay --delete-after "
     "--delete-excluded --delete-missing-args"
@@ -33,7 +34,7 @@ def transfer(call: Call, args: Arguments) -> None:
         call.needs = "credentials"
     for word in filter(_REMOTE.match, args.operands):
         sends = (word is target and bool(sources)) or UNKNOWN in word
-        call.reaches_url(word if "://" in word else re.sub(r":(?![^[]*\]).*", "", word), sends)
+        call.reaches_url(word if "://" in word else _PATH.sub("", word), sends)
     for source in sources or [target]:
         removed = args.has("--remove-source-files --remove-sent-files") and not rehearses
         if not _REMOTE.match(source):
