@@ -19,7 +19,17 @@ from sayso.policy.loading import PolicyText
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])]
-RUNNABLE = ("approvals", "audit", "authority", "commands", "library", "policy", "relationships")
+RUNNABLE = (
+    "listings",
+    "results",
+    "approvals",
+    "audit",
+    "authority",
+    "commands",
+    "library",
+    "policy",
+    "relationships",
+)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 

@@ -21,6 +21,7 @@ from sayso.gate.library.asking import Asking
 
 if TYPE_CHECKING:
     from sayso.gate.library.executing import Execution
+    from sayso.relations.listing import Related
 
 Arguments = Mapping[str, Any]
 Folder = str | os.PathLike[str]
@@ -149,6 +150,14 @@ class Run:
     def usable(self, tools: Iterable[str]) -> list[str]:
         """Those of the tools that are worth offering to the agent. Each call is still checked."""
         return self._backend.usable(self._handle, list(tools), "tool")
+
+    def visible(
+        self, type: str, relation: str, *, after: str | None = None, limit: int | None = None
+    ) -> list[Related]:
+        """The objects of a type to which the user has a relation, by name, to narrow a search."""
+        from sayso.relations.listing import Page
+
+        return self._backend.visible(self._handle, type, relation, Page(after, limit)).entries
 
     def request_exception(self, kind: str, target: str, reason: str = "") -> ExceptionRequest:
         """Asks for an exception by name, of the application's approver if there is one."""
