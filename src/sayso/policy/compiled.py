@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sayso.policy.network import DestinationPattern, Network
     from sayso.policy.results import ResultEntry, Results
     from sayso.policy.sandbox import SandboxSettings
+    from sayso.policy.server_catalogues import ServerCatalogue, ToolEntry
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
     from sayso.shell.patterns import CommandPattern
@@ -54,7 +55,10 @@ class Approvers(Struct, frozen=True):
 
 
 class ServerTool(Struct, frozen=True):
-    pass
+    server: str
+    catalogue: ServerCatalogue
+    entries: tuple[ToolEntry, ...]
+    """None of them for a tool that the catalogue lacks."""
 
 
 class Operation(Struct, frozen=True):
@@ -85,6 +89,33 @@ class Operation(Struct, frozen=True):
     def subjects(self) -> tuple[Target | ResultEntry, ...]:
         """What its calls are about, whether they name it or find it."""
         return (*self.targets, *self.results.entries) if self.results else self.targets
+
+
+def tool_key(name: str) -> str:
+    """Some hosts turn the hyphens of a server's or a tool's name into underscores."""
+    return name.replace("-", "_")
+
+
+class Server(Struct, frozen=True):
+    name: str
+    catalogue: str
+    prefixes: tuple[str, ...]
+    operations: dict[str, Operation]
+    unlisted: Operation
+
+    def operation_for(self, tool: str) -> Operation | None:
+        key = tool_key(tool)
+        rests = (key[len(each) :] for each in self.prefixes if key.startswith(tool_key(each)))
+        return next((self.operations.get(rest, self.unlisted) for rest in rests), None)
+
+    def named_by(self, names: NameSet) -> list[str]:
+        """Its operations that one of the hosts would call by one of these names."""
+        return [
+            operation.name
+            for operation in (*self.operations.values(), self.unlisted)
+            for tool in [operation.name.removeprefix(f"{self.name}.")]
+            if any(p + tool in names or tool_key(p + tool) in names for p in self.prefixes)
+        ]
 
 
 class Matcher(Struct, frozen=True):
@@ -134,6 +165,8 @@ class Policy(Struct, frozen=True):
     tool_globs: tuple[tuple[NameSet, Operation], ...]
     personal_tools: tuple[tuple[NameSet, Operation], ...]
     """A person's own maps, for the tools that the project's policy does not know."""
+    servers: tuple[Server, ...]
+    """The project's, with the longest prefix first, and then the person's."""
     prompts: tuple[tuple[NameSet, Operation], ...]
     resources: tuple[tuple[UriTemplate, Operation], ...]
     denials: tuple[Denial, ...]
@@ -169,8 +202,14 @@ class Policy(Struct, frozen=True):
             return [exact]
         else:
             found = [op for names, op in self.tool_globs if name in names]
-            found = found or [op for names, op in self.personal_tools if name in names]
+            found = found or self._mapped_otherwise(name)
         return list({operation.name: operation for operation in found}.values())
+
+    def _mapped_otherwise(self, tool: str) -> list[Operation]:
+        served = [found for server in self.servers if (found := server.operation_for(tool))]
+        listed = [each for each in served if each.server_tool and each.server_tool.entries]
+        personal = [operation for names, operation in self.personal_tools if tool in names]
+        return listed[:1] or personal or served[:1]
 
     def resource_arguments(self, uri: str) -> dict[str, str]:
         found = (template.arguments(uri) for template, _ in self.resources)

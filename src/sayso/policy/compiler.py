@@ -59,6 +59,8 @@ def compile_policy(
             context.conditions[name] = context.compile_condition(source)
     roles = [_role(context, name) for name in spec.roles]
     operations = {name: compile_operation(context, name, roles) for name in spec.operations}
+    for glob in sorted(spec.servers, key=lambda g: (g not in projects_own.servers, -len(g))):
+        _add_server(context, glob, roles, operations, personal=glob not in projects_own.servers)
     content = msgspec.json.encode(
         [document.data, model_file and model_file[1], *modules], order="sorted"
     )
@@ -76,6 +78,7 @@ def compile_policy(
         vars=spec.vars,
         operations=operations,
         **_names(context, {name: operations[name] for name in projects_own.operations}),
+        servers=tuple(context.servers),
         personal_tools=tuple(
             (NameSet([name, *each.tools]), operations[name])
             for name, each in spec.operations.items()
@@ -204,6 +207,32 @@ def _names(context: Context, operations: dict[str, Operation]) -> dict[str, Any]
         "prompts": tuple(prompts),
         "resources": tuple(resources),
     }
+
+
+def _add_server(
+    context: Context,
+    glob: str,
+    roles: list[Role],
+    operations: dict[str, Operation],
+    *,
+    personal: bool,
+) -> None:
+    from sayso.policy.servers import compile_server
+
+    with context.at("servers", glob):
+        server = compile_server(glob, context.spec.servers[glob], roles)
+        added = {each.name: each for each in (*server.operations.values(), server.unlisted)}
+        twin = any(
+            (s.name, s.catalogue) == (server.name, server.catalogue) for s in context.servers
+        )
+        # Rules are kept under these names, so each must mean one thing.
+        if taken := next((name for name in added if name in operations and not twin), None):
+            if personal:
+                return
+            fix = "rename that operation, or map this server only once"
+            raise InputError(f"`{glob}` brings the operation `{taken}`, which exists already", fix)
+    operations.update(added)
+    context.servers.append(server)
 
 
 def _denial(context: Context, operations: dict[str, Operation], at: int) -> Denial:

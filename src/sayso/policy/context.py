@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from sayso.base.documents import Document
 from sayso.base.errors import InputError, PolicyError
 from sayso.base.spelling import choices
-from sayso.policy.compiled import Approvers
+from sayso.policy.compiled import Approvers, Server
 from sayso.policy.condition_slips import check_names
 from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model
@@ -27,6 +27,7 @@ class Context:
         self.document = document
         self.spec = spec
         self.model = Model()
+        self.servers: list[Server] = []
         self.conditions: dict[str, PolicyCondition] = {}
 
     @contextmanager

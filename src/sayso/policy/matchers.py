@@ -7,7 +7,7 @@ from sayso.base.errors import InputError
 from sayso.base.spelling import choices
 from sayso.base.terms import Effect
 from sayso.base.typography import alternatives, as_typed
-from sayso.policy.compiled import Matcher, Operation
+from sayso.policy.compiled import Matcher, Operation, tool_key
 from sayso.policy.condition_slips import check_arguments, check_targets
 from sayso.policy.context import Context
 from sayso.policy.network import DestinationPattern
@@ -65,19 +65,25 @@ def _operation_names(context: Context, operations: dict[str, Operation], text: s
     """An operation's name, or that of a tool which means one."""
     names = alternatives(as_typed(text))
     known = {*operations, *FILE_OPERATIONS}
-    for name in names:
-        if name in known or any(_called(context, op, NameSet([name])) for op in operations):
+    for name in [*names]:
+        if served := [op for server in context.servers for op in server.named_by(NameSet([name]))]:
+            names += served
+        elif name in known or any(_called(context, op, NameSet([name])) for op in operations):
             continue
-        if not is_glob(name):
+        elif not is_glob(name):
             raise InputError(f"the operation `{name}` is not defined", choices(name, known))
-        if not (_may_be_unmapped(context, name) or any(map(NameSet([name]).__contains__, known))):
+        elif not (_may_be_unmapped(context, name) or any(map(NameSet([name]).__contains__, known))):
             raise InputError(f"`{name}` fits no operation", choices(name, known))
     return [*dict.fromkeys([text, *names])]
 
 
 def _may_be_unmapped(context: Context, name: str) -> bool:
     """Operations have dots in their names and a host's tools have none, which tells a slip."""
-    if context.spec.unmapped != "ask" and not context.spec.servers:
+    if any(
+        tool_key(name).startswith(tool_key(p)) for s in context.servers for p in s.prefixes if p
+    ):
+        return False
+    if context.spec.unmapped != "ask":
         return False
     return is_glob(name) and "." not in name
 
@@ -109,7 +115,7 @@ def _may_fit(
         return None
 
     def has_parts(operation: Operation) -> bool:
-        files = operation.files or operation.command
+        files = operation.files or operation.command or operation.server_tool
         by_name = (
             names is None or operation.name in names or _called(context, operation.name, names)
         )
@@ -118,7 +124,7 @@ def _may_fit(
             (by_name or (by_file and (matcher.paths or not matcher.commands)))
             and (operation.command or not matcher.commands)
             and (files or not matcher.paths)
-            and (files or operation.server_tool or not matcher.effects)
+            and (files or not matcher.effects)
             and (
                 operation.command
                 or operation.url

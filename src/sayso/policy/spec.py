@@ -78,6 +78,13 @@ class OperationSpec(Spec):
     results: ResultSpecs | None = None
 
 
+class ServerSpec(Spec):
+    """The catalogue of an MCP server's tools, and the permission that they need."""
+
+    catalogue: str = field(name="as")
+    permission: str = "tools:use"
+
+
 class MatcherSpec(Spec, kw_only=True):
     operations: Names | None = None
     commands: Names | None = None
@@ -154,7 +161,7 @@ class PolicySpec(Spec):
     vars: dict[str, Any] = {}
     conditions: dict[str, str] = {}
     operations: dict[str, OperationSpec] = {}
-    servers: dict[str, str] = {}
+    servers: dict[str, ServerSpec | str] = {}
     deny: list[DenySpec] = []
     exceptions: dict[str, ExceptionSpec] = {}
     shell: ShellSpec = field(default_factory=ShellSpec)
@@ -175,7 +182,7 @@ class PersonalSpec(Spec):
 
     version: Literal[1] = 1
     operations: dict[str, OperationSpec] = {}
-    servers: dict[str, str] = {}
+    servers: dict[str, ServerSpec | str] = {}
     shell: ProgramsSpec = field(default_factory=ProgramsSpec)
     paths: PathsSpec = field(default_factory=PathsSpec)
 

@@ -24,6 +24,7 @@ from sayso.policy.loading import (
     takes_personal,
 )
 from sayso.policy.patterns import is_glob
+from sayso.policy.servers import compile_server
 from sayso.policy.starters import starter_text
 from sayso.store.records import Filter
 
@@ -72,8 +73,36 @@ def map_name(
     return Mapped(path, kinds, [added, *notes])
 
 
+def map_server(
+    project: Project,
+    person: Person,
+    glob: str,
+    catalogue: str,
+    permission: str = "tools:use",
+    personal: bool = False,
+) -> Mapped:
+    """Says that the tools that fit `glob` are those of the server that `catalogue` describes."""
+    server, policy = compile_server(glob, catalogue, []), project.policy()
+    for other in policy.servers:
+        if other.prefixes == server.prefixes and not personal:
+            cause = f"`{glob}` is mapped as {other.catalogue} already"
+            raise InputError(cause, "change its entry under `servers`")
+    value = catalogue if permission == "tools:use" else {"as": catalogue, "permission": permission}
+    path, mapped, notes = _add(project, person, [(("servers", glob), value)], personal)
+    tools = [server.prefixes[0] + name for name in server.operations]
+    meant = (op for tool in tools for op in mapped.operations_for("tool", tool))
+    if earlier := sorted({operation.name for operation in meant if not operation.server_tool}):
+        notes.append(f"Earlier entries under `operations` come first: {', '.join(earlier)}.")
+    added = (
+        f"Added `{glob}` to {path} as the {catalogue} server, with {len(tools)} known "
+        f"tool{'s' * (len(tools) > 1)}. Any other tool of it is asked about."
+    )
+    return Mapped(path, [catalogue], [added, *notes, *_obstacles(mapped, tools[0], permission)])
+
+
 def _check_unmapped(project: Project, policy: Policy, name: str) -> None:
-    if known := policy.operations_for("tool", name):
+    # The catalogue of a server may lack a tool, and the policy may overrule it for one.
+    if known := [each for each in policy.operations_for("tool", name) if not each.server_tool]:
         cause = f"`{name}` already means the operation `{known[0].name}`"
         raise InputError(cause, f"edit {project.policy_file}, or the file that maps it")
 
