@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from sayso.approval.rule_entries import Entry, entry_of, format_rules, parse_rules, project_key
+from sayso.approval.rule_entries import Entry, entry_of, format_rules, parse_rules
 from sayso.base.errors import InputError, StoreError
 from sayso.base.file_watch import Watch
 from sayso.base.files import replace_file
@@ -68,10 +68,8 @@ class RuleBook:
             loaded = self._loaded = self._load()
         *_, entries, indexes = loaded
         if project not in indexes:
-            key = project_key(project)
-            indexes[project] = RuleIndex(
-                e.rule for e in entries if e.rule and e.rule.project == key
-            )
+            applying = (entry.rule for entry in entries if entry.applies_in(project))
+            indexes[project] = RuleIndex(filter(None, applying))
         return indexes[project]
 
     def stands(self, project: str, index: RuleIndex) -> bool:

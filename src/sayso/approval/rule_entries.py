@@ -24,6 +24,8 @@ class _Fields(Struct, forbid_unknown_fields=True):
     operation: str
     match: str
     project: str
+    all_projects: bool = False
+    """`project` is then only where it was made, and where its changes are recorded."""
     user: str | None = None
     agent: str | None = None
     expires: str | None = None
@@ -39,6 +41,13 @@ class Entry(Struct, frozen=True):
     written: Any
     rule: Rule | None
     problem: str = ""
+
+    @property
+    def all_projects(self) -> bool:
+        return self.rule is not None and bool(self.written.get("all_projects"))
+
+    def applies_in(self, project: str) -> bool:
+        return self.all_projects or bool(self.rule and self.rule.project == project_key(project))
 
 
 def parse_rules(text: str, file: str) -> dict[str, Any]:
@@ -72,6 +81,10 @@ def _rule(fields: _Fields) -> Rule:
             raise ValueError(f"`{name}` is empty")
         if value and name != "match" and value != value.strip():
             raise ValueError(f"`{name}` has a space at its start or end")
+    if fields.all_projects and fields.operation != "shell.execute":
+        raise ValueError("only a command rule can be for all projects")
+    if fields.all_projects and fields.user is None:
+        raise ValueError("a rule for all projects needs its `user`")
     match = fields.match
     if fields.operation.startswith("filesystem."):
         match = os.path.expanduser(match)

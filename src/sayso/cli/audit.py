@@ -3,8 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -16,15 +15,14 @@ from sayso.audit.events import AUTHORITY_EVENTS
 from sayso.audit.explain import event_line
 from sayso.audit.exports import exported_links
 from sayso.base.clock import local_time, past_moment
-from sayso.base.errors import InputError, RefusedError, StoreError
+from sayso.base.errors import InputError, RefusedError
 from sayso.base.reading import read_text
 from sayso.cli.context import project_here
 from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
-from sayso.cli.person import require_person
+from sayso.cli.person import require_person, this_account
 from sayso.gate.admin import retention
-from sayso.gate.project import Project
-from sayso.store.records import Filter
+from sayso.gate.admin.records import Filter, RecordReader, find_record
 
 _SHOWN_BY_DEFAULT = 50
 _MOST_CHECKPOINT_BYTES = 100_000_000
@@ -71,12 +69,12 @@ def audit(ctx: click.Context, limit: int | None) -> None:
         if limit or (below not in ("export", "stats") and given_filter() != Filter(events=[])):
             raise click.UsageError(f"`audit {below}` does not take that option")
         return
-    project, wanted = project_here(), given_filter()
+    records, wanted = _records(), given_filter()
     if wants_json() and limit is None:
-        _print_array(project.store.records.scan(project.name, wanted))
+        _print_array(records.oldest_first(wanted))
         return
     most = limit or _SHOWN_BY_DEFAULT
-    newest = _newest_first(project, wanted, most + 1)
+    newest = records.newest_first(wanted, most + 1)
     if not (wants_json() or wanted.events):  # half of all records, and they tell nothing new
         newest = (r for r in newest if (r.get("event"), r.get("outcome")) != ("result", "success"))
     found = list(islice(newest, most + 1))
@@ -95,9 +93,8 @@ def audit(ctx: click.Context, limit: int | None) -> None:
 @common_options
 def export() -> None:
     """Print the record as JSON Lines. Only an unfiltered export verifies as a chain."""
-    project = project_here()
-    for body, body_hash in project.store.records.stored(project.name, given_filter()):
-        sys.stdout.buffer.write(chain.export_line(body, body_hash).encode() + b"\n")
+    for line in _records().export(given_filter()):
+        sys.stdout.buffer.write(line.encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
@@ -105,11 +102,7 @@ def export() -> None:
 @common_options
 def checkpoint() -> None:
     """Print the chain's present end. Keep it where agents cannot write."""
-    project = project_here()
-    head = project.store.records.head(project.name)
-    # A synced write takes any unsynced outcome to disk with it, before the checkpoint vouches.
-    with suppress(StoreError), project.store.write():
-        project.store.documents.put(project.name, "latest-checkpoint", str(head))
+    head = _records().checkpoint()
     report({"checkpoint": str(head), "seq": head.seq, "hash": head.hash}, str(head))
 
 
@@ -121,8 +114,7 @@ def verify(file: str | None, kept: str | None) -> None:
     """Check the chain in the store, or in an exported FILE."""
     points = [] if kept is None else _checkpoints(kept)
     if file is None:
-        project = project_here()
-        outcome = chain.verify(project.store.records.links(project.name), *points)
+        outcome = _records().verify(*points)
     elif (outcome := chain.verify(exported_links(file), *points)).ok and not outcome.records:
         raise InputError("holds no records", "export it again", file=file)
     if not outcome.ok:
@@ -142,8 +134,8 @@ def verify(file: str | None, kept: str | None) -> None:
 @common_options
 def stats() -> None:
     """Count the questions asked and saved, and the denials by cause."""
-    project, wanted = project_here(), replace(given_filter(), events=list(statistics.EVENTS))
-    found = statistics.statistics_of(project.store.records.scan(project.name, wanted))
+    wanted = replace(given_filter(), events=list(statistics.EVENTS))
+    found = statistics.statistics_of(_records().oldest_first(wanted))
     groups = (("Answers", found.answers), ("Allowed", found.approvals), ("Denied", found.denials))
     report(
         found,
@@ -163,8 +155,7 @@ def stats() -> None:
 def prune(before: str) -> None:
     """Drop older records (needs a person). What is left still verifies."""
     person, project = require_person("pruning the record"), project_here()
-    if (moment := past_moment(before, project.clock())) > project.clock():
-        raise InputError(f"`{before}` is in the future", "give a date that has passed")
+    moment = past_moment(before, project.clock())
     removed = retention.prune(project, moment, person)
     report({"removed": removed}, f"Removed {removed:,} records from before {local_time(moment)}.")
 
@@ -174,10 +165,7 @@ def prune(before: str) -> None:
 @common_options
 def why(record_id: str) -> None:
     """Explain a recorded decision in plain words."""
-    project = project_here()
-    records = project.store.records
-    found = (records.get(name, record_id.strip()) for name in [project.name, *records.projects()])
-    if (record := next(filter(None, found), None)) is None:
+    if (record := find_record(project_here(), this_account(), record_id.strip())) is None:
         raise RefusedError(f"there is no record {record_id}; `sayso audit` lists them")
     if wants_json():
         print_json(record)
@@ -190,14 +178,8 @@ def why(record_id: str) -> None:
             say(f"The policy's digest was {record['policy'][:16]}.")
 
 
-def _newest_first(project: Project, wanted: Filter, size: int) -> Iterator[dict[str, Any]]:
-    before = None
-    while page := project.store.records.latest(project.name, wanted, size, before=before):
-        yield from page
-        seq = page[-1].get("seq")
-        if type(seq) is not int or (before is not None and seq >= before):
-            return  # an edited record, which `audit verify` names
-        before = seq
+def _records() -> RecordReader:
+    return RecordReader(project_here(), this_account())
 
 
 def _checkpoints(kept: str) -> list[chain.Checkpoint]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import click
 
-from sayso.base.account import account_name
 from sayso.base.clock import local_time, moment, seconds, timestamp
 from sayso.base.errors import InputError
 from sayso.base.terms import MODE_ORDER, Mode
@@ -13,9 +12,10 @@ from sayso.base.text import visible
 from sayso.cli.context import project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
-from sayso.cli.person import require_person
+from sayso.cli.person import require_person, this_account
 from sayso.core.grants import Grant
-from sayso.gate.admin.grants import make_grant, revoke_grant, set_mode
+from sayso.gate.admin.grants import grants_of, make_grant, revoke_grant
+from sayso.gate.admin.mode import chosen_mode, set_mode
 
 
 @click.command()
@@ -31,7 +31,7 @@ def mode(name: str | None) -> None:
         set_mode(
             project, require_person("setting the mode"), None if name == "default" else Mode(name)
         )
-    policy, chosen = project.policy(), project.store.projects.state(project.name)[2]
+    policy, chosen = project.policy(), chosen_mode(project)
     wanted = Mode(chosen or policy.mode)
     current = min(wanted, policy.max_mode, key=MODE_ORDER)
     source = "set by a person" if chosen else "the policy's; a host's own mode comes before it"
@@ -73,7 +73,7 @@ def grants(ctx: click.Context, past_too: bool, markdown: bool) -> None:
         return
     project = project_here()
     now = project.clock()
-    found = (each for each in project.store.grants.all(project.name) if past_too or each.live(now))
+    found = (each for each in grants_of(project, this_account()) if past_too or each.live(now))
     listed = [_described(each, now) for each in found]
     columns = ("grantee", "scope", "expires", "granted_by", "granted_at")
     if wants_json():
@@ -94,7 +94,7 @@ def grants(ctx: click.Context, past_too: bool, markdown: bool) -> None:
 def revoke(grant_id: str) -> None:
     """End a grant at once, with the approvals under it that are not yet spent."""
     project = project_here()
-    revoked = revoke_grant(project, grant_id, account_name())
+    revoked = revoke_grant(project, grant_id, this_account())
     report(_described(revoked, project.clock()), f"Revoked {revoked.id}: {revoked.scope}")
 
 

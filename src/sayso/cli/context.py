@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from sayso.base.errors import InputError, RefusedError
-from sayso.base.places import POLICY_NAME, nearest_policy, project_of, worktree_of
 from sayso.base.reading import parse_json
 from sayso.cli.options import Decorated, given, shared_option
+from sayso.cli.output import complain
+from sayso.gate.home import Home
 from sayso.gate.project import Project
-from sayso.store.store import Store
 
 if TYPE_CHECKING:
     from sayso.gate.library.gate import Gate
@@ -27,7 +27,7 @@ def server_url() -> str | None:
     return given("server") or (None if given("policy") else os.environ.get("SAYSO_SERVER") or None)
 
 
-def _refuse_server() -> None:
+def refuse_server() -> None:
     """Or a revocation meant for the server would quietly go to the store on this machine."""
     if server_url():
         command = click.get_current_context().command_path
@@ -35,34 +35,28 @@ def _refuse_server() -> None:
         raise InputError(f"`{command}` works on a store, not through a server", fix)
 
 
-def open_store() -> Store:
-    _refuse_server()
-    return Store.open()
+def open_home() -> Home:
+    refuse_server()
+    return Home.open()
 
 
 def open_project() -> Project:
-    _refuse_server()
-    return Project.open(given("policy"))
+    return _voicing_doubt(open_home().following(given("policy")))
 
 
 def project_here() -> Project:
     """Where there is no policy, the project that a hook started here would use."""
     from sayso.cli.trust import warn_if_hooks_differ
 
-    project = _nearest_project()
+    project = _voicing_doubt(open_home().nearest(os.getcwd(), given("policy")))
     warn_if_hooks_differ(project)
     return project
 
 
-def _nearest_project() -> Project:
-    here = os.getcwd()
-    if given("policy") or os.environ.get("SAYSO_POLICY") or nearest_policy(here):
-        return open_project()
-    from sayso.policy.starters import StarterPolicy
-
-    root = worktree_of(here) or here
-    path = os.path.join(root, POLICY_NAME)
-    return Project(open_store(), project_of(root), path, StarterPolicy(path))
+def _voicing_doubt(project: Project) -> Project:
+    if doubt := project.doubt():
+        complain(f"{doubt}.")
+    return project
 
 
 def open_gate(wait: float | None = 0) -> Gate:

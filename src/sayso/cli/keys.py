@@ -5,14 +5,12 @@ from typing import Any
 
 import click
 
-from sayso.base.account import account_name
 from sayso.base.clock import seconds, timestamp
 from sayso.cli.context import open_project
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report, say
-from sayso.cli.person import require_person
-from sayso.gate.admin.keys import make_key, revoke_key
-from sayso.store.keys import Key, Keys
+from sayso.cli.person import require_person, this_account
+from sayso.gate.admin.keys import Key, live_keys, make_key, revoke_key
 
 
 @click.group(invoke_without_command=True)
@@ -22,8 +20,7 @@ def keys(ctx: click.Context) -> None:
     """List, make and revoke a server's application keys."""
     if ctx.invoked_subcommand:
         return
-    project = open_project()
-    live = Keys(project.store.database).live(project.name, project.clock())
+    live = live_keys(open_project(), this_account())
     if wants_json():
         print_json([_described(key) for key in live])
         return
@@ -67,7 +64,7 @@ def add(name: str, lifetime: str | None, **limits: Any) -> None:
 @common_options
 def revoke(name: str) -> None:
     """Revoke a key at once, and end the runs that it started."""
-    ended = revoke_key(open_project(), name, account_name())
+    ended = revoke_key(open_project(), name, this_account())
     report({"revoked": name, "runs_ended": ended}, f"Revoked {name}. Runs ended: {ended}.")
 
 

@@ -10,12 +10,19 @@ from sayso.base.errors import InputError
 from sayso.base.places import find_policy, nearest_policy
 from sayso.base.text import shortened
 from sayso.cli.audit import filter_options, given_filter
-from sayso.cli.context import identified_run, identity_options, open_project, project_here
+from sayso.cli.context import (
+    identified_run,
+    identity_options,
+    open_home,
+    open_project,
+    project_here,
+)
 from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, say
 from sayso.cli.person import require_person, why_no_person
 from sayso.cli.relations import warn_of_ignored
-from sayso.gate.admin.rules import add_rules
+from sayso.gate.admin.relationships import find_rows
+from sayso.gate.admin.rules import add_rules, drafts_of
 from sayso.gate.analysis import replay as replaying
 from sayso.gate.analysis.suggestions import Suggestion, suggestions, unused_rules
 from sayso.gate.engine.engine import Engine
@@ -39,8 +46,8 @@ def replay() -> None:
     """
     new = find_policy(given("policy"))
     current = os.environ.get("SAYSO_POLICY") or nearest_policy(os.getcwd()) or new
-    project, policy = Project.open(current), read_policy(new).compile()
-    warn_of_ignored(policy.model, project.store.relationships.find(project.name))
+    project, policy = open_home().following(current), read_policy(new).compile()
+    warn_of_ignored(policy.model, find_rows(project))
     found = replaying.replay(project, policy, given_filter())
     if wants_json():
         print_json(found)
@@ -99,8 +106,7 @@ def _offer(project: Project, suggestion: Suggestion) -> None:
     for rule in suggestion.rules:
         say(f"  {rule.operation} {rule.match}")
     if not why_no_person() and click.confirm("Remember it?"):
-        who = {"user": user, "agent": agent}
-        drafts = [{"operation": r.operation, "match": r.match, **who} for r in suggestion.rules]
+        drafts = drafts_of(suggestion.rules, user, agent)
         add_rules(project, drafts, require_person("adding a rule"), "suggested")
 
 

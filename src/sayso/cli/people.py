@@ -1,22 +1,23 @@
 """`sayso enrol` and `sayso people`: who can sign in to the web inbox."""
 
-import time
-from typing import Any
-
 import click
+from msgspec.structs import astuple
 
 from sayso.base.clock import local_time, seconds, timestamp
-from sayso.base.errors import InputError, RefusedError
-from sayso.cli.context import project_here
+from sayso.base.errors import InputError
+from sayso.cli.context import open_home, project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
-from sayso.cli.person import require_person
-from sayso.gate.engine.runs import check_name
+from sayso.cli.person import require_person, this_account
+from sayso.gate.admin.people import (
+    Credentials,
+    inbox_address,
+    known_people,
+    make_link,
+    remove_person,
+)
+from sayso.gate.project import Project
 from sayso.gate.remote.link import origin_of
-from sayso.store.people import People, Ticket
-from sayso.store.store import Store
-
-_LONGEST_LINK = 7 * 86400
 
 
 @click.command()
@@ -31,18 +32,12 @@ def enrol(name: str | None, lifetime: str, url: str | None) -> None:
     """
     person, project = require_person("making an enrolment link"), project_here()
     name = person.name if name is None else name
-    check_name("user", name)
-    if (length := seconds(lifetime)) > _LONGEST_LINK:
-        raise InputError("a link works for at most 7d")
-    address, people, now = _address(project.store, url), People(project.store.database), time.time()
-    with project.store.write():
-        people.revoke("link", name, now)
-        token = people.issue("link", Ticket(name, now + length, {"by": person.name}), now)
-        project.record("link_made", user=name, by=person.name, expires=timestamp(now + length))
+    address = _address(project, url)
+    token, expires = make_link(project, person, name, seconds(lifetime))
     # After the `#`, the token reaches no log, and no chat's link preview can use it up.
     link = f"{address}/enrol#{token}"
-    note = f"Whoever opens it first signs in as {name}. It works until {local_time(now + length)}."
-    report({"name": name, "link": link, "expires": timestamp(now + length)}, link, note)
+    note = f"Whoever opens it first signs in as {name}. It works until {local_time(expires)}."
+    report({"name": name, "link": link, "expires": timestamp(expires)}, link, note)
 
 
 @click.group(invoke_without_command=True)
@@ -52,21 +47,15 @@ def people(ctx: click.Context) -> None:
     """List those with a passkey, a session or an unused link."""
     if ctx.invoked_subcommand:
         return
-    known, now = People(Store.open().database), time.time()
-    holders = {
-        "passkeys": [each.name for each in known.passkeys()],
-        "sessions": [each.name for each in known.held("session", now)],
-        "links": [each.name for each in known.held("link", now)],
-    }
-    listed: list[dict[str, Any]] = [
-        {"name": name} | {what: names.count(name) for what, names in holders.items()}
-        for name in sorted({name for names in holders.values() for name in names})
-    ]
+    listed = known_people(open_home(), this_account())
     if wants_json():
         print_json(listed)
     else:
-        rows = (list(each.values()) for each in listed)
-        print_table(("name", *holders), rows, "Nobody has enrolled; `sayso enrol` makes a link.")
+        headers, empty = (
+            Credentials.__struct_fields__,
+            "Nobody has enrolled; `sayso enrol` makes a link.",
+        )
+        print_table(headers, map(astuple, listed), empty)
 
 
 @people.command()
@@ -75,23 +64,13 @@ def people(ctx: click.Context) -> None:
 def remove(name: str) -> None:
     """Remove a person's passkeys, sessions and links, at once (needs a person)."""
     person, project = require_person("removing a person"), project_here()
-    known, now = People(project.store.database), time.time()
-    with project.store.write():
-        removed = {
-            "passkeys": known.remove_passkeys(name),
-            "sessions": known.revoke("session", name, now),
-            "links": known.revoke("link", name, now),
-        }
-        if any(removed.values()):
-            project.record("person_removed", user=name, by=person.name, **removed)
-    if not any(removed.values()):
-        raise RefusedError(f"there is nobody called {name}; `sayso people` lists them")
-    counts = ", ".join(f"{what} {count}" for what, count in removed.items())
-    report({"name": name, **removed}, f"Removed {name}: {counts}.")
+    removed = remove_person(project, person, name)
+    counts = f"passkeys {removed.passkeys}, sessions {removed.sessions}, links {removed.links}"
+    report(removed, f"Removed {name}: {counts}.")
 
 
-def _address(store: Store, url: str | None) -> str:
-    address = url or People(store.database).inbox_address()
+def _address(project: Project, url: str | None) -> str:
+    address = url or inbox_address(project)
     if not address:
         raise InputError("the server's address is not known", "start `sayso serve`, or give --url")
     return origin_of(address)

@@ -9,6 +9,7 @@ from sayso.base.errors import RefusedError
 
 if TYPE_CHECKING:
     from sayso.approval.requests import Person
+    from sayso.gate.admin.actors import Account
 
 # Each is set by a host, or by `sayso launch`, for the commands that its agent runs.
 AGENT_VARIABLES = (
@@ -41,3 +42,9 @@ def require_person(action: str) -> "Person":
     if problem := why_no_person():
         raise RefusedError(f"{action} needs a person at their own terminal, and {problem}")
     return Person(account_name(), "terminal")
+
+
+def this_account() -> "Account":
+    from sayso.gate.admin.actors import Account
+
+    return Account(account_name())

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 import time
 from contextlib import suppress
@@ -12,24 +11,31 @@ from typing import Any
 
 import click
 
+from sayso.approval.requests import Person
 from sayso.approval.rule_book import MAX_RULES_BYTES
 from sayso.approval.rule_entries import (
     RULES_VERSION,
-    Entry,
-    entry_of,
     format_rules,
     parse_rules,
-    project_key,
 )
-from sayso.base.account import account_name
 from sayso.base.clock import seconds, span, timestamp
-from sayso.base.errors import InputError, RefusedError
 from sayso.base.reading import read_text
-from sayso.cli.context import open_store, project_here
+from sayso.cli.context import open_home, project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import as_json, print_json, print_table, report, say
-from sayso.cli.person import require_person
-from sayso.gate.admin.rules import add_rules, remove_rule
+from sayso.cli.person import require_person, this_account
+from sayso.core.rules import Rule
+from sayso.gate.admin import rule_sources
+from sayso.gate.admin.rules import (
+    Draft,
+    ListedRule,
+    add_rules,
+    add_rules_of,
+    listed_rules,
+    objection_to,
+    remove_rule,
+    rule_entries,
+)
 from sayso.gate.project import Project
 
 
@@ -41,10 +47,9 @@ def rules(ctx: click.Context, check: bool) -> None:
     """List the remembered rules, numbered."""
     if ctx.invoked_subcommand:
         return
-    store, now = open_store(), time.time()
+    home, now = open_home(), time.time()
     project = project_here() if check else None
-    uses = store.activity.rule_uses()
-    listed = [_described(entry, uses, project, now) for entry in store.rules.entries()]
+    listed = [_described(each, project, now) for each in listed_rules(home, this_account())]
     if wants_json():
         print_json(listed)
     else:
@@ -57,7 +62,7 @@ def rules(ctx: click.Context, check: bool) -> None:
 @common_options
 def remove(number: str) -> None:
     """Remove a rule, by its number or its id."""
-    entry = remove_rule(open_store(), number, account_name(), time.time())
+    entry = remove_rule(open_home(), number, this_account())
     text = f"{entry.rule.operation} {entry.rule.match}" if entry.rule else as_json(entry.written)
     report({"removed": entry.written}, f"Removed rule {entry.number}: {text}")
 
@@ -76,12 +81,14 @@ def add(
     if bool(words) == bool(record_id) or len(words) > 2:
         raise click.UsageError("give [OPERATION] 'MATCH' (in quotes), or --from ID")
     person = require_person("adding a rule")
-    project, drafts = _from_past_call(record_id) if record_id else _from_words(words)
     narrowing["expires"] = timestamp(time.time() + seconds(lifetime)) if lifetime else None
-    drafts = [draft | {k: v for k, v in narrowing.items() if v} for draft in drafts]
-    added = add_rules(
-        project, drafts, person, f"rules add --from {record_id}" if record_id else "rules add"
-    )
+    changes = {name: value for name, value in narrowing.items() if value}
+    if record_id:
+        added = _add_from(record_id, person, changes)
+    else:
+        project = project_here()
+        draft = rule_sources.from_words(project, words, os.getcwd())
+        added = add_rules(project, [draft | changes], person, "rules add")
     lines = [f"Added: {rule.operation} {rule.match}" for rule in added]
     report({"added": added}, *(lines or ["That rule is there already."]))
 
@@ -91,11 +98,7 @@ def add(
 @common_options
 def export(everywhere: bool) -> None:
     """Print this project's rules as a rule file."""
-    project = project_here()
-    key = project_key(project.name)
-    kept = (
-        e for e in project.store.rules.entries() if e.rule and (everywhere or e.rule.project == key)
-    )
+    kept = rule_entries(project_here(), everywhere=everywhere)
     click.echo(
         format_rules({"version": RULES_VERSION, "rules": [e.written for e in kept]}), nl=False
     )
@@ -108,86 +111,38 @@ def import_rules(file: str) -> None:
     """Add a file's rules to this project (needs a person), and list those left out."""
     person, project = require_person("importing rules"), project_here()
     written = parse_rules(read_text(file, MAX_RULES_BYTES), file)["rules"]
-    entries = [entry_of(number, each) for number, each in enumerate(written, 1)]
-    several = len({entry.rule.project for entry in entries if entry.rule}) > 1
-    drafts, left_out = [], []
-    for entry in entries:
-        problem, rule = entry.problem, entry.rule
-        if rule and several and rule.project != project_key(project.name):
-            problem = f"it is for the project {rule.project}"
-        elif rule:
-            match = rule.match
-            if rule.operation.startswith("filesystem.") and match.startswith(f"{rule.project}/"):
-                match = project.folder + match.removeprefix(rule.project)
-            if not (problem := _objection(project, rule.operation, match) or ""):
-                drafts.append(entry.written | {"match": match})
-        if problem:
-            left_out.append({"number": entry.number, "problem": problem})
+    drafts, problems = rule_sources.from_file(project, written)
+    left_out = [{"number": number, "problem": problem} for number, problem in problems.items()]
     added = add_rules(project, drafts, person, f"imported from {os.path.basename(file)}")
     lines = [f"Added: {rule.operation} {rule.match}" for rule in added]
     lines += [f"Left out rule {each['number']}: {each['problem']}" for each in left_out]
     report({"added": added, "left_out": left_out}, *(lines or ["There was nothing new."]))
 
 
-def _objection(project: Project, operation: str, match: str) -> str | None:
-    from sayso.gate.admin.rule_review import rule_objection
+def _add_from(record_id: str, person: Person, changes: Draft) -> list[Rule]:
+    from sayso.gate.approvals.waiting import WaitingList
 
-    return rule_objection(project, operation, match)
-
-
-def _from_words(words: tuple[str, ...]) -> tuple[Project, list[dict[str, Any]]]:
+    home = open_home()
+    # A host's dialog sends the person to a second terminal, which may be in any folder.
+    if request := WaitingList(home).find(person, record_id):
+        return add_rules_of(home, request, person, changes)
     project = project_here()
-    operation, match = ("shell.execute", *words)[-2:]
-    if operation.startswith("filesystem."):
-        match = project.machine.resolve(os.path.join(os.getcwd(), os.path.expanduser(match)))
-    elif words[1:] and operation not in project.policy().operations:
-        fix = f"a command goes in quotes: sayso rules add {shlex.quote(' '.join(words))}"
-        raise InputError(f"the policy has no operation `{operation}`", fix)
-    return project, _checked(project, [{"operation": operation, "match": match}])
+    drafts = [each | changes for each in rule_sources.from_record(project, person, record_id)]
+    return add_rules(project, drafts, person, f"rules add --from {record_id}")
 
 
-def _from_past_call(record_id: str) -> tuple[Project, list[dict[str, Any]]]:
-    record: dict[str, Any]
-    store = open_store()
-    if request := store.requests.get(record_id):
-        # A host's dialog sends the person to a second terminal, which may be in any folder.
-        project = Project(store, request.project, request.policy_file)
-        remember = [{"operation": p.operation, "match": p.match} for p in request.remember]
-        record = {"user": request.user, "agent": request.agent, "remember": remember}
-    else:
-        project = project_here()
-        if not (record := project.store.records.get(project.name, record_id) or {}):
-            cause = f"there is no request {record_id}, and no such record in this project"
-            raise InputError(cause, "see `sayso audit`")
-    if not record.get("remember"):
-        raise RefusedError("that call needed no asking, or is of a kind that is never remembered")
-    narrowing = {"user": record["user"], "agent": record.get("holder", record["agent"])}
-    drafts = [each | narrowing for each in record["remember"]]
-    # A request holds what `a` would save. A record may be older than the policy.
-    return project, drafts if request else _checked(project, drafts)
-
-
-def _checked(project: Project, drafts: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    for draft in drafts:
-        if objection := _objection(project, draft["operation"], draft["match"]):
-            raise RefusedError(f"`{draft['match']}` was not added: {objection}")
-    return drafts
-
-
-def _described(
-    entry: Entry, uses: dict[str, tuple[int, float]], project: Project | None, now: float
-) -> dict[str, Any]:
-    rule = entry.rule
+def _described(listed: ListedRule, project: Project | None, now: float) -> dict[str, Any]:
+    entry, rule = listed.entry, listed.entry.rule
     if rule is None:
         return {
             "number": entry.number,
             "entry": entry.written,
             "problem": f"malformed: {entry.problem}",
         }
-    count, last_used = uses.get(rule.id, (0, None))
+    count, last_used = listed.uses, listed.last_used
     problem = "expired" if rule.expires is not None and rule.expires <= now else None
-    if project and rule.project == project_key(project.name):
-        objection = _objection(project, rule.operation, rule.match)
+    if project and entry.applies_in(project.name):
+        objection = objection_to(project, rule.operation, rule.match)
         problem = f"ignored: {objection}" if objection else problem
     history = {"uses": count, "last_used": last_used and timestamp(last_used), "problem": problem}
     return {

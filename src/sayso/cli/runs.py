@@ -23,8 +23,8 @@ from sayso.cli.context import (
 )
 from sayso.cli.options import Decorated, common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, report, say
-from sayso.cli.person import require_person
-from sayso.gate.engine.runs import end_run
+from sayso.cli.person import require_person, this_account
+from sayso.gate.admin.runs import end_run_by_id, live_runs
 from sayso.gate.library.adapters import backend_of
 from sayso.gate.library.run import Run
 from sayso.gate.remote.wire import Done, RunId, RunView, view_of
@@ -81,8 +81,7 @@ def list_runs() -> None:
     if remote := open_remote():
         runs = remote.as_application("GET /v1/runs", None, list[RunView])
     else:
-        project = open_project()
-        runs = [*map(view_of, project.store.runs.live(project.name, project.clock()))]
+        runs = [*map(view_of, live_runs(open_project(), this_account()))]
     rows = [(r.id, r.user, r.agent, r.parent, timestamp(r.expires.timestamp())) for r in runs]
     headers = ("id", "user", "agent", "parent", "expires")
     if wants_json():
@@ -115,11 +114,8 @@ def launch(scope: tuple[str, ...], lifetime: str | None, command: tuple[str, ...
 def _end_by_id(run_id: str) -> None:
     if remote := open_remote():
         remote.as_application("POST /v1/runs/end", RunId(id=run_id), Done)
-        return
-    project = open_project()
-    if (found := project.store.runs.by_id(project.name, run_id)) is None:
-        raise RefusedError(f"there is no run {run_id} in this project")
-    end_run(project, found)
+    else:
+        end_run_by_id(open_project(), this_account(), run_id)
 
 
 def _start(user: str | None, scope: tuple[str, ...], lifetime: str | None) -> Run:

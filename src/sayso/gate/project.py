@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-import re
 import time
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from sayso.base.errors import InputError
-from sayso.base.places import find_policy, project_of
-from sayso.base.reading import parse_yaml, read_text
+from sayso.base.places import find_policy
 from sayso.gate.machine import LocalMachine
 from sayso.store.store import Store
 
@@ -25,7 +22,7 @@ PathLike = str | os.PathLike[str]
 
 
 class Project:
-    """Its policy is loaded only when it is needed, so the record can be read without one."""
+    """Its record can be read, and rights taken away, even while its policy does not load."""
 
     def __init__(
         self,
@@ -49,7 +46,26 @@ class Project:
     @classmethod
     def open(cls, policy: PathLike | None = None, home: PathLike | None = None) -> Project:
         path = find_policy(policy)
-        return cls(Store.open(home), project_name(path), path)
+        return cls.following(Store.open(home), path)
+
+    @classmethod
+    def following(cls, store: Store, file: str) -> Project:
+        from sayso.gate.project_names import project_name
+        from sayso.policy.loading import PolicyFile
+
+        source = PolicyFile(file)
+        return cls(store, project_name(store, file, source), file, source)
+
+    def doubt(self) -> str | None:
+        """Why this may not be the project that its policy file is meant to stand for."""
+        from sayso.gate.project_names import displaced_project
+
+        if (former := displaced_project(self.store, self.policy_file, self.name)) is None:
+            return None
+        return (
+            f"{self.policy_file} used to name the project {former}, and now stands for "
+            f"{self.name}, which has no record yet. Check that the file is whole"
+        )
 
     @cached_property
     def source(self) -> PolicySource:
@@ -72,14 +88,3 @@ class Project:
     def record(self, event: str, **fields: Any) -> str:
         given = {key: value for key, value in fields.items() if value is not None}
         return self.store.records.append(self.name, event, self.clock(), given)
-
-
-def project_name(policy_file: str) -> str:
-    """The policy's `project`, else its folder. A policy that does not load still has a name."""
-    try:
-        text = read_text(policy_file, 4_000_000)
-        data = parse_yaml(text).data if re.search(r"""project["']?\s*:""", text) else None
-    except InputError:
-        data = None
-    named = data.get("project") if isinstance(data, dict) else None
-    return named if named and isinstance(named, str) else project_of(os.path.dirname(policy_file))

@@ -1,10 +1,21 @@
 """Requests, the exceptions that they left open, and who is there to answer."""
 
+import hashlib
+from collections.abc import Iterator, Sequence
+
 import msgspec
 
 from sayso.approval.requests import Request, State
 from sayso.core.decision import Raised
 from sayso.store.database import Database
+
+_OPEN = "state = 'open' AND expires > ?"
+# A caller that is waiting outweighs the end of another run that made the same call.
+_STILL_WANTED = (
+    "(awaited > ? OR NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = requests.asker"
+    " AND (runs.ended = 1 OR runs.expires <= ?)))"
+)
+_AT_ONCE = 500
 
 
 class Requests:
@@ -14,18 +25,23 @@ class Requests:
     def save(self, request: Request) -> None:
         identity = (request.id, request.project, request.binding, request.user)
         progress = (request.state.value, int(request.spent), request.created, request.expires)
+        whose = (request.run, request.asker or request.run, _audience(request))
         self._database.run(
-            "INSERT INTO requests"
-            " (id, project, binding, user_name, state, spent, created, expires, run, body)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)"
-            " DO UPDATE SET state = excluded.state, spent = excluded.spent,"
-            " expires = excluded.expires, body = excluded.body",
-            (*identity, *progress, request.run, msgspec.json.encode(request).decode()),
+            "INSERT INTO requests (id, project, binding, user_name, state, spent, created,"
+            " expires, run, asker, audience, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+            " ON CONFLICT (id) DO UPDATE SET state = excluded.state, spent = excluded.spent,"
+            " expires = excluded.expires, asker = excluded.asker, body = excluded.body",
+            (*identity, *progress, *whose, msgspec.json.encode(request).decode()),
         )
         self._database.notify()
 
     def get(self, request_id: str) -> Request | None:
         return next(iter(self._select("id = ?", request_id)), None)
+
+    def get_many(self, ids: Sequence[str]) -> list[Request]:
+        """`ids` are oldest first."""
+        found = (self._select(f"id IN ({marks})", *some) for marks, some in _batches(ids))
+        return [request for batch in found for request in batch]
 
     def is_open(self, request_id: str, now: float) -> bool:
         sql = "SELECT 1 FROM requests WHERE id = ? AND state = 'open' AND expires > ?"
@@ -42,11 +58,46 @@ class Requests:
             return self._select(where, state.value, now)
         return self._select(f"{where} AND project = ?", state.value, now, project)
 
+    def open_of(self, user: str, now: float) -> list[Request]:
+        return self._select(f"user_name = ? AND {_OPEN}", user, now)
+
+    def waiting(
+        self, now: float, user: str | None = None, audiences: Sequence[str] = ()
+    ) -> list[str]:
+        """The ids of a user's open requests and of those for `audiences`; with no user, of all."""
+        tests = [("1 = 1", ()) if user is None else ("user_name = ?", (user,))]
+        tests += [(f"audience IN ({marks})", some) for marks, some in _batches(audiences)]
+        sql = f"SELECT created, id FROM requests WHERE {_OPEN} AND {_STILL_WANTED} AND "
+        rows = (self._database.rows(sql + test, (now, now, now, *some)) for test, some in tests)
+        return [each for _, each in sorted({tuple(row) for batch in rows for row in batch})]
+
+    def audiences(self, now: float) -> list[str]:
+        sql = f"SELECT DISTINCT audience FROM requests WHERE audience > '' AND {_OPEN}"
+        return [audience for (audience,) in self._database.rows(sql, (now,))]
+
+    def one_for(self, audience: str) -> Request | None:
+        sql = "SELECT body FROM requests WHERE state = 'open' AND audience = ? LIMIT 1"
+        found = self._database.row(sql, (audience,))
+        return msgspec.json.decode(found[0], type=Request) if found else None
+
+    def awaited(self, now: float) -> set[str]:
+        sql = f"SELECT id FROM requests WHERE {_OPEN} AND awaited > ?"
+        return {each for (each,) in self._database.rows(sql, (now, now))}
+
+    def needs_mark(self, request_id: str, until: float) -> bool:
+        sql = "SELECT 1 FROM requests WHERE id = ? AND state = 'open' AND awaited < ?"
+        return self._database.row(sql, (request_id, until)) is not None
+
+    def mark_awaited(self, request_id: str, until: float) -> None:
+        self._database.run("UPDATE requests SET awaited = ? WHERE id = ?", (until, request_id))
+
+    def tally(self, now: float) -> tuple[int, float | None]:
+        sql = f"SELECT count(*), max(created) FROM requests WHERE {_OPEN}"
+        count, newest = self._database.rows(sql, (now,))[0]
+        return count, newest
+
     def count_open(self, project: str, user: str, now: float) -> int:
-        sql = (
-            "SELECT count(*) FROM requests"
-            " WHERE state = 'open' AND expires > ? AND project = ? AND user_name = ?"
-        )
+        sql = f"SELECT count(*) FROM requests WHERE {_OPEN} AND project = ? AND user_name = ?"
         return int(self._database.rows(sql, (now, project, user))[0][0])
 
     def claim_nonce(self, run: str, digest: str) -> bool:
@@ -95,3 +146,19 @@ class Requests:
             f"SELECT body FROM requests WHERE {where} ORDER BY created", values
         )
         return [msgspec.json.decode(body, type=Request) for (body,) in rows]
+
+
+def _audience(request: Request) -> str:
+    """The same for requests that the same approvers may answer. Empty if none are named."""
+    if not request.approvers:
+        return ""
+    subjects = request.subjects if any(named.relation for named in request.approvers) else []
+    policy = request.project, request.policy_file, request.policy_source
+    return hashlib.sha256(msgspec.json.encode([policy, request.approvers, subjects])).hexdigest()
+
+
+def _batches(values: Sequence[str]) -> Iterator[tuple[str, tuple[str, ...]]]:
+    """Each with its placeholders."""
+    for start in range(0, len(values), _AT_ONCE):
+        some = tuple(values[start : start + _AT_ONCE])
+        yield ", ".join("?" * len(some)), some

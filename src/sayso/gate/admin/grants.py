@@ -1,4 +1,4 @@
-"""What only a person does: makes and revokes grants, and sets the mode."""
+"""Makes, lists and revokes grants."""
 
 import secrets
 from collections.abc import Sequence
@@ -9,10 +9,12 @@ from sayso.approval.requests import Person
 from sayso.base.clock import local_time, span, timestamp
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.spelling import choices
-from sayso.base.terms import MODE_ORDER, Mode
 from sayso.core.grants import Grant
+from sayso.gate.admin.actors import Actor, NotFoundError, manages, name_of
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
+
+_LONGEST_TARGET = 2000
 
 
 def make_grant(
@@ -23,6 +25,7 @@ def make_grant(
     target: str,
     expires: float,
 ) -> Grant:
+    """Anybody may, since a grant covers only what its maker could answer themselves."""
     policy, now = project.policy(), project.clock()
     _check_scope(policy, grantee, kinds, target)
     if expires <= now:
@@ -46,29 +49,26 @@ def make_grant(
     return grant
 
 
-def revoke_grant(project: Project, grant_id: str, by: str) -> Grant:
+def grants_of(project: Project, actor: Actor) -> list[Grant]:
+    """Live and past, oldest first."""
+    return [each for each in project.store.grants.all(project.name) if _reaches(actor, each)]
+
+
+def revoke_grant(project: Project, grant_id: str, by: Actor) -> Grant:
     """It binds at once: each use of an approval made under a grant looks the grant up again."""
     with project.store.write():
         grant = project.store.grants.get(project.name, grant_id)
-        if grant and not grant.revoked:
-            grant = msgspec.structs.replace(grant, revoked=True)
-            project.store.grants.save(project.name, grant)
-            _record(project, "grant_revoked", grant, by=by)
-    if grant is None:
-        raise RefusedError(f"there is no grant {grant_id} in this project")
-    return grant
+        if grant and _reaches(by, grant):
+            if not grant.revoked:
+                grant = msgspec.structs.replace(grant, revoked=True)
+                project.store.grants.save(project.name, grant)
+                _record(project, "grant_revoked", grant, by=name_of(by))
+            return grant
+    raise NotFoundError(f"there is no grant {grant_id} in this project")
 
 
-def set_mode(project: Project, person: Person, mode: Mode | None) -> None:
-    """None hands the choice back to the host and the policy."""
-    cap = project.policy().max_mode
-    if mode and MODE_ORDER(mode) > MODE_ORDER(cap):
-        raise RefusedError(f"the policy's `max_mode` allows nothing looser than {cap}")
-    with project.store.write():
-        before = project.store.projects.state(project.name)[2]
-        project.store.projects.set_mode(project.name, mode)
-        who = {"agent": "human", "by": person.name, "channel": person.channel}
-        project.record("mode_changed", mode=mode or "default", previous=before or "default", **who)
+def _reaches(actor: Actor, grant: Grant) -> bool:
+    return manages(actor) or grant.granted_by == name_of(actor)
 
 
 def _check_scope(policy: Policy, grantee: str, kinds: Sequence[str], target: str) -> None:
@@ -78,6 +78,8 @@ def _check_scope(policy: Policy, grantee: str, kinds: Sequence[str], target: str
         raise InputError(f"`{grantee}` is not a leader", fix)
     if not kinds or not target.strip():
         raise InputError("a grant needs a kind of exception and a target")
+    if len(target) > _LONGEST_TARGET:
+        raise InputError(f"a target has at most {_LONGEST_TARGET:,} characters")
     for name in kinds:
         if (kind := policy.exceptions.get(name)) is None:
             fix = choices(name, policy.exceptions, "declare it under `exceptions`")

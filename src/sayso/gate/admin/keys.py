@@ -1,4 +1,4 @@
-"""Makes and revokes application keys, each with its record."""
+"""Makes, finds and revokes application keys, each with its record."""
 
 import re
 import secrets
@@ -6,9 +6,13 @@ import secrets
 from sayso.approval.requests import Person
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
+from sayso.gate.admin.actors import Actor, check_manages, name_of
 from sayso.gate.engine.runs import check_name, end_run
 from sayso.gate.project import Project
-from sayso.store.keys import Key, Keys
+from sayso.store.keys import KEY_PREFIX, Key, Keys
+from sayso.store.runs import token_hash
+
+__all__ = ["KEY_PREFIX", "Key", "find_key", "live_keys", "make_key", "revoke_key", "token_hash"]
 
 
 def make_key(
@@ -22,6 +26,7 @@ def make_key(
     lifetime: float | None = None,
 ) -> tuple[Key, str]:
     """The key, and its secret."""
+    check_manages(person, "making a key")
     if not re.fullmatch(r"\w[\w.@-]{0,63}", name):
         raise InputError("a key's name is up to 64 letters, digits, dots and dashes")
     for what, names in (("user", users), ("agent", agents)):
@@ -54,8 +59,18 @@ def make_key(
         return key, keys.add(key)
 
 
-def revoke_key(project: Project, name: str, by: str) -> int:
+def find_key(project: Project, secret: str) -> Key | None:
+    return Keys(project.store.database).find(project.name, secret, project.clock())
+
+
+def live_keys(project: Project, actor: Actor) -> list[Key]:
+    check_manages(actor, "listing keys")
+    return Keys(project.store.database).live(project.name, project.clock())
+
+
+def revoke_key(project: Project, name: str, by: Actor) -> int:
     """Ends the runs that it started, which a thief could otherwise keep. Returns how many."""
+    check_manages(by, "revoking a key")
     store, keys, now = project.store, Keys(project.store.database), project.clock()
     with store.write():
         key = next((key for key in keys.live(project.name, now) if key.name == name), None)
@@ -65,5 +80,5 @@ def revoke_key(project: Project, name: str, by: str) -> int:
         live = [run for run in started if run and not run.ended]
         for run in live:
             end_run(project, run)
-        project.record("key_revoked", key=name, by=by)
+        project.record("key_revoked", key=name, by=name_of(by))
     return len(live)

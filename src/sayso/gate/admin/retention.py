@@ -2,14 +2,18 @@
 
 from sayso.approval.requests import Person
 from sayso.audit import chain
-from sayso.base.clock import timestamp
-from sayso.base.errors import RefusedError
+from sayso.base.clock import local_time, timestamp
+from sayso.base.errors import InputError, RefusedError
+from sayso.gate.admin.actors import check_manages
 from sayso.gate.project import Project
 from sayso.store.records import Filter
 
 
 def prune(project: Project, before: float, person: Person) -> int:
     """Returns how many records went. A record of the pruning vouches for the new start."""
+    check_manages(person, "pruning the record")
+    if before > project.clock():
+        raise InputError(f"{local_time(before)} is in the future", "give a date that has passed")
     records = project.store.records
     # Pruning a broken chain would destroy the evidence that it was broken.
     if not (found := chain.verify(records.links(project.name))).ok:

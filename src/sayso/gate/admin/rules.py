@@ -1,64 +1,153 @@
-"""Makes and removes remembered rules, each with its record."""
+"""Makes, lists and removes remembered rules, each with its record."""
 
 import secrets
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
+from msgspec import Struct
+
 from sayso.approval.requests import Person, Request
 from sayso.approval.rule_entries import Entry, entry_of
 from sayso.base.clock import timestamp
-from sayso.base.errors import InputError
+from sayso.base.errors import InputError, RefusedError
+from sayso.core.decision import Proposal
 from sayso.core.rules import Rule
+from sayso.gate.admin.actors import Actor, check_manages, manages, name_of
+from sayso.gate.admin.records import project_names
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.store.store import Store
 
+Draft = dict[str, Any]
+"""A rule as the rule file has it, less what is filled in when it is made."""
 
-def save_rules(project: Project, request: Request, person: Person) -> None:
+
+class ListedRule(Struct, frozen=True):
+    entry: Entry
+    uses: int
+    last_used: float | None
+    removable: bool
+
+
+def drafts_of(proposals: Iterable[Proposal], user: str, agent: str) -> list[Draft]:
+    who = {"user": user, "agent": agent}
+    return [{"operation": each.operation, "match": each.match, **who} for each in proposals]
+
+
+def save_rules(project: Project, request: Request, person: Person) -> list[Rule]:
     """What "always" does. The decision proposed these rules, so they have passed P5."""
-    narrowing = {"user": request.user, "agent": request.agent}
-    drafts = [{"operation": p.operation, "match": p.match, **narrowing} for p in request.remember]
-    add_rules(project, drafts, person, f"always, for {request.id}")
+    drafts = drafts_of(request.remember, request.user, request.agent)
+    return _add(project, drafts, person, f"always, for {request.id}")
 
 
-def add_rules(
-    project: Project, drafts: Iterable[dict[str, Any]], person: Person, origin: str
-) -> list[Rule]:
-    """Returns those that were not there already. The caller has checked them against P5."""
+def add_rules_of(home: Home, request: Request, person: Person, changes: Draft) -> list[Rule]:
+    """Those that "always" would have saved, which have passed P5, whatever became of the call."""
+    if not request.remember:
+        raise RefusedError("that call is of a kind that is never remembered")
+    drafts = [draft | changes for draft in drafts_of(request.remember, request.user, request.agent)]
+    _check_may_add(person, drafts)
+    return _add(home.of_request(request), drafts, person, f"rules add --from {request.id}")
+
+
+def add_rules(project: Project, drafts: Iterable[Draft], person: Person, origin: str) -> list[Rule]:
+    """All or none. Returns those that were not there already."""
+    drafts = list(drafts)
+    _check_may_add(person, drafts)
+    for draft in drafts:
+        if objection := objection_to(project, draft["operation"], draft["match"]):
+            raise RefusedError(f"`{draft['match']}` was not added: {objection}")
+    return _add(project, drafts, person, origin)
+
+
+def objection_to(project: Project, operation: str, match: str) -> str | None:
+    """P5: why this may not be a rule."""
+    from sayso.gate.admin.rule_review import rule_objection  # listing rules needs no parser
+
+    return rule_objection(project, operation, match)
+
+
+def rule_entries(project: Project, *, everywhere: bool = False) -> list[Entry]:
+    entries = project.store.rules.entries()
+    return [e for e in entries if e.rule and (everywhere or e.applies_in(project.name))]
+
+
+def known_rules(project: Project) -> list[Rule]:
+    """Those that apply in the project."""
+    return [entry.rule for entry in rule_entries(project) if entry.rule]
+
+
+def listed_rules(home: Home, actor: Actor) -> list[ListedRule]:
+    """A person sees the rules for everybody too, since those also spare them questions."""
+    entries, uses = home.store.rules.entries(), home.store.activity.rule_uses()
+    if not manages(actor):
+        projects = project_names(home, actor)
+        entries = [
+            entry
+            for entry in entries
+            if (rule := entry.rule)
+            and (_may_remove(actor, entry) or (rule.user is None and rule.project in projects))
+        ]
+    return [
+        ListedRule(e, *uses.get(e.rule.id if e.rule else "", (0, None)), _may_remove(actor, e))
+        for e in entries
+    ]
+
+
+def remove_rule(home: Home, number_or_id: str, actor: Actor) -> Entry:
+    store = home.store
+    # Found and removed under one lock, since numbers shift when another rule goes.
+    with store.write():
+        document = store.rules.document()
+        entry = _find(store, number_or_id, actor)
+        del document["rules"][entry.number - 1]
+        if entry.rule:
+            _record(store, "rule_removed", entry, name_of(actor), home.now())
+        _save(store, document)
+    return entry
+
+
+def _find(store: Store, number_or_id: str, actor: Actor) -> Entry:
+    entries = [entry for entry in store.rules.entries() if _may_remove(actor, entry)]
+    by_id = (e for e in entries if e.rule and e.rule.id == number_or_id)
+    # A page names a rule by its id, which somebody may have written to look like a number.
+    by_number = (e for e in entries if str(e.number) == number_or_id and manages(actor))
+    entry = next(by_number, next(by_id, None))
+    if entry is None:
+        raise InputError(f"there is no rule {number_or_id}", "`sayso rules` lists them")
+    return entry
+
+
+def _check_may_add(person: Person, drafts: list[Draft]) -> None:
+    if any(draft.get("user") != person.name or draft.get("all_projects") for draft in drafts):
+        check_manages(person, "making a rule for others, or for all projects")
+
+
+def _may_remove(actor: Actor, entry: Entry) -> bool:
+    owners = (entry.rule.user, entry.written.get("created_by")) if entry.rule else ()
+    return manages(actor) or name_of(actor) in owners
+
+
+def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> list[Rule]:
     store, now = project.store, project.clock()
     made = {"project": project.name, "created_by": person.name, "created_at": timestamp(now)}
     with store.write():
         document = store.rules.document()
-        present = {_meaning(e.rule) for e in store.rules.entries() if e.rule}
+        present = {_meaning(entry) for entry in store.rules.entries() if entry.rule}
         added = []
         for draft in drafts:
             written = {**draft, **made, "id": secrets.token_hex(5), "origin": origin}
             entry = entry_of(0, written)
             if entry.rule is None:
                 raise InputError(f"that is not a rule: {entry.problem}")
-            if _meaning(entry.rule) not in present:
-                present.add(_meaning(entry.rule))
+            if _meaning(entry) not in present:
+                present.add(_meaning(entry))
                 document["rules"].append(written)
                 added.append(entry.rule)
-                _record(store, "rule_added", entry.rule, person.name, now, origin=origin)
+                _record(store, "rule_added", entry, person.name, now, origin=origin)
         if added:
             _save(store, document)
     return added
-
-
-def remove_rule(store: Store, number_or_id: str, by: str, now: float) -> Entry:
-    with store.write():
-        document = store.rules.document()
-        entries = store.rules.entries()
-        by_id = (e for e in entries if e.rule and e.rule.id == number_or_id)
-        entry = next((e for e in entries if str(e.number) == number_or_id), next(by_id, None))
-        if entry:
-            del document["rules"][entry.number - 1]
-            if entry.rule:
-                _record(store, "rule_removed", entry.rule, by, now)
-            _save(store, document)
-            return entry
-    raise InputError(f"there is no rule {number_or_id}", "`sayso rules` lists them")
 
 
 def _save(store: Store, document: dict[str, Any]) -> None:
@@ -70,11 +159,18 @@ def _save(store: Store, document: dict[str, Any]) -> None:
         store.rules.save(document)
 
 
-def _record(store: Store, event: str, rule: Rule, by: str, now: float, **fields: str) -> None:
+def _record(store: Store, event: str, entry: Entry, by: str, now: float, **fields: Any) -> None:
+    rule = entry.rule
+    assert rule is not None
     about = {"rule": rule.id, "operation": rule.operation, "match": rule.match}
     who = {"user": rule.user, "agent": rule.agent, "by": by}
+    if entry.all_projects:
+        fields["all_projects"] = True
     store.records.append(rule.project, event, now, about | who | fields)
 
 
-def _meaning(rule: Rule) -> tuple[object, ...]:
-    return rule.operation, rule.match, rule.project, rule.user, rule.agent, rule.expires
+def _meaning(entry: Entry) -> tuple[object, ...]:
+    rule = entry.rule
+    assert rule is not None
+    where = entry.all_projects or rule.project
+    return rule.operation, rule.match, where, rule.user, rule.agent, rule.expires

@@ -8,13 +8,12 @@ from sayso.approval.requests import Person, Request, State
 from sayso.base.errors import RefusedError
 from sayso.base.terms import Approval, Tier
 from sayso.base.text import shortened
-from sayso.core.access import first_role, relation_path
-from sayso.core.call import RunState
 from sayso.gate.admin.rules import save_rules
+from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.requests import record_exceptions
-from sayso.gate.engine.facts import StoredFacts
+from sayso.gate.approvals.waiting import WaitingList
+from sayso.gate.home import Home
 from sayso.gate.project import Project
-from sayso.policy.compiled import Approvers
 
 _LONGEST_NOTE = 2000
 
@@ -25,9 +24,8 @@ class Inbox:
         self._store = project.store
 
     def waiting(self, person: Person) -> list[Request]:
-        project = self._project
-        found = self._store.requests.current(State.OPEN, project.clock(), project.name)
-        return [request for request in found if self.may_answer(person, request)]
+        found = WaitingList(Home.of(self._project)).answerable(person)
+        return [request for request in found if request.project == self._project.name]
 
     def show(self, request_id: str, person: Person) -> ApprovalRequest:
         """Makes the phrase, if the tier has one. Any phrase shown before is void."""
@@ -54,25 +52,7 @@ class Inbox:
         return request
 
     def may_answer(self, person: Person, request: Request) -> bool:
-        if not request.approvers:
-            return person.owns_state or person.name == request.user
-        return all(self._is_among(person, named, request) for named in request.approvers)
-
-    def _is_among(self, person: Person, named: Approvers, request: Request) -> bool:
-        if person.name == request.user and not named.own:
-            return False
-        policy = self._project.policy()
-        asker = RunState("", person.name, "", "", 0, relationships=person.relationships)
-        facts = StoredFacts(self._project, policy, asker)
-        role = policy.roles.get(named.role or "")
-        if role and first_role([role], asker, facts):
-            return True
-        subjects = [name for name in request.subjects if ":" in name]
-        return bool(named.relation and subjects) and all(
-            named.relation in policy.model.relations(name.partition(":")[0])
-            and relation_path(asker, str(named.relation), name, facts)
-            for name in subjects
-        )
+        return may_answer(self._project, person, request)
 
     def _problem(self, request: Request | None, person: Person, *, any_person: bool = False) -> str:
         if request is None or request.project != self._project.name:

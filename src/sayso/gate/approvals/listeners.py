@@ -4,12 +4,13 @@ import secrets
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
-from sayso.approval.requests import Person, State
+from sayso.approval.requests import Person
 from sayso.base.errors import StoreError
 from sayso.core.call import RunState
-from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.approvals.approvers import may_answer
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.store.people import People
 from sayso.store.store import Store
@@ -21,19 +22,24 @@ def is_attended(project: Project, run: RunState) -> bool:
     """Whether an inbox is open whose person may answer one of this run's requests."""
     store, now = project.store, project.clock()
     names = store.requests.listeners(project.name, now)
-    if not names:
-        return False
-    people = [
+    if not names or None in names:
+        return bool(names)
+    own = store.requests.open_of(run.user, now)
+    waiting = [each for each in own if (each.project, each.agent) == (project.name, run.holder)]
+    if run.user in names and not all(request.approvers for request in waiting):
+        return True
+    for_others = [request for request in waiting if request.approvers]
+    people = (
         Person(name, "web", People(store.database).relationships(name, now))
-        for name in filter(None, names)
-    ]
-    waiting = store.requests.current(State.OPEN, now, project.name) if people else []
-    return None in names or any(
-        Inbox(project).may_answer(person, request)
-        for request in waiting
-        if (request.user, request.agent) == (run.user, run.holder)
-        for person in people
+        for name in (names if for_others else ())
+        if name
     )
+    return any(may_answer(project, person, each) for person in people for each in for_others)
+
+
+def attending(home: Home, person: Person) -> AbstractContextManager[None]:
+    """For as long as this person has an inbox open."""
+    return listening(home.store, None, None if person.owns_state else person.name)
 
 
 @contextmanager

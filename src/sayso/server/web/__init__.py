@@ -45,13 +45,20 @@ FOR_THE_SIGNED_IN: Table = (
     ("POST", "/account/remove-passkey", sign_in.remove_passkey),
     ("POST", "/sign-out", sign_in.sign_out),
 )
+_WAIT_ON_THE_PROVIDER = (provider.leave, provider.come_back)
 
 
 def routes(service: Service) -> list[BaseRoute]:
     site = Site(service)
-    site.people.set_inbox_address(site.origin)
+    site.sign_ins.publish_address()
     pages = [
-        Route(path, endpoint(site, handler, public=table is FOR_ANYBODY), methods=[method])
+        Route(
+            path,
+            endpoint(
+                site, handler, public=table is FOR_ANYBODY, aside=handler in _WAIT_ON_THE_PROVIDER
+            ),
+            methods=[method],
+        )
         for table in (FOR_ANYBODY, FOR_THE_SIGNED_IN)
         for method, path, handler in table
     ]

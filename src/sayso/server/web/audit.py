@@ -14,10 +14,10 @@ from sayso.audit.explain import event_line
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError
 from sayso.base.terms import Approval
+from sayso.gate.admin.records import Filter
 from sayso.server.web.site import key_of
 from sayso.server.web.steps import steps_of
 from sayso.server.web.visit import Visit
-from sayso.store.records import Filter
 
 PAGE = 50
 MOST_CHARTED = 5000
@@ -46,11 +46,11 @@ _KINDS = {
 def page(visit: Visit) -> Response:
     projects = visit.site.projects_of(visit.person)
     project, wanted = _chosen(visit, projects), _filter(visit)
-    records = visit.site.store.records
-    found = records.latest(project, wanted, PAGE + 1, _before(visit))
+    records = visit.site.records(project, visit.person)
+    found = records.latest(wanted, PAGE + 1, _before(visit))
     # The chart keeps every filter but the kind, which would leave it one bar or none.
     calls = msgspec.structs.replace(wanted, events=["decision"], verdict=None)
-    charted = records.latest(project, calls, MOST_CHARTED)
+    charted = records.latest(calls, MOST_CHARTED)
     counts = Counter(each.get("approval") or each.get("verdict") for each in charted)
     query = {name: visit.field(name) for name in ("kind", "agent", "target", "since")}
     query["project"] = key_of(project)
@@ -68,10 +68,9 @@ def page(visit: Visit) -> Response:
 
 
 def record_page(visit: Visit) -> Response:
-    records, address = visit.site.store.records, visit.request.path_params
-    project = next((name for name in records.projects() if key_of(name) == address["project"]), "")
-    record, theirs = records.get(project, address["id"]), Filter(mentions=visit.person.name)
-    if record is None or records.latest(project, theirs, 1, record["seq"] + 1) != [record]:
+    site, address = visit.site, visit.request.path_params
+    project = site.projects_of(visit.person).get(address["project"])
+    if not (record := project and site.records(project, visit.person).get(address["id"])):
         raise HTTPException(404, "there is no such record of yours")
     return visit.page(
         "record.html",
@@ -97,10 +96,10 @@ def _chosen(visit: Visit, projects: dict[str, str]) -> str:
         if key not in projects:
             raise HTTPException(404, "there is no such project")
         return projects[key]
-    calls = Filter(mentions=visit.person.name, events=["decision"])
+    calls = Filter(events=["decision"])
 
     def last_call(name: str) -> list[str]:
-        return [each["ts"] for each in visit.site.store.records.latest(name, calls, 1)]
+        return [each["ts"] for each in visit.site.records(name, visit.person).latest(calls, 1)]
 
     return max(projects.values(), key=last_call)
 
@@ -111,7 +110,6 @@ def _filter(visit: Visit) -> Filter:
     since = visit.field("since")
     return msgspec.structs.replace(
         kind,
-        mentions=visit.person.name,
         agent=visit.field("agent") or None,
         target=visit.field("target") or None,
         since=visit.site.now() - seconds(since) if since else None,

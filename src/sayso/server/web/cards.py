@@ -4,6 +4,8 @@ from msgspec import Struct
 
 from sayso.approval.requests import Person, Request, State
 from sayso.base.terms import Approval, Tier
+from sayso.gate.admin.passkeys import passkeys_of
+from sayso.gate.admin.rules import rule_entries
 from sayso.server.web.diffs import Line, diff_lines
 from sayso.server.web.site import Site
 
@@ -40,9 +42,9 @@ def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Car
         lines=[Line("", line) for line in lines] if is_command else diff_lines(lines),
         left_out=len(text) - len(shown),
         outcome=_outcome(site, request),
-        answerable=site.may_answer(person, request),
+        answerable=site.waiting.may_answer(person, request),
         takes_passkey=takes_passkey(request),
-        has_passkey=takes_passkey(request) and bool(site.people.passkeys(person.name)),
+        has_passkey=takes_passkey(request) and bool(passkeys_of(site.project, person.name)),
     )
 
 
@@ -70,7 +72,6 @@ def _outcome(site: Site, request: Request) -> str:
 
 
 def _made_a_rule(site: Site, request: Request) -> bool:
-    origins = (
-        str(entry.written.get("origin")) for entry in site.store.rules.entries() if entry.rule
-    )
+    entries = rule_entries(site.home.of_request(request))
+    origins = (str(entry.written.get("origin")) for entry in entries)
     return any(origin.endswith(request.id) for origin in origins)

@@ -8,8 +8,7 @@ from starlette.responses import Response
 
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError, RefusedError
-from sayso.gate.admin.grants import make_grant, revoke_grant
-from sayso.gate.approvals.exceptions import MAX_TEXT
+from sayso.gate.admin.grants import grants_of, make_grant, revoke_grant
 from sayso.gate.project import Project
 from sayso.policy.compiled import ExceptionKind
 from sayso.server.web.visit import Visit, go_to
@@ -26,12 +25,7 @@ class Offer(Struct):
 
 def page(visit: Visit, problem: str = "") -> Response:
     site, names = visit.site, list(visit.site.projects_of(visit.person).values())
-    own = [
-        (name, grant)
-        for name in names
-        for grant in site.store.grants.all(name)
-        if grant.granted_by == visit.person.name
-    ]
+    own = [(name, g) for name in names for g in grants_of(site.home.named(name), visit.person)]
     own.sort(key=lambda pair: (not pair[1].live(site.now()), -pair[1].granted_at))
     offers = list(filter(None, (_offer(visit, name) for name in names)))
     values = {"grants": own, "offers": offers, "typed": visit.fields, "problem": problem}
@@ -41,8 +35,6 @@ def page(visit: Visit, problem: str = "") -> Response:
 def make(visit: Visit) -> Response:
     project, kinds, target = _project(visit), visit.fields.getlist("kind"), visit.field("target")
     try:
-        if len(target) > MAX_TEXT:
-            raise InputError(f"a target has at most {MAX_TEXT:,} characters")
         expires = project.clock() + seconds(visit.field("for"))
         make_grant(project, visit.person, visit.field("agent"), kinds, target, expires)
     except (InputError, RefusedError) as error:
@@ -51,23 +43,19 @@ def make(visit: Visit) -> Response:
 
 
 def revoke(visit: Visit) -> Response:
-    project, name = _project(visit), visit.person.name
-    grant = project.store.grants.get(project.name, visit.field("grant"))
-    if grant is None or grant.granted_by != name:
-        raise HTTPException(404, "you have made no such grant")
-    revoke_grant(project, grant.id, name)
+    revoke_grant(_project(visit), visit.field("grant"), visit.person)
     return go_to("/grants")
 
 
 def _project(visit: Visit) -> Project:
     if (name := visit.site.projects_of(visit.person).get(visit.field("project"))) is None:
         raise HTTPException(404, "there is no such project")
-    return visit.site.project_named(name)
+    return visit.site.home.named(name)
 
 
 def _offer(visit: Visit, name: str) -> Offer | None:
     with suppress(InputError):  # a project with no policy, or a broken one, has nothing to grant
-        policy = visit.site.project_named(name).policy()
+        policy = visit.site.home.named(name).policy()
         leaders = [agent for agent, declared in policy.agents.items() if declared.leader]
         kinds = [kind for kind in policy.exceptions.values() if kind.grantable]
         if leaders and kinds:

@@ -1,4 +1,4 @@
-"""The inbox, and each request in it. Whether an answer counts is for the Desk to say."""
+"""The inbox, and each request in it. Whether an answer counts is for the Inbox to say."""
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
@@ -14,7 +14,9 @@ from sayso.server.web.visit import Visit, go_to
 
 def page(visit: Visit) -> Response:
     site, person = visit.site, visit.person
-    cards = [card_of(site, person, request, whole=False) for request in site.waiting(person)]
+    cards = [
+        card_of(site, person, request, whole=False) for request in site.waiting.visible(person)
+    ]
     return visit.page("inbox.html", cards=cards)
 
 
@@ -66,15 +68,14 @@ def _answer_given(visit: Visit) -> Answer:
 
 
 def _find(visit: Visit) -> Request:
-    """Somebody else's request looks just like one that does not exist."""
-    request = visit.site.store.requests.get(visit.request.path_params["id"])
-    if request is None or not visit.site.may_see(visit.person, request):
+    request = visit.site.waiting.find(visit.person, visit.request.path_params["id"])
+    if request is None:
         raise HTTPException(404, "there is no such request for you to answer")
     return request
 
 
 def _to_answer(visit: Visit) -> Request:
-    if not visit.site.may_answer(visit.person, request := _find(visit)):
+    if not visit.site.waiting.may_answer(visit.person, request := _find(visit)):
         raise RefusedError("the policy names others to answer this request")
     return request
 

@@ -11,7 +11,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from sayso.base.errors import SaysoError
-from sayso.gate.approvals.listeners import listening
+from sayso.gate.approvals.listeners import attending
 from sayso.server.web.visit import Visit
 
 MOST_STREAMS = 20
@@ -41,7 +41,7 @@ class _Stream(StreamingResponse):
         site.streams[name] += 1
         stack = ExitStack()
         try:
-            await run_in_threadpool(stack.enter_context, listening(site.store, None, name))
+            await run_in_threadpool(stack.enter_context, attending(site.home, self._visit.person))
             async with anyio.create_task_group() as group:
                 group.start_soon(self._send_then_cancel, send, group.cancel_scope)
                 # Noticed at once, not at the next write, or callers would wait for nobody.
@@ -77,4 +77,4 @@ async def _messages(visit: Visit) -> AsyncIterator[str]:
 def _waiting(visit: Visit) -> list[str] | None:
     """None once the session is over."""
     person = visit.session_holder()
-    return None if person is None else [request.id for request in visit.site.waiting(person)]
+    return None if person is None else visit.site.waiting.ids(person)

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import msgspec
 import webauthn
 from webauthn import helpers
 from webauthn.helpers import bytes_to_base64url as encoded
@@ -15,8 +14,9 @@ from webauthn.helpers import structs
 from sayso.approval.requests import Request
 from sayso.base.clock import timestamp
 from sayso.base.errors import RefusedError
+from sayso.gate.admin.passkeys import Passkey, passkeys_of, use_passkey
+from sayso.gate.admin.sign_ins import Ticket
 from sayso.server.web.site import Site
-from sayso.store.people import Passkey, Ticket
 
 CHALLENGE_LIFETIME = 180
 _VERIFIED_USER = structs.UserVerificationRequirement.REQUIRED
@@ -109,10 +109,7 @@ def approval_proof(site: Site, name: str, request: Request, sent: str) -> dict[s
 
 
 def _verified(site: Site, credential: structs.AuthenticationCredential, expected: bytes) -> Passkey:
-    # One write, so that a passkey removed meanwhile is not saved back.
-    with site.store.write():
-        if (passkey := site.people.passkey(encoded(credential.raw_id))) is None:
-            raise RefusedError("that passkey is not enrolled here")
+    def verify(passkey: Passkey) -> int:
         with _verifying():
             signed = webauthn.verify_authentication_response(
                 credential=credential,
@@ -123,9 +120,9 @@ def _verified(site: Site, credential: structs.AuthenticationCredential, expected
                 credential_current_sign_count=passkey.sign_count,
                 require_user_verification=True,
             )
-        use: dict[str, Any] = {"sign_count": signed.new_sign_count, "last_used": site.now()}
-        site.people.save_passkey(msgspec.structs.replace(passkey, **use))
-    return passkey
+        return signed.new_sign_count
+
+    return use_passkey(site.project, encoded(credential.raw_id), verify)
 
 
 def _parsed_assertion(sent: str) -> tuple[structs.AuthenticationCredential, bytes]:
@@ -149,20 +146,18 @@ def _assertion_options(
 
 
 def _descriptors(site: Site, name: str) -> list[structs.PublicKeyCredentialDescriptor]:
-    ids = (helpers.base64url_to_bytes(each.id) for each in site.people.passkeys(name))
+    ids = (helpers.base64url_to_bytes(each.id) for each in passkeys_of(site.project, name))
     return [structs.PublicKeyCredentialDescriptor(each) for each in ids]
 
 
 def _issue(site: Site, name: str, challenge: bytes, **about: str) -> bytes:
-    now = site.now()
-    ticket = Ticket(name, now + CHALLENGE_LIFETIME, about)
-    site.people.issue("challenge", ticket, now, encoded(challenge))
+    site.sign_ins.issue("challenge", name, CHALLENGE_LIFETIME, about, encoded(challenge))
     return challenge
 
 
 def _take(site: Site, challenge: bytes, name: str, step: str) -> Ticket:
     """Used up before it is verified, so that a failed try cannot be repeated either."""
-    ticket = site.people.take("challenge", encoded(challenge), site.now())
+    ticket = site.sign_ins.take("challenge", encoded(challenge))
     if ticket is None or (ticket.name, ticket.about["step"]) != (name, step):
         raise RefusedError("that challenge is used up or has expired; try again")
     return ticket

@@ -7,10 +7,10 @@ from starlette.responses import Response
 
 from sayso.base.errors import RefusedError
 from sayso.base.text import shortened
+from sayso.gate.admin.sign_ins import Ticket
 from sayso.gate.oidc import Identity, Oidc
 from sayso.server.web.sessions import count_attempt, next_page, start_session
 from sayso.server.web.visit import Visit, go_to
-from sayso.store.people import Ticket
 
 _SIGN_IN_LIFETIME = 600
 _LINK_LIFETIME = 300
@@ -27,8 +27,7 @@ def leave(visit: Visit) -> Response:
     enrolling = visit.signed_in.name if visit.signed_in and visit.field("enrol") else ""
     afresh = {"prompt": "login", "max_age": "0"} if enrolling else {}
     reply = go_to(oidc.sign_in_url(_callback(visit), state, nonce, verifier, **afresh))
-    ticket = Ticket(enrolling, now + _SIGN_IN_LIFETIME, about)
-    site.people.issue("provider", ticket, now, f"{state} {browser}")
+    site.sign_ins.issue("provider", enrolling, _SIGN_IN_LIFETIME, about, f"{state} {browser}")
     visit.set_cookie(reply, "provider", browser, _SIGN_IN_LIFETIME)
     return reply
 
@@ -38,7 +37,7 @@ def come_back(visit: Visit) -> Response:
     count_attempt(visit)
     # With the cookie, or a link from somebody else would sign this browser in as them.
     secret = f"{visit.field('state')} {visit.cookie('provider')}"
-    if (ticket := site.people.take("provider", secret, site.now())) is None:
+    if (ticket := site.sign_ins.take("provider", secret)) is None:
         raise RefusedError("this sign-in began in another browser, or is over; start again")
     if not (code := visit.field("code")):
         cause = visit.field("error_description") or visit.field("error") or "it sent no code"
@@ -56,9 +55,8 @@ def _enrolment_link(visit: Visit, ticket: Ticket, identity: Identity) -> str:
     proved = identity.claims.get("auth_time")
     if not isinstance(proved, int | float) or proved < ticket.about["began"] - _CLOCK_SKEW:
         raise RefusedError("the provider did not have you sign in again, which a passkey needs")
-    now = visit.site.now()
-    link = Ticket(ticket.name, now + _LINK_LIFETIME, {"by": ticket.name, "next": "/account"})
-    return f"/enrol#{visit.site.people.issue('link', link, now)}"
+    about = {"by": ticket.name, "next": "/account"}
+    return f"/enrol#{visit.site.sign_ins.issue('link', ticket.name, _LINK_LIFETIME, about)}"
 
 
 def _provider(visit: Visit) -> Oidc:

@@ -1,15 +1,13 @@
 """Enrolling, signing in with a passkey, and signing out."""
 
-from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from sayso.base.errors import RefusedError
+from sayso.gate.admin import passkeys as enrolled
+from sayso.gate.admin.sign_ins import Ticket
 from sayso.server.web import passkeys
 from sayso.server.web.sessions import count_attempt, next_page, start_session
 from sayso.server.web.visit import Visit, go_to
-from sayso.store.people import Ticket
-
-_DEAD_LINK = "this link has been used or has expired; ask for a new one"
 
 
 def page(visit: Visit) -> Response:
@@ -38,52 +36,33 @@ def enrol_challenge(visit: Visit) -> Response:
 
 
 def enrol(visit: Visit) -> Response:
-    """It takes a link, never a session, so a stolen session cannot add a passkey."""
     site, link = visit.site, _link(visit)
     passkey = passkeys.registered(site, link.name, visit.field("credential"))
-    with site.store.write():
-        if site.people.passkey(passkey.id):
-            raise RefusedError("that passkey is enrolled already")
-        if not site.people.take("link", visit.field("link"), site.now()):
-            raise RefusedError(_DEAD_LINK)
-        site.people.save_passkey(passkey)
-        key = {"passkey": passkey.id, "public_key": passkey.public_key}
-        site.project.record("passkey_enrolled", user=link.name, by=link.about["by"], **key)
+    enrolled.enrol_passkey(site.project, visit.field("link"), passkey)
     reply = go_to(link.about.get("next", "/"))
     return reply if visit.site.provider else start_session(visit, reply, link.name, "link")
 
 
 def account(visit: Visit) -> Response:
-    people, name = visit.site.people, visit.person.name
     return visit.page(
         "account.html",
-        passkeys=people.passkeys(name),
-        sessions=len(people.held("session", visit.site.now(), name)),
+        passkeys=enrolled.passkeys_of(visit.site.project, visit.person.name),
+        sessions=visit.site.sign_ins.count(visit.person),
         provider=visit.site.provider,
     )
 
 
 def remove_passkey(visit: Visit) -> Response:
-    site, name = visit.site, visit.person.name
-    with site.store.write():
-        own, chosen = [each.id for each in site.people.passkeys(name)], visit.field("passkey")
-        if chosen not in own:
-            raise HTTPException(404, "you have no such passkey")
-        if own == [chosen] and not site.provider:
-            raise RefusedError("that is your only way to sign in; enrol another passkey first")
-        site.people.remove_passkey(chosen)
-        # Whoever has the lost device may have signed in with it already.
-        site.people.revoke("session", name, site.now())
-        site.project.record("passkey_removed", user=name, by=name, passkey=chosen)
+    site, chosen = visit.site, visit.field("passkey")
+    enrolled.remove_passkey(site.project, visit.person, chosen, keep_one=not site.provider)
     return go_to("/sign-in?next=/account")
 
 
 def sign_out(visit: Visit) -> Response:
-    people, now = visit.site.people, visit.site.now()
     if visit.field("everywhere"):
-        people.revoke("session", visit.person.name, now)
+        visit.site.sign_ins.end_all(visit.person)
     else:
-        people.take("session", visit.cookie("session"), now)
+        visit.site.sign_ins.end(visit.cookie("session"))
     reply = go_to("/sign-in")
     visit.set_cookie(reply, "session", "", 0)
     return reply
@@ -98,6 +77,6 @@ def _begin_with_passkey(visit: Visit) -> None:
 
 def _link(visit: Visit) -> Ticket:
     count_attempt(visit)
-    if (link := visit.site.people.find("link", visit.field("link"), visit.site.now())) is None:
-        raise RefusedError(_DEAD_LINK)
+    if (link := visit.site.sign_ins.find("link", visit.field("link"))) is None:
+        raise RefusedError(enrolled.DEAD_LINK)
     return link

@@ -1,23 +1,18 @@
-"""What every page needs: the server's address, its store, and the projects in that store."""
+"""What every page needs: the server's address, its people, and the projects in its store."""
 
 from __future__ import annotations
 
 import hashlib
-import os
 from collections import Counter
-from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from sayso.approval.requests import Person, Request, State
-from sayso.base.errors import EvaluationError, InputError
-from sayso.base.places import POLICY_NAME
-from sayso.gate.admin.trust import trusted_text
+from sayso.approval.requests import Person, Request
+from sayso.gate.admin.records import RecordReader, project_names
+from sayso.gate.admin.sign_ins import SignIns
 from sayso.gate.approvals.inbox import Inbox
-from sayso.gate.project import Project, project_name
-from sayso.policy.loading import FixedPolicy
-from sayso.store.people import People
-from sayso.store.records import Filter
+from sayso.gate.approvals.waiting import WaitingList
+from sayso.gate.home import Home
 
 if TYPE_CHECKING:
     from sayso.server.service import Service
@@ -27,9 +22,10 @@ class Site:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.project = service.project
-        self.store = service.project.store
-        self.people = People(self.store.database)
+        self.home = Home.of(self.project)
+        self.waiting = WaitingList(self.home)
         self.origin = service.settings.public_url
+        self.sign_ins = SignIns(self.project, self.origin)
         url = urlsplit(self.origin)
         self.host = url.hostname or ""
         self.secure = url.scheme == "https"
@@ -47,43 +43,13 @@ class Site:
         return f"{'__Host-' * self.secure}sayso-{purpose}{self._port}"
 
     def inbox(self, request: Request) -> Inbox:
-        if request.approvers:
-            return Inbox(self.project_named(request.project, request.policy_file))
-        # Then the request holds all that answering needs, even if its folder has gone.
-        return Inbox(Project(self.store, request.project, request.policy_file))
-
-    def may_answer(self, person: Person, request: Request) -> bool:
-        # One project's broken policy, or one relation that fails, must not close the inbox.
-        with suppress(InputError, EvaluationError):
-            return self.inbox(request).may_answer(person, request)
-        return False
-
-    def may_see(self, person: Person, request: Request) -> bool:
-        return person.name == request.user or self.may_answer(person, request)
-
-    def waiting(self, person: Person) -> list[Request]:
-        """In every project of the store, oldest first."""
-        found = self.store.requests.current(State.OPEN, self.now())
-        return [request for request in found if self.may_see(person, request)]
+        return Inbox(self.home.of_request(request))
 
     def projects_of(self, person: Person) -> dict[str, str]:
-        """By key: the served project, then any other in whose record the person appears."""
-        records, theirs = self.store.records, Filter(mentions=person.name)
-        others = (name for name in records.projects() if name != self.project.name)
-        names = [self.project.name, *(name for name in others if records.latest(name, theirs, 1))]
-        return {key_of(name): name for name in names}
+        return {key_of(name): name for name in project_names(self.home, person)}
 
-    def project_named(self, name: str, policy_file: str = "") -> Project:
-        """Another project goes by the policy that its hooks use, or else by its policy file."""
-        if name == self.project.name:
-            return self.project
-        project = Project(self.store, name, policy_file or os.path.join(name, POLICY_NAME))
-        if trusted := trusted_text(project):
-            return Project(self.store, name, trusted.path, FixedPolicy(trusted.compile()))
-        # The path may come from another machine, and name some other policy on this one.
-        if project_name(project.policy_file) != name:
-            raise InputError(f"the policy of {name} is not on this server")
-        return project
+    def records(self, project: str, person: Person) -> RecordReader:
+        return RecordReader(self.home.named(project), person)
 
 
 def key_of(name: str) -> str:

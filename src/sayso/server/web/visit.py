@@ -13,6 +13,7 @@ from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Re
 from sayso.approval.requests import Person
 from sayso.base.errors import EvaluationError, InputError, RefusedError, StoreError
 from sayso.base.warn import warn
+from sayso.gate.admin.actors import NotFoundError
 from sayso.server.web.rendering import render, sentence
 from sayso.server.web.site import Site
 
@@ -43,12 +44,7 @@ class Visit:
         reply.set_cookie(name, value, int(lifetime), secure=secure, httponly=True, samesite="lax")
 
     def session_holder(self) -> Person | None:
-        site = self.site
-        session = site.people.find("session", self.cookie("session"), site.now())
-        # Another server may share this database, with its own idea of who people are.
-        if session is None or session.about.get("origin") != site.origin:
-            return None
-        return Person(session.name, "web", session.relationships)
+        return self.site.sign_ins.holder(self.cookie("session"))
 
     def wants(self, form: str) -> bool:
         """Our script asks for `card` or `json` in place of a whole page."""
@@ -72,11 +68,15 @@ def go_to(address: str) -> Response:
 
 
 def endpoint(
-    site: Site, handler: Handler, *, public: bool
+    site: Site, handler: Handler, *, public: bool, aside: bool
 ) -> Callable[[Request], Awaitable[Response]]:
+    """A page that is set `aside` runs on the provider's threads, so it uses up no others."""
+    run: Callable[..., Awaitable[Response]]
+    run = site.provider.aside if aside and site.provider else run_in_threadpool
+
     async def respond(request: Request) -> Response:
         body = await request.body() if request.method == "POST" else None
-        return await run_in_threadpool(_respond, Visit(site, request), body, handler, public)
+        return await run(_respond, Visit(site, request), body, handler, public)
 
     return respond
 
@@ -88,6 +88,8 @@ def _respond(visit: Visit, body: bytes | None, handler: Handler, public: bool) -
         reply = visit.problem(error.status_code, error.detail)
         reply.headers.update(error.headers or {})
         return reply
+    except NotFoundError as error:
+        return visit.problem(404, str(error))
     except InputError as error:
         return visit.problem(400, str(error))
     except (RefusedError, EvaluationError) as error:
