@@ -9,9 +9,9 @@ import pytest
 
 from sayso.approval.requests import Person
 from sayso.gate.admin.grants import make_grant
+from sayso.gate.admin.sign_ins import MOST_ATTEMPTS
 from sayso.server.web import FOR_ANYBODY, FOR_THE_SIGNED_IN
 from sayso.server.web.live import MOST_STREAMS
-from sayso.server.web.sessions import MOST_ATTEMPTS
 from sayso.server.web.site import key_of
 from sayso.store.people import Ticket
 

@@ -88,10 +88,11 @@ def listed_rules(home: Home, actor: Actor) -> list[ListedRule]:
             if (rule := entry.rule)
             and (_may_remove(actor, entry) or (rule.user is None and rule.project in projects))
         ]
-    return [
-        ListedRule(e, *uses.get(e.rule.id if e.rule else "", (0, None)), _may_remove(actor, e))
-        for e in entries
-    ]
+    listed = []
+    for entry in entries:
+        count, last_used = uses.get(entry.rule.id if entry.rule else "", (0, None))
+        listed.append(ListedRule(entry, count, last_used, _may_remove(actor, entry)))
+    return listed
 
 
 def remove_rule(home: Home, number_or_id: str, actor: Actor) -> Entry:
