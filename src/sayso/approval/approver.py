@@ -46,6 +46,8 @@ class Answer(Struct, frozen=True):
     choice: Literal["once", "always", "no", "phrase"]
     text: str = ""
     by: str | None = None
+    timed_out: bool = False
+    """A no that nobody gave: the time for an answer ran out."""
 
     @classmethod
     def once(cls, *, by: str | None = None) -> "Answer":

@@ -26,7 +26,7 @@ _one_question_at_a_time = threading.Lock()
 class TerminalApprover:
     """Asks on the controlling terminal, never on standard input, which an agent may own.
 
-    Enter, the end of input and a time-out all mean no.
+    Enter and the end of input mean no. After a time-out the call does not run either.
     """
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT) -> None:
@@ -57,10 +57,14 @@ class TerminalApprover:
                 return Answer.once()  # the gate takes it to mean that the person has seen it
             while True:
                 console.print(_choices(request, cut), end="")
-                typed = _read_line(keys, timeout, still_open)
+                try:
+                    typed = _read_line(keys, timeout, still_open)
+                except TimeoutError:
+                    console.print()
+                    return Answer("no", timed_out=True)
                 if typed is None:
                     console.print()
-                    return Answer.no("nobody answered") if still_open() else None
+                    return None
                 if typed.lower() != "v":
                     return _answer(typed, request)
                 cut = _show(console, request, whole=True)
@@ -130,9 +134,11 @@ def _answer(typed: str, request: ApprovalRequest) -> Answer:
 
 
 def _read_line(keys: int, timeout: float, still_open: Callable[[], bool]) -> str | None:
+    """None once no answer is wanted. The end of input reads as an empty line."""
     deadline = time.monotonic() + timeout
-    while (left := deadline - time.monotonic()) > 0 and still_open():
+    while still_open():
+        if (left := deadline - time.monotonic()) <= 0:
+            raise TimeoutError
         if select.select([keys], [], [], min(left, 0.5))[0]:
-            typed = os.read(keys, 4096)
-            return typed.decode(errors="replace").strip() if typed else None
+            return os.read(keys, 4096).decode(errors="replace").strip()
     return None

@@ -35,6 +35,7 @@ from sayso.gate.admin.rules import (
     objection_to,
     remove_rule,
     rule_entries,
+    widen_rule,
 )
 from sayso.gate.project import Project
 
@@ -73,9 +74,10 @@ def remove(number: str) -> None:
 @click.option("--user", help="Only for this user.")
 @click.option("--agent", help="Only through this agent.")
 @click.option("--for", "lifetime", metavar="DURATION", help="Only for this long.")
+@click.option("--all-projects", is_flag=True, help="A command rule, for all of your projects.")
 @common_options
 def add(
-    words: tuple[str, ...], record_id: str | None, lifetime: str | None, **narrowing: str | None
+    words: tuple[str, ...], record_id: str | None, lifetime: str | None, **narrowing: Any
 ) -> None:
     """Add a rule (needs a person). OPERATION is shell.execute unless given."""
     if bool(words) == bool(record_id) or len(words) > 2:
@@ -89,8 +91,19 @@ def add(
         project = project_here()
         draft = rule_sources.from_words(project, words, os.getcwd())
         added = add_rules(project, [draft | changes], person, "rules add")
-    lines = [f"Added: {rule.operation} {rule.match}" for rule in added]
+    where = _everywhere if narrowing["all_projects"] else lambda _: ""
+    lines = [f"Added: {rule.operation} {rule.match}{where(rule)}" for rule in added]
     report({"added": added}, *(lines or ["That rule is there already."]))
+
+
+@rules.command()
+@click.argument("number", metavar="N")
+@common_options
+def widen(number: str) -> None:
+    """Make a command rule count in all of your projects (needs a person)."""
+    person = require_person("widening a rule")
+    rule = widen_rule(open_home(), number, person)
+    report({"widened": rule}, f"Widened: {rule.operation} {rule.match}{_everywhere(rule)}")
 
 
 @rules.command()
@@ -117,6 +130,10 @@ def import_rules(file: str) -> None:
     lines = [f"Added: {rule.operation} {rule.match}" for rule in added]
     lines += [f"Left out rule {each['number']}: {each['problem']}" for each in left_out]
     report({"added": added, "left_out": left_out}, *(lines or ["There was nothing new."]))
+
+
+def _everywhere(rule: Rule) -> str:
+    return f", in all projects of {rule.user}"
 
 
 def _add_from(record_id: str, person: Person, changes: Draft) -> list[Rule]:
@@ -165,7 +182,7 @@ def _print(listed: list[dict[str, Any]], now: float) -> None:
         (
             *(each["number"], each["operation"], each["match"]),
             f"{each.get('user') or 'anyone'} / {each.get('agent') or 'any agent'}",
-            each["project"],
+            "all" if each.get("all_projects") else each["project"],
             " by ".join(filter(None, (each["origin"], each.get("created_by")))),
             *(ago(each.get("created_at")), each["uses"], ago(each["last_used"])),
         )

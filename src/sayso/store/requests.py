@@ -10,10 +10,12 @@ from sayso.core.decision import Raised
 from sayso.store.database import Database
 
 _OPEN = "state = 'open' AND expires > ?"
-# A caller that is waiting outweighs the end of another run that made the same call.
+# A request outlasts its run if a caller waits for it; if named approvers are to answer it, since
+# an application resumes it in another run; or if its run only stood in for one command's lack of
+# one, which a server needs.
 _STILL_WANTED = (
-    "(awaited > ? OR NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = requests.asker"
-    " AND (runs.ended = 1 OR runs.expires <= ?)))"
+    "(awaited > ? OR audience > '' OR NOT EXISTS (SELECT 1 FROM runs WHERE runs.id = requests.asker"
+    " AND (runs.ended = 1 OR runs.expires <= ?) AND coalesce(label, '') <> 'remote one command'))"
 )
 _AT_ONCE = 500
 
@@ -70,6 +72,10 @@ class Requests:
         sql = f"SELECT created, id FROM requests WHERE {_OPEN} AND {_STILL_WANTED} AND "
         rows = (self._database.rows(sql + test, (now, now, now, *some)) for test, some in tests)
         return [each for _, each in sorted({tuple(row) for batch in rows for row in batch})]
+
+    def is_wanted(self, request_id: str, now: float) -> bool:
+        sql = f"SELECT 1 FROM requests WHERE id = ? AND {_OPEN} AND {_STILL_WANTED}"
+        return self._database.row(sql, (request_id, now, now, now)) is not None
 
     def audiences(self, now: float) -> list[str]:
         sql = f"SELECT DISTINCT audience FROM requests WHERE audience > '' AND {_OPEN}"

@@ -35,10 +35,10 @@ def drafts_of(proposals: Iterable[Proposal], user: str, agent: str) -> list[Draf
     return [{"operation": each.operation, "match": each.match, **who} for each in proposals]
 
 
-def save_rules(project: Project, request: Request, person: Person) -> list[Rule]:
+def save_rules(project: Project, request: Request, person: Person) -> None:
     """What "always" does. The decision proposed these rules, so they have passed P5."""
     drafts = drafts_of(request.remember, request.user, request.agent)
-    return _add(project, drafts, person, f"always, for {request.id}")
+    _add(project, drafts, person, f"always, for {request.id}")
 
 
 def add_rules_of(home: Home, request: Request, person: Person, changes: Draft) -> list[Rule]:
@@ -47,7 +47,8 @@ def add_rules_of(home: Home, request: Request, person: Person, changes: Draft) -
         raise RefusedError("that call is of a kind that is never remembered")
     drafts = [draft | changes for draft in drafts_of(request.remember, request.user, request.agent)]
     _check_may_add(person, drafts)
-    return _add(home.of_request(request), drafts, person, f"rules add --from {request.id}")
+    project = home.of_request(request)
+    return _settling(project, _add(project, drafts, person, f"rules add --from {request.id}"))
 
 
 def add_rules(project: Project, drafts: Iterable[Draft], person: Person, origin: str) -> list[Rule]:
@@ -57,7 +58,26 @@ def add_rules(project: Project, drafts: Iterable[Draft], person: Person, origin:
     for draft in drafts:
         if objection := objection_to(project, draft["operation"], draft["match"]):
             raise RefusedError(f"`{draft['match']}` was not added: {objection}")
-    return _add(project, drafts, person, origin)
+    return _settling(project, _add(project, drafts, person, origin))
+
+
+def widen_rule(home: Home, number_or_id: str, person: Person) -> Rule:
+    """Makes a command rule count in all of its user's projects: the person's, if it names none."""
+    check_manages(person, "making a rule for all projects")
+    store = home.store
+    with store.write():
+        document, entry = store.rules.document(), _find(store, number_or_id, person)
+        if entry.rule is None:
+            raise InputError(f"rule {entry.number} is malformed: {entry.problem}")
+        changes = {"id": entry.rule.id, "user": entry.rule.user or person.name}
+        wider = entry_of(entry.number, entry.written | changes | {"all_projects": True})
+        if wider.rule is None:
+            raise InputError(f"rule {entry.number} cannot be widened: {wider.problem}")
+        if not entry.all_projects:
+            document["rules"][entry.number - 1] = wider.written
+            _record(store, "rule_added", wider, person.name, home.now(), origin="rules widen")
+            _save(store, document)
+    return _settling(home.named(wider.rule.project), [wider.rule])[0]
 
 
 def objection_to(project: Project, operation: str, match: str) -> str | None:
@@ -138,6 +158,8 @@ def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> 
         added = []
         for draft in drafts:
             written = {**draft, **made, "id": secrets.token_hex(5), "origin": origin}
+            if draft.get("all_projects"):  # or it would be for everybody who shares the store
+                written.setdefault("user", person.name)
             entry = entry_of(0, written)
             if entry.rule is None:
                 raise InputError(f"that is not a rule: {entry.problem}")
@@ -148,6 +170,14 @@ def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> 
                 _record(store, "rule_added", entry, person.name, now, origin=origin)
         if added:
             _save(store, document)
+    return added
+
+
+def _settling(project: Project, added: list[Rule]) -> list[Rule]:
+    from sayso.gate.approvals.settling import settle_covered  # listing rules needs no parser
+
+    for user in {rule.user for rule in added}:
+        settle_covered(project, [rule.match for rule in added], user)
     return added
 
 

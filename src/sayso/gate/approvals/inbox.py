@@ -11,6 +11,7 @@ from sayso.base.text import shortened
 from sayso.gate.admin.rules import save_rules
 from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.requests import record_exceptions
+from sayso.gate.approvals.settling import ENDINGS, record_closing, settle_covered
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
 from sayso.gate.project import Project
@@ -43,12 +44,16 @@ class Inbox:
         """`passkey` is an assertion that the caller has verified for exactly this request."""
         with self._store.write():
             request = self._store.requests.get(request_id)
+            if request and _is_late_no(request, person, answer):
+                request.state, request.spent, request.ending = State.OPEN, False, ""
             problem = self._problem(request, person)
             if request and not problem:
                 problem = self._apply(request, person, answer, passkey)
         # Raised out here, or the refusal's record and the burnt phrase would be rolled back.
         if problem or request is None:
             raise RefusedError(problem)
+        if answer.choice == "always" and request.remember:
+            settle_covered(self._project, [each.match for each in request.remember], request.user)
         return request
 
     def may_answer(self, person: Person, request: Request) -> bool:
@@ -61,7 +66,8 @@ class Inbox:
             others = f"the policy names others than {person.name} to answer this request"
             return others if person.owns_state else "there is no such request"
         state = request.state_at(self._project.clock())
-        return "" if state is State.OPEN else f"the request is no longer open: it is {state}"
+        cause = ENDINGS.get(request.ending, f"it is {state}")
+        return "" if state is State.OPEN else f"the request is no longer open: {cause}"
 
     def _new_phrase(self, request: Request, person: Person) -> str | None:
         if request.tier not in (Tier.LOW, Tier.MEDIUM):
@@ -80,7 +86,9 @@ class Inbox:
         self, request: Request, person: Person, answer: Answer, passkey: dict[str, Any] | None
     ) -> str:
         """Returns why the answer does not settle the request, if it does not."""
-        if answer.choice == "no":
+        if answer.timed_out:
+            self._time_out(request)
+        elif answer.choice == "no":
             request.note = shortened(answer.text.strip(), _LONGEST_NOTE)
             self._close(request, State.REJECTED, person)
         elif request.tier is Tier.HIGH:
@@ -129,6 +137,14 @@ class Inbox:
         self._record_answer(request, person)
         record_exceptions(self._project, "exception_refused", request, cause=state, by=person.name)
 
+    def _time_out(self, request: Request) -> None:
+        request.move_to(State.EXPIRED)
+        request.ending, request.note = "timeout", ENDINGS["timeout"]
+        request.expires = self._project.clock() + request.lifetime  # for the agent to be told
+        self._store.requests.save(request)
+        record_closing(self._project, request)
+        record_exceptions(self._project, "exception_refused", request, cause=request.ending)
+
     def _record_answer(self, request: Request, person: Person) -> None:
         self._project.record(
             "request_answered",
@@ -159,6 +175,12 @@ def approve(project: Project, request: Request, by: str, approval: Approval) -> 
 def view_of(request: Request, phrase: str | None = None) -> ApprovalRequest:
     shared = (name for name in ApprovalRequest.__struct_fields__ if name != "phrase")
     return ApprovalRequest(**{name: getattr(request, name) for name in shared}, phrase=phrase)
+
+
+def _is_late_no(request: Request, person: Person, answer: Answer) -> bool:
+    """An application holds the call while it asks, so its no still stops what a rule would run."""
+    is_no = answer.choice == "no" and not answer.timed_out
+    return is_no and person.channel == "approver" and request.ending in ("rule", "mapping")
 
 
 def _viewer(person: Person) -> str:

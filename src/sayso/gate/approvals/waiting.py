@@ -52,6 +52,9 @@ class WaitingList:
     def is_open(self, request_id: str) -> bool:
         return self._requests.is_open(request_id, self._clock())
 
+    def is_listed(self, request_id: str) -> bool:
+        return self._requests.is_wanted(request_id, self._clock())
+
     def find(self, person: Person, request_id: str) -> Request | None:
         """Somebody else's request looks just like one that does not exist."""
         request = self._requests.get(request_id)
