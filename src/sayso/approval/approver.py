@@ -27,6 +27,8 @@ class ApprovalRequest(Struct, frozen=True, kw_only=True):
     remember: list[Proposal]
     expires: float
     escalated: bool = False
+    takes_passkey: bool = False
+    """It is of the high tier, and a passkey in the web inbox can approve it."""
     phrase: str | None = None
     """What the person must type, at the low and medium tiers."""
 

@@ -5,21 +5,23 @@ import select
 import termios
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TextIO
 
 from rich.console import Console
 from rich.text import Text
 
 from sayso.approval.approver import Answer, ApprovalRequest
+from sayso.approval.map_choice import MapChoice
 from sayso.approval.phrases import PHRASE_LIFETIME
+from sayso.approval.terminal_card import show_card
 from sayso.base.terms import Tier
-from sayso.base.text import shortened, visible
+from sayso.base.text import visible
 
 DEFAULT_TIMEOUT = 300.0
-_LINES_AT_FIRST = 40
-_CHARACTERS_AT_FIRST = 4000
-_DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
+_WHILE_PASSKEY = Text.assemble(
+    ("Waiting for your passkey. ", "bold"), "(Enter leaves it for you to run; n refuses) "
+)
 _one_question_at_a_time = threading.Lock()
 
 
@@ -34,7 +36,8 @@ class TerminalApprover:
 
     def decide(self, request: ApprovalRequest) -> Answer:
         with _one_question_at_a_time, open("/dev/tty", "w", errors="replace") as screen:
-            return self.ask(request, screen, "/dev/tty") or Answer.no()
+            answer = self.ask(request, screen, "/dev/tty")
+        return answer if isinstance(answer, Answer) else Answer.no()
 
     def ask(
         self,
@@ -44,86 +47,69 @@ class TerminalApprover:
         still_open: Callable[[], bool] = lambda: True,
         *,
         unexpected: bool = True,
-    ) -> Answer | None:
+        passkey_link: str = "",
+        map_choices: Sequence[MapChoice] = (),
+    ) -> Answer | MapChoice | None:
         """None if the request was settled elsewhere meanwhile."""
         console = Console(file=screen, highlight=False, markup=False, emoji=False, soft_wrap=True)
         timeout = min(self._timeout, PHRASE_LIFETIME) if request.phrase else self._timeout
-        keys = os.open(keyboard, os.O_RDONLY | os.O_NOCTTY)
+        keys, high = os.open(keyboard, os.O_RDONLY | os.O_NOCTTY), request.tier is Tier.HIGH
+
+        def read(prompt: Text) -> str:
+            console.print(prompt, end="")
+            return _read_line(keys, timeout, still_open)
+
         try:
             if unexpected:  # keys pressed before the question appeared are no answer to it
                 termios.tcflush(keys, termios.TCIFLUSH)
-            cut = _show(console, request, whole=request.tier is Tier.HIGH)
-            if request.tier is Tier.HIGH:
-                return Answer.once()  # the gate takes it to mean that the person has seen it
+            cut = show_card(console, request, passkey_link, whole=high)
+            if high:
+                # The gate takes a yes to mean that the person has seen it, and will run it.
+                typed = read(_WHILE_PASSKEY) if passkey_link else ""
+                return _answer(typed, request) if _is_no(typed) else Answer.once()
             while True:
-                console.print(_choices(request, cut), end="")
-                try:
-                    typed = _read_line(keys, timeout, still_open)
-                except TimeoutError:
-                    console.print()
-                    return Answer("no", timed_out=True)
-                if typed is None:
-                    console.print()
-                    return None
-                if typed.lower() != "v":
+                typed = read(_choices(request, cut, bool(map_choices)))
+                if typed.lower() == "v":
+                    cut = show_card(console, request, passkey_link, whole=True)
+                elif typed.lower() != "m" or not map_choices:
                     return _answer(typed, request)
-                cut = _show(console, request, whole=True)
+                elif chosen := _numbered(map_choices).get(read(_map_menu(map_choices))):
+                    return chosen
+        except (TimeoutError, _SettledElsewhereError) as ending:
+            console.print()
+            return Answer("no", timed_out=True) if isinstance(ending, TimeoutError) else None
         finally:
             os.close(keys)
 
 
-def _show(console: Console, request: ApprovalRequest, *, whole: bool) -> bool:
-    """Returns whether anything was left out."""
-    is_command = request.details.startswith("$ ") and request.summary.startswith("$ ")
-    text = request.details if is_command else f"{visible(request.summary)}\n{request.details}"
-    shown = text = text.rstrip("\n")
-    if not whole:
-        shown = "\n".join(text[:_CHARACTERS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
-    first, *rest = visible(shown, keep="\n\t").split("\n")
-    console.print()
-    console.print(Text(first, "bold"))
-    # The bar sets the agent's text apart, so that it cannot pass for the lines below it.
-    # A command that the person is to copy and run goes without.
-    bar = "" if is_command and request.tier is Tier.HIGH else "  | "
-    for line in rest:
-        style = "bold" if is_command else _DIFF_STYLES.get(line[:1], "")
-        console.print(Text.assemble((bar, "dim"), (line, style)))
-    if len(shown) < len(text):
-        left = f"  ... {len(text) - len(shown):,} more characters are not shown; type v to see them"
-        console.print(Text(left, "bold yellow"))
-    for label, value in _facts(request):
-        console.print(Text.assemble((f"  {label:<9}", "dim"), visible(value)))
-    return len(shown) < len(text)
+class _SettledElsewhereError(Exception):
+    pass
 
 
-def _facts(request: ApprovalRequest) -> list[tuple[str, str]]:
-    facts = [("Who", f"{request.agent}, for {request.user}, in {request.cwd or request.project}")]
-    for question in request.questions:
-        facts.append(("Why", f"{shortened(question.text, 120)}: {'; '.join(question.why)}"))
-    if request.reason:
-        facts.append(("It says", request.reason))
-    if request.escalated:
-        facts.append(("Note", "a leader could not approve this, and passed it on to you"))
-    for rule in request.remember:
-        facts.append(("Always", f"remembers {rule.operation} {rule.match}"))
-    if request.remember:
-        facts.append(("", f"for {request.user} through {request.agent}, in {request.project}"))
-    if request.tier is Tier.HIGH:
-        facts.append(("Tier", "high: the agent cannot do this. If you want it, run it yourself."))
-    return facts
-
-
-def _choices(request: ApprovalRequest, cut: bool) -> Text:
+def _choices(request: ApprovalRequest, cut: bool, mappable: bool) -> Text:
     if request.phrase:
         return Text.assemble("To approve, type  ", (request.phrase, "bold"), "  (Enter is no)\n> ")
-    keys = "y/N" + "/a" * request.rememberable + "/v" * cut
-    return Text.assemble(("Allow? ", "bold"), f"[{keys}] (n and a reason tells the agent why) ")
+    keys = "y/N" + "/a" * request.rememberable + "/m" * mappable + "/v" * cut
+    hint = "m says what it does, for good; " * mappable + "n and a reason tells the agent why"
+    return Text.assemble(("Allow? ", "bold"), f"[{keys}] ({hint}) ")
+
+
+def _numbered(choices: Sequence[MapChoice]) -> dict[str, MapChoice]:
+    return {str(number): choice for number, choice in enumerate(choices, 1)}
+
+
+def _map_menu(choices: Sequence[MapChoice]) -> Text:
+    lines = (f"  {n}  {visible(choice.label)}\n" for n, choice in _numbered(choices).items())
+    return Text.assemble(*lines, ("Add which to the policy? ", "bold"), "(Enter goes back) ")
+
+
+def _is_no(typed: str) -> bool:
+    return typed.partition(" ")[0].lower().rstrip(",:.") in ("n", "no")
 
 
 def _answer(typed: str, request: ApprovalRequest) -> Answer:
-    word, _, reason = typed.partition(" ")
-    if not typed or word.lower().rstrip(",:.") in ("n", "no"):
-        return Answer.no(reason.strip())
+    if not typed or _is_no(typed):
+        return Answer.no(typed.partition(" ")[2].strip())
     if request.phrase:
         return Answer.confirm(typed)
     if typed.lower() in ("y", "yes"):
@@ -133,12 +119,12 @@ def _answer(typed: str, request: ApprovalRequest) -> Answer:
     return Answer.no()
 
 
-def _read_line(keys: int, timeout: float, still_open: Callable[[], bool]) -> str | None:
-    """None once no answer is wanted. The end of input reads as an empty line."""
+def _read_line(keys: int, timeout: float, still_open: Callable[[], bool]) -> str:
+    """The end of input reads as an empty line."""
     deadline = time.monotonic() + timeout
     while still_open():
         if (left := deadline - time.monotonic()) <= 0:
             raise TimeoutError
         if select.select([keys], [], [], min(left, 0.5))[0]:
             return os.read(keys, 4096).decode(errors="replace").strip()
-    return None
+    raise _SettledElsewhereError

@@ -2,12 +2,16 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
 
 from sayso.approval.approver import Answer
+from sayso.approval.map_choice import MapChoice
 from sayso.approval.requests import Person, Request, State
 from sayso.approval.terminal import DEFAULT_TIMEOUT, TerminalApprover
 from sayso.base.clock import seconds, timestamp
@@ -16,8 +20,11 @@ from sayso.cli.context import open_home
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.cli.person import require_person
+from sayso.gate.admin.passkeys import passkey_link
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import attending
+from sayso.gate.approvals.mapping import map_choices, map_for
+from sayso.gate.approvals.settling import ENDINGS
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
 
@@ -25,12 +32,14 @@ _OUTCOMES = {
     State.APPROVED: "Approved.",
     State.REJECTED: "Refused.",
     State.PERSON_MUST_RUN: "The agent will be told that it is for you to run.",
+    State.EXPIRED: "It has expired.",
 }
+_PAUSE_BEFORE_ANOTHER = 1.0  # a key meant for the question that has gone must not answer the next
 _timeout_option = click.option(
     "--timeout",
     default=f"{DEFAULT_TIMEOUT:.0f}s",
     show_default=True,
-    help="No answer in this time means no.",
+    help="After this time with no answer, the request expires.",
 )
 
 
@@ -55,8 +64,11 @@ def inbox(only_list: bool, timeout: str) -> None:
                 continue
             click.echo("\a", nl=False, err=True)  # the person is watching the agent, which waits
             try:
-                answered = _ask(home, request, person, patience, unexpected=True)
-                say(_OUTCOMES[answered.state] if answered else "It was settled elsewhere.")
+                wanted = partial(_keeps_its_turn, waiting, person, request, passed_over)
+                answered = _ask(home, request, person, patience, wanted, unexpected=True)
+                say(_outcome(waiting, _find(home, person, request.id), answered))
+                if not answered:
+                    time.sleep(_PAUSE_BEFORE_ANOTHER)
             except RefusedError as error:
                 complain(str(error))  # a wrong phrase: the next turn shows a new one
             except SaysoError as error:
@@ -71,13 +83,13 @@ def inbox(only_list: bool, timeout: str) -> None:
 def approve(request_id: str, timeout: str) -> None:
     """Show a request and take your answer (needs a person). The same call then runs, once."""
     person, home = require_person("approving"), open_home()
-    answered = _ask(
-        home, _find(home, person, request_id), person, seconds(timeout), unexpected=False
-    )
-    if answered is None:
-        raise RefusedError("the request was settled elsewhere, or has expired")
-    report({"request": answered.id, "state": answered.state}, _OUTCOMES[answered.state])
-    sys.exit(0 if answered.state is State.APPROVED else 1)
+    waiting, request = WaitingList(home), _find(home, person, request_id)
+    is_open = partial(waiting.is_open, request.id)
+    answered = _ask(home, request, person, seconds(timeout), is_open, unexpected=False)
+    request = _find(home, person, request.id)
+    state = request.state_at(home.now())
+    report({"request": request.id, "state": state}, _outcome(waiting, request, answered))
+    sys.exit(0 if state is State.APPROVED or request.ending in ("rule", "mapping") else 1)
 
 
 @click.command()
@@ -98,18 +110,57 @@ def _find(home: Home, person: Person, request_id: str) -> Request:
     return request
 
 
+def _keeps_its_turn(
+    waiting: WaitingList, person: Person, request: Request, passed_over: set[str]
+) -> bool:
+    """A request that no call is waiting for gives way to one that a call is."""
+    awaited = waiting.awaited() - passed_over
+    if not waiting.is_listed(request.id):
+        return False
+    others = () if request.id in awaited else (waiting.find(person, each) for each in awaited)
+    return not any(other and waiting.may_answer(person, other) for other in others)
+
+
 def _ask(
-    home: Home, request: Request, person: Person, timeout: float, *, unexpected: bool
-) -> Request | None:
-    inbox = Inbox(home.of_request(request))
+    home: Home,
+    request: Request,
+    person: Person,
+    timeout: float,
+    wanted: Callable[[], bool],
+    *,
+    unexpected: bool,
+) -> bool:
+    """Returns whether it was settled here."""
+    project, aside = home.of_request(request), wants_json() or not sys.stdout.isatty()
+    shown = Inbox(project).show(request.id, person)
     answer = TerminalApprover(timeout).ask(
-        inbox.show(request.id, person),
-        sys.stderr if wants_json() or not sys.stdout.isatty() else sys.stdout,
+        shown,
+        sys.stderr if aside else sys.stdout,
         os.ttyname(sys.stdin.fileno()),
-        lambda: WaitingList(home).is_open(request.id),
+        wanted,
         unexpected=unexpected,
+        passkey_link=passkey_link(project, request) if shown.takes_passkey else "",
+        map_choices=map_choices(home, person, request),
     )
-    return None if answer is None else inbox.answer(request.id, person, answer)
+    if isinstance(answer, MapChoice):
+        current = _find(home, person, request.id)
+        for line in map_for(home, person, current, answer.name, answer.meaning):
+            say(line, err=aside)
+    elif answer is not None:
+        Inbox(project).answer(request.id, person, answer)
+    return answer is not None
+
+
+def _outcome(waiting: WaitingList, request: Request, answered_here: bool) -> str:
+    if request.ending:
+        return f"Closed: {ENDINGS[request.ending]}."
+    if waiting.is_listed(request.id):
+        return "Put off, because another call is waiting for you now."
+    if waiting.is_open(request.id):
+        return "Dropped: its run has ended."
+    if request.state is State.OPEN:
+        return _OUTCOMES[State.EXPIRED]
+    return ("" if answered_here else "It was settled elsewhere. ") + _OUTCOMES[request.state]
 
 
 def _list(requests: list[Request]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from sayso.approval.requests import Person
+from sayso.approval.requests import Person, Request
 from sayso.base.errors import RefusedError
 from sayso.gate.admin.actors import NotFoundError
 from sayso.gate.project import Project
@@ -14,6 +14,7 @@ __all__ = [
     "DEAD_LINK",
     "Passkey",
     "enrol_passkey",
+    "passkey_link",
     "passkeys_of",
     "remove_passkey",
     "use_passkey",
@@ -24,6 +25,14 @@ DEAD_LINK = "this link has been used or has expired; ask for a new one"
 
 def passkeys_of(project: Project, name: str) -> list[Passkey]:
     return People(project.store.database).passkeys(name)
+
+
+def passkey_link(project: Project, request: Request) -> str:
+    """The request's page, if somebody who may answer it there has a passkey. Else empty."""
+    people = People(project.store.database)
+    enrolled = people.passkeys(None if request.approvers else request.user)
+    address = people.inbox_address()
+    return f"{address}/requests/{request.id}" if address and enrolled else ""
 
 
 def enrol_passkey(project: Project, link_secret: str, passkey: Passkey) -> None:

@@ -92,7 +92,7 @@ class Inbox:
             request.note = shortened(answer.text.strip(), _LONGEST_NOTE)
             self._close(request, State.REJECTED, person)
         elif request.tier is Tier.HIGH:
-            if passkey and not (request.person_only or request.named):
+            if passkey and takes_passkey(request):
                 request.passkey = True
                 self._approve(request, person, assertion=passkey)
             else:
@@ -173,8 +173,14 @@ def approve(project: Project, request: Request, by: str, approval: Approval) -> 
 
 
 def view_of(request: Request, phrase: str | None = None) -> ApprovalRequest:
-    shared = (name for name in ApprovalRequest.__struct_fields__ if name != "phrase")
-    return ApprovalRequest(**{name: getattr(request, name) for name in shared}, phrase=phrase)
+    own = {"phrase": phrase, "takes_passkey": takes_passkey(request)}
+    shared = (name for name in ApprovalRequest.__struct_fields__ if name not in own)
+    fields: dict[str, Any] = {name: getattr(request, name) for name in shared}
+    return ApprovalRequest(**fields | own)
+
+
+def takes_passkey(request: Request) -> bool:
+    return request.tier is Tier.HIGH and not (request.person_only or request.named)
 
 
 def _is_late_no(request: Request, person: Person, answer: Answer) -> bool:

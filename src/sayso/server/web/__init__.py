@@ -34,6 +34,7 @@ FOR_THE_SIGNED_IN: Table = (
     ("POST", "/requests/{id}/phrase", inbox.phrase),
     ("POST", "/requests/{id}/challenge", inbox.challenge),
     ("POST", "/requests/{id}/answer", inbox.answer),
+    ("POST", "/requests/{id}/map", inbox.map_unknown),
     ("GET", "/rules", rules.page),
     ("POST", "/rules/remove", rules.remove),
     ("GET", "/grants", grants.page),

@@ -2,10 +2,14 @@
 
 from msgspec import Struct
 
+from sayso.approval.map_choice import MapChoice
 from sayso.approval.requests import Person, Request, State
 from sayso.base.terms import Approval, Tier
 from sayso.gate.admin.passkeys import passkeys_of
 from sayso.gate.admin.rules import rule_entries
+from sayso.gate.approvals.inbox import takes_passkey
+from sayso.gate.approvals.mapping import map_choices
+from sayso.gate.approvals.settling import ENDINGS
 from sayso.server.web.diffs import Line, diff_lines
 from sayso.server.web.site import Site
 
@@ -25,8 +29,11 @@ class Card(Struct, kw_only=True):
     """Not so for a person's own request, if the policy gives it to others."""
     takes_passkey: bool
     has_passkey: bool
+    run_is_over: bool
+    map_choices: list[MapChoice]
     phrase: str | None = None
     problem: str = ""
+    notes: list[str] = []
 
 
 def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Card:
@@ -41,15 +48,13 @@ def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Car
         title="" if is_command else request.summary,
         lines=[Line("", line) for line in lines] if is_command else diff_lines(lines),
         left_out=len(text) - len(shown),
-        outcome=_outcome(site, request),
+        outcome=(outcome := _outcome(site, request)),
+        run_is_over=not (outcome or site.waiting.is_listed(request.id)),
+        map_choices=map_choices(site.home, person, request),
         answerable=site.waiting.may_answer(person, request),
         takes_passkey=takes_passkey(request),
         has_passkey=takes_passkey(request) and bool(passkeys_of(site.project, person.name)),
     )
-
-
-def takes_passkey(request: Request) -> bool:
-    return request.tier is Tier.HIGH and not (request.person_only or request.named)
 
 
 def _outcome(site: Site, request: Request) -> str:
@@ -68,6 +73,8 @@ def _outcome(site: Site, request: Request) -> str:
             return f"Denied by {request.by}"
         case State.PERSON_MUST_RUN:
             return f"Left for {request.by} to run"
+    if request.ending:
+        return f"Closed: {ENDINGS[request.ending]}"
     return "Expired without an answer"
 
 

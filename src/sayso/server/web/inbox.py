@@ -1,13 +1,17 @@
 """The inbox, and each request in it. Whether an answer counts is for the Inbox to say."""
 
+from collections.abc import Sequence
+
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
 
 from sayso.approval.approver import Answer
 from sayso.approval.requests import Request, State
 from sayso.base.errors import InputError, RefusedError
+from sayso.gate.approvals.inbox import takes_passkey
+from sayso.gate.approvals.mapping import map_for
 from sayso.server.web import passkeys
-from sayso.server.web.cards import card_of, takes_passkey
+from sayso.server.web.cards import card_of
 from sayso.server.web.sessions import count_attempt
 from sayso.server.web.visit import Visit, go_to
 
@@ -54,6 +58,15 @@ def answer(visit: Visit) -> Response:
     return _reply(visit) if visit.wants("card") else go_to(f"/requests/{request.id}")
 
 
+def map_unknown(visit: Visit) -> Response:
+    meaning, _, name = visit.field("as").partition(" ")
+    try:
+        notes = map_for(visit.site.home, visit.person, _to_answer(visit), name, meaning)
+    except (RefusedError, InputError) as error:
+        return _reply(visit, problem=str(error))
+    return _reply(visit, notes=notes)
+
+
 def _answer_given(visit: Visit) -> Answer:
     match visit.field("choice"):
         case "no":
@@ -87,8 +100,10 @@ def _check_takes_passkey(visit: Visit, request: Request) -> None:
         raise RefusedError("the request is no longer open")
 
 
-def _reply(visit: Visit, phrase: str | None = None, problem: str = "") -> Response:
+def _reply(
+    visit: Visit, phrase: str | None = None, problem: str = "", notes: Sequence[str] = ()
+) -> Response:
     card = card_of(visit.site, visit.person, _find(visit), whole=not visit.wants("card"))
-    card.phrase, card.problem = phrase, problem
+    card.phrase, card.problem, card.notes = phrase, problem, list(notes)
     template = "card.html" if visit.wants("card") else "request.html"
     return visit.page(template, 409 if problem else 200, card=card)

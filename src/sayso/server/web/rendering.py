@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from sayso.approval.wording import destinations_of, reasons_of
 from sayso.base.clock import span, timestamp
 from sayso.base.text import visible
 from sayso.server.web.site import key_of
@@ -56,5 +57,12 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(
-    key=key_of, marked=_marked, sentence=sentence, short=_short_name, span=span, time=_time
+    destinations=destinations_of,
+    reasons=reasons_of,
+    key=key_of,
+    marked=_marked,
+    sentence=sentence,
+    short=_short_name,
+    span=span,
+    time=_time,
 )

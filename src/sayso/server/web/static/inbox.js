@@ -47,6 +47,8 @@ export async function answer(card, form, button) {
   if (fresh.matches(".settled")) {
     card.classList.add("answered");
     settle(card, fresh);
+    const notes = fresh.querySelector(".notes");
+    if (notes) card.querySelector(".mapping").replaceWith(notes);
     card.focus({ preventScroll: true });
     return;
   }
@@ -100,8 +102,9 @@ async function fetchCard(address, fields) {
 }
 
 function settle(card, fresh) {
-  if (card.matches(".settled") || (fresh && !fresh.matches(".settled"))) return;
-  const gone = { className: "outcome", textContent: "No longer waiting for you" };
+  // On its own page, a request whose run has ended can still be answered.
+  if (card.matches(".settled") || (fresh && !fresh.matches(isInbox ? ".settled, .over" : ".settled"))) return;
+  const gone = { className: "outcome", textContent: fresh ? "Its run has ended" : "No longer waiting for you" };
   const outcome = fresh?.querySelector(".outcome") ?? Object.assign(document.createElement("p"), gone);
   card.classList.add("settled");
   card.querySelector(".choices").append(outcome);
