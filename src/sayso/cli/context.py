@@ -9,6 +9,7 @@ import click
 
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.reading import parse_json
+from sayso.cli.hooks_policy import warn_if_hooks_differ
 from sayso.cli.options import Decorated, given, shared_option
 from sayso.cli.output import complain
 from sayso.gate.home import Home
@@ -46,8 +47,6 @@ def open_project() -> Project:
 
 def project_here() -> Project:
     """Where there is no policy, the project that a hook started here would use."""
-    from sayso.cli.trust import warn_if_hooks_differ
-
     project = _voicing_doubt(open_home().nearest(os.getcwd(), given("policy")))
     warn_if_hooks_differ(project)
     return project

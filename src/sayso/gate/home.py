@@ -88,12 +88,12 @@ class Home:
 
     def at(self, places: Places) -> tuple[Project, TrustedPolicy]:
         """The same pair, until a person accepts another policy."""
-        return self._trusted(*self.binding(places))
+        return self._trusted(places, self.binding(places))
 
-    def trusted(self, place: Place) -> tuple[Project, TrustedPolicy]:
+    def trusted(self, place: Place, places: Places | None = None) -> tuple[Project, TrustedPolicy]:
         from sayso.gate.admin.trust import TrustedPolicy, trusted_project
 
-        source = TrustedPolicy(self.store, place)
+        source = TrustedPolicy(self.store, place, places)
         return trusted_project(self.store, source), source
 
     def hooked(self, start: str, named: str | None = None) -> tuple[Project, TrustedPolicy, Places]:
@@ -105,8 +105,10 @@ class Home:
 
         return accepted_at(self.store, place)
 
-    def _load_trusted(self, place: Place, _stamp: str | None) -> tuple[Project, TrustedPolicy]:
-        return self.trusted(place)
+    def _load_trusted(
+        self, places: Places, binding: tuple[Place, str | None]
+    ) -> tuple[Project, TrustedPolicy]:
+        return self.trusted(binding[0], places)
 
     def _load_recorded(self, name: str, file: str, policy_source: str) -> Project:
         if self.served and self.served.name == name and policy_source != "accepted":
@@ -123,16 +125,21 @@ class _RecordedPolicy:
         self._name = name
         self._file = file
         self._policy_source = policy_source
+        self._source: PolicySource | None = None
 
     def current(self) -> Policy:
         accepted = self._policy_source == "accepted" or (
             not self._policy_source and self._home.binding(self._places)[1]
         )
-        policy = (self._home.at(self._places)[1] if accepted else self._on_disk).current()
+        source = self._source = self._home.at(self._places)[1] if accepted else self._on_disk
+        policy = source.current()
         # The path may come from another machine, and name some other policy on this one.
         if (policy.project or self._places.default.owner) != self._name:
             raise InputError(f"is not the policy of the project {self._name}", file=self._file)
         return policy
+
+    def stands(self, policy: Policy) -> bool:
+        return self._source is not None and self._source.stands(policy)
 
     @cached_property
     def _places(self) -> Places:
@@ -145,4 +152,4 @@ class _RecordedPolicy:
     def _on_disk(self) -> PolicySource:
         from sayso.policy.loading import PolicyFile
 
-        return PolicyFile(self._file)
+        return PolicyFile(self._file, self._home.store.home)

@@ -53,7 +53,7 @@ class Project:
         from sayso.gate.project_names import project_name
         from sayso.policy.loading import PolicyFile
 
-        source = PolicyFile(file)
+        source = PolicyFile(file, store.home)
         return cls(store, project_name(store, file, source), file, source)
 
     def doubt(self) -> str | None:
@@ -71,7 +71,7 @@ class Project:
     def source(self) -> PolicySource:
         from sayso.policy.loading import PolicyFile
 
-        return PolicyFile(self.policy_file)
+        return PolicyFile(self.policy_file, self.store.home)
 
     def policy(self) -> Policy:
         return self.source.current()
