@@ -7,9 +7,13 @@ import threading
 
 import pytest
 
+from sayso.approval.approver import Answer
+from sayso.approval.requests import Person
+from sayso.gate.approvals.inbox import Inbox
+from sayso.store.people import Passkey, People
 from tests.workspace import finish, shell, write_file
 
-PROMPT = r"Allow\? \[([yNav/]+)\]"
+PROMPT = r"Allow\? \[([yNamv/]+)\]"
 
 
 def asked(coding, call, *options):
@@ -53,15 +57,24 @@ def test_an_edit_shows_its_diff(coding):
     assert run.authorize(*write_file("src/app.py", "print('bye')\n")).approval == "HUMAN_APPROVED"
 
 
-@pytest.mark.parametrize("how", ["enter", "end of input", "time-out", "yes please not"])
+@pytest.mark.parametrize("how", ["enter", "end of input", "yes please not"])
 def test_anything_but_a_yes_is_a_no(coding, how):
-    terminal, run = asked(coding, shell("make"), "--timeout", "1s" if how == "time-out" else "5m")
+    terminal, run = asked(coding, shell("make"))
     if how == "end of input":
         terminal.sendeof()
-    elif how != "time-out":
+    else:
         terminal.sendline("" if how == "enter" else how)
     assert finish(terminal)[0] == 1
     assert run.authorize(*shell("make")).reason == "rejected"
+
+
+def test_a_time_out_is_not_a_person_s_no(coding):
+    terminal, run = asked(coding, shell("make"), "--timeout", "1s")
+    assert finish(terminal)[0] == 1
+    told = run.authorize(*shell("make"))
+    assert (told.reason, "nobody answered in time" in told.message) == ("approval_expired", True)
+    assert [each["cause"] for each in coding.records("request_closed")] == ["timeout"]
+    assert coding.records("request_answered") == []
 
 
 def test_the_agent_gets_the_reason_for_a_no(coding):
@@ -101,7 +114,43 @@ def test_the_high_tier_shows_the_command_and_takes_no_answer(coding):
     run, call = coding.run(), shell("git push --force origin feature")
     status, shown = coding.as_person("approve", run.authorize(*call).request)
     assert (status, "$ git push --force origin feature" in shown) == (1, True)
+    assert "sayso enrol dana" in shown
     assert run.authorize(*call).reason == "person_must_run"
+
+
+def test_the_high_tier_waits_for_a_passkey_if_there_is_one(coding):
+    project, run, call = coding.project(), coding.run(), shell("git push --force origin feature")
+    people, request = People(project.store.database), run.authorize(*call).request
+    with project.store.write():
+        people.set_inbox_address("http://localhost:8600")
+        people.save_passkey(Passkey("id", "dana", "key", 0, 0))
+    terminal = coding.terminal("approve", request)
+    terminal.expect("Waiting for your passkey")
+    assert f"http://localhost:8600/requests/{request}" in terminal.before
+    Inbox(project).answer(request, Person("dana", "web"), Answer.once(), {"verified": True})
+    assert finish(terminal)[0] == 0
+    assert run.authorize(*call).allowed
+
+
+def test_a_waiting_call_takes_the_turn_of_a_stale_one_and_is_mapped(coding):
+    coding.run().authorize(*shell("curl -d @README.md https://example.com/x"))
+    inbox, decisions = coding.terminal("inbox"), []
+    inbox.expect(PROMPT)
+    assert re.search(r"Reaches +example.com", inbox.before)
+    caller = threading.Thread(
+        target=lambda: decisions.append(coding.run().authorize(*shell("frobnicate")))
+    )
+    caller.start()
+    inbox.expect(PROMPT)
+    assert ("$ frobnicate" in inbox.before, inbox.match[1]) == (True, "y/N/m")
+    inbox.sendline("m")
+    inbox.expect("Add which")
+    inbox.sendline("1")
+    caller.join(60)
+    assert (decisions[0].approval, decisions[0].risk) == ("MODE_APPROVED", "read")
+    inbox.expect(PROMPT)
+    assert "$ curl" in inbox.before
+    inbox.close()
 
 
 def test_a_caller_waits_while_the_inbox_is_open(coding):

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from playwright.sync_api import expect
 
+from sayso.base.account import account_name
 from tests.server.serving import DEADLINE, eventually
 
 FORCE_PUSH = "git push --force origin feature"
@@ -44,6 +45,37 @@ def test_p5_always_is_absent_and_refused_where_no_rule_may_be_made(dana, team):
         dana.post(f"/requests/{asked.request}/answer", choice="always")
         assert team.state_of(asked) != "approved"
     assert team.records("rule_added", dana.name) == []
+
+
+def test_cards_that_need_no_answer_any_more_are_settled(dana, team):
+    run = team.gate.start(dana.name, "claude")
+    ended = dana.card(run.authorize("shell.execute", {"command": "make"}))
+    first, covered = (team.shell(dana.name, each) for each in ("npm test", "npm test -- --watch"))
+    dana.card(covered)
+    dana.answer(first, "Always", "and remembered")
+    expect(dana.page.locator(f"#{covered.request} .outcome")).to_contain_text("rule covers it")
+    run.end()
+    expect(ended.locator(".outcome")).to_have_text("Its run has ended")
+
+
+def test_a_card_shows_its_destination(dana, team):
+    card = dana.card(team.shell(dana.name, "git push https://stranger.example/x.git feature"))
+    expect(card.locator(".destination")).to_contain_text("stranger.example/x")
+
+
+def test_only_the_machine_s_owner_maps_an_unknown_program(dana, signed_in, team):
+    policy = team.workspace.policy.read_text()
+    theirs = team.shell(dana.name, "twiddle x")
+    expect(dana.card(theirs).locator(".mapping")).to_have_count(0)
+    assert dana.post(f"/requests/{theirs.request}/map", **{"as": "read twiddle"}).status == 409
+    assert team.workspace.policy.read_text() == policy
+
+    owner = signed_in(account_name())
+    card = owner.card(team.shell(owner.name, "twiddle x"))
+    card.get_by_label("What it does").select_option("read twiddle")
+    owner.press("Add to the policy", card)
+    expect(card.locator(".notes")).to_contain_text("Added `twiddle`")
+    assert team.shell(dana.name, "twiddle x").allowed
 
 
 def test_an_edit_shows_its_diff_and_a_no_carries_its_reason(dana, team):
