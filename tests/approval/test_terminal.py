@@ -42,7 +42,7 @@ def test_the_main_line_is_what_will_happen(coding):
     terminal, _ = asked(coding, shell("rm -rf build/"))
     assert terminal.before.strip().splitlines()[0] == "$ rm -rf build/"
     assert "assistant, for dana" in terminal.before
-    assert "destructive" in terminal.before
+    assert "It deletes `build`. What cannot be undone is asked about" in terminal.before
     assert terminal.match[1] == "y/N", "no `a` for a destructive call"
     terminal.sendline("a")
     assert finish(terminal)[0] == 1
@@ -133,7 +133,7 @@ def test_the_high_tier_waits_for_a_passkey_if_there_is_one(coding):
 
 
 def test_a_waiting_call_takes_the_turn_of_a_stale_one_and_is_mapped(coding):
-    coding.run().authorize(*shell("curl -d @README.md https://example.com/x"))
+    coding.run().authorize(*shell("curl https://example.com/x"))
     inbox, decisions = coding.terminal("inbox"), []
     inbox.expect(PROMPT)
     assert re.search(r"Reaches +example.com", inbox.before)

@@ -20,6 +20,8 @@ COMMANDS = {
     "test": "testing:test",
     "check": "calls:check",
     "authorize": "calls:authorize",
+    "exec": "sandbox:execute",
+    "undo": "sandbox:undo",
     "run": "runs:run",
     "launch": "runs:launch",
     "relations": "relations:relations",

@@ -64,7 +64,7 @@ class Project:
             return None
         return (
             f"{self.policy_file} used to name the project {former}, and now stands for "
-            f"{self.name}, which has no record yet. Check that the file is whole"
+            f"{self.name}, in which nothing has happened since. Check that the file is whole"
         )
 
     @cached_property

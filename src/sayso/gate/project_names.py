@@ -22,6 +22,8 @@ class Names(NamedTuple):
     current: str
     former: str = ""
     """What the file stood for before that."""
+    since: int = 0
+    """How long the record of `current` was at the change."""
 
 
 def project_name(store: Store, file: str, source: PolicySource) -> str:
@@ -34,21 +36,30 @@ def project_name(store: Store, file: str, source: PolicySource) -> str:
         if not (name and _has_records(store, name)):
             raise
         return name
-    if (last := _names(store, file).current) != name:
-        with suppress(StoreError), store.database.write_unsynced():
-            store.documents.put(file, _NAMES, msgspec.json.encode(Names(name, last)).decode())
+    _note_name(store, file, name)
     return name
 
 
 def displaced_project(store: Store, file: str, name: str) -> str | None:
-    """The project that `file` used to stand for, as long as nothing is recorded under `name`.
+    """The project that `file` used to stand for, until something more is recorded under `name`.
 
-    A policy that has lost its `project` line still loads, and looks just like a new project.
+    A policy that has lost its `project` line still loads, and looks just like another project's.
     """
-    before = next((each for each in _names(store, file) if each not in (name, "")), None)
-    if before and _has_records(store, before) and not _has_records(store, name):
+    names = _names(store, file)
+    before, since = (names.former, names.since) if names.current == name else (names.current, 0)
+    if before and _has_records(store, before) and store.records.head(name).seq == since:
         return before
     return None
+
+
+def _note_name(store: Store, file: str, name: str) -> None:
+    if (last := _names(store, file)).current == name:
+        return
+    former = displaced_project(store, file, last.current) or last.current
+    is_restored = name in (former, last.former)
+    names = Names(name, "" if is_restored else former, store.records.head(name).seq)
+    with suppress(StoreError), store.database.write_unsynced():
+        store.documents.put(file, _NAMES, msgspec.json.encode(names).decode())
 
 
 def _names(store: Store, file: str) -> Names:
