@@ -49,6 +49,9 @@ class Home:
     def now(self) -> float:
         return self.served.clock() if self.served else time.time()
 
+    def identity(self) -> str | None:
+        return self.store.identity()
+
     def close(self) -> None:
         self.store.close()
 

@@ -10,7 +10,9 @@ import msgspec
 from sayso.base.errors import InputError, PolicyError, StoreError
 from sayso.base.places import project_of
 from sayso.base.reading import parse_yaml, read_text
-from sayso.policy.loading import MAX_POLICY_BYTES, PolicySource
+from sayso.policy.extending import MAX_POLICY_BYTES
+from sayso.policy.loading import PolicySource
+from sayso.store.database import SHARED
 from sayso.store.store import Store
 
 _NAMES = "project-names"
@@ -58,7 +60,7 @@ def _note_name(store: Store, file: str, name: str) -> None:
     former = displaced_project(store, file, last.current) or last.current
     is_restored = name in (former, last.former)
     names = Names(name, "" if is_restored else former, store.records.head(name).seq)
-    with suppress(StoreError), store.database.write_unsynced():
+    with suppress(StoreError), store.database.write_unsynced(SHARED):
         store.documents.put(file, _NAMES, msgspec.json.encode(names).decode())
 
 

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from sayso.relations.relationship import Relationship
-from sayso.store.database import Database
+from sayso.store.database import SHARED, Database
 from sayso.store.documents import Documents
 from sayso.store.runs import token_hash
 
@@ -43,7 +43,7 @@ class People:
         # The prefix lets the record's redaction recognise one that an agent has got hold of.
         secret = secret or f"sayso_web_{secrets.token_urlsafe(32)}"
         body = msgspec.json.encode(ticket).decode()
-        with self._database.write():
+        with self._database.write(SHARED):
             self._database.run("DELETE FROM tickets WHERE expires <= ?", (now,))
             self._database.run(
                 "INSERT INTO tickets VALUES (?, ?, ?, ?, ?)",
@@ -56,7 +56,7 @@ class People:
 
     def take(self, purpose: Purpose, secret: str, now: float) -> Ticket | None:
         """Of any number of callers, on any replica, one gets it."""
-        with self._database.write():
+        with self._database.write(SHARED):
             if ticket := self.find(purpose, secret, now):
                 self._database.run("DELETE FROM tickets WHERE hash = ?", (token_hash(secret),))
         return ticket
@@ -69,7 +69,7 @@ class People:
 
     def revoke(self, purpose: Purpose, name: str, now: float) -> int:
         sql = "DELETE FROM tickets WHERE purpose = ? AND user_name = ? AND expires > ?"
-        with self._database.write():
+        with self._database.write(SHARED):
             return self._database.run(sql, (purpose, name, now))
 
     def relationships(self, name: str, now: float) -> tuple[Relationship, ...]:
@@ -101,7 +101,7 @@ class People:
         return Documents(self._database).get(*_ADDRESS)
 
     def set_inbox_address(self, address: str) -> None:
-        with self._database.write():
+        with self._database.write(SHARED):
             Documents(self._database).put(*_ADDRESS, address)
 
     def _tickets(self, purpose: Purpose, now: float, where: str, *values: str) -> list[Ticket]:

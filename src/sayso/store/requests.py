@@ -67,6 +67,7 @@ class Requests:
         self, now: float, user: str | None = None, audiences: Sequence[str] = ()
     ) -> list[str]:
         """The ids of a user's open requests and of those for `audiences`; with no user, of all."""
+        tests: list[tuple[str, tuple[str, ...]]]
         tests = [("1 = 1", ()) if user is None else ("user_name = ?", (user,))]
         tests += [(f"audience IN ({marks})", some) for marks, some in _batches(audiences)]
         sql = f"SELECT created, id FROM requests WHERE {_OPEN} AND {_STILL_WANTED} AND "

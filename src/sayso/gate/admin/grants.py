@@ -44,7 +44,8 @@ def make_grant(
         granted_at=now,
         channel=person.channel,
     )
-    with project.store.write():
+    with project.store.write(project.name):
+        project.store.timeline.settle(project.name, project.clock())
         project.store.grants.save(project.name, grant)
         _record(project, "grant_created", grant, channel=person.channel)
     return grant
@@ -57,7 +58,7 @@ def grants_of(project: Project, actor: Actor) -> list[Grant]:
 
 def revoke_grant(project: Project, grant_id: str, by: Actor) -> Grant:
     """It binds at once: each use of an approval made under a grant looks the grant up again."""
-    with project.store.write():
+    with project.store.write(project.name):
         grant = project.store.grants.get(project.name, grant_id)
         if grant and _reaches(by, grant):
             if not grant.revoked:

@@ -44,7 +44,7 @@ def make_key(
         created_by=person.name,
         expires=lifetime and now + lifetime,
     )
-    with project.store.write():
+    with project.store.write(project.name):
         if any(other.name == name for other in keys.live(project.name, now)):
             raise RefusedError(f"there is a key called {name} already; revoke it, or rename this")
         project.record(
@@ -72,7 +72,7 @@ def revoke_key(project: Project, name: str, by: Actor) -> int:
     """Ends the runs that it started, which a thief could otherwise keep. Returns how many."""
     check_manages(by, "revoking a key")
     store, keys, now = project.store, Keys(project.store.database), project.clock()
-    with store.write():
+    with store.write(project.name):
         key = next((key for key in keys.live(project.name, now) if key.name == name), None)
         if key is None:
             raise RefusedError(f"there is no key called {name}; `sayso keys` lists them")

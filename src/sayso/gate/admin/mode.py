@@ -18,7 +18,7 @@ def set_mode(project: Project, person: Person, mode: Mode | None) -> None:
     cap = project.policy().max_mode
     if mode and MODE_ORDER(mode) > MODE_ORDER(cap):
         raise RefusedError(f"the policy's `max_mode` allows nothing looser than {cap}")
-    with project.store.write():
+    with project.store.write(project.name):
         before = chosen_mode(project)
         project.store.projects.set_mode(project.name, mode)
         who = {"agent": "human", "by": person.name, "channel": person.channel}

@@ -8,6 +8,7 @@ from sayso.approval.requests import Person, Request
 from sayso.base.errors import RefusedError
 from sayso.gate.admin.actors import NotFoundError
 from sayso.gate.project import Project
+from sayso.store.database import SHARED
 from sayso.store.people import Passkey, People
 
 __all__ = [
@@ -53,7 +54,7 @@ def use_passkey(project: Project, passkey_id: str, verify: Callable[[Passkey], i
     """`verify` raises, or returns the authenticator's new count of signatures."""
     people = People(project.store.database)
     # One write, so that a passkey removed meanwhile is not saved back.
-    with project.store.write():
+    with project.store.write(SHARED):
         if (passkey := people.passkey(passkey_id)) is None:
             raise RefusedError("that passkey is not enrolled here")
         people.save_passkey(replace(passkey, sign_count=verify(passkey), last_used=project.clock()))

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from sayso.audit import chain
 from sayso.base.errors import RefusedError, StoreError
 from sayso.gate.admin.actors import Actor, check_manages, manages, name_of
+from sayso.gate.engine.integrity import verify_record
 from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.store.records import Filter
@@ -55,13 +56,13 @@ class RecordReader:
         self._check_whole("making a checkpoint")
         store, head = self._project.store, self._records.head(self._name)
         # A synced write takes any unsynced outcome to disk with it, before the checkpoint vouches.
-        with suppress(StoreError), store.write():
+        with suppress(StoreError), store.write(self._name):
             store.documents.put(self._name, "latest-checkpoint", str(head))
         return head
 
     def verify(self, *checkpoints: chain.Checkpoint) -> chain.Verification:
         self._check_whole("verifying the record")
-        return chain.verify(self._records.links(self._name), *checkpoints)
+        return verify_record(self._project, *checkpoints)
 
     def _check_whole(self, action: str) -> None:
         check_manages(self._actor, action)

@@ -18,7 +18,7 @@ def prune(project: Project, before: float, person: Person) -> int:
     # Pruning a broken chain would destroy the evidence that it was broken.
     if not (found := chain.verify(records.links(project.name))).ok:
         raise RefusedError(f"nothing was pruned, because {found.problem}")
-    with project.store.write():
+    with project.store.write(project.name):
         # Up to the first record that is kept: clocks can step back, and the chain has no gaps.
         kept = next(records.scan(project.name, Filter(since=before)), None)
         last = (

@@ -152,7 +152,7 @@ def _may_remove(actor: Actor, entry: Entry) -> bool:
 def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> list[Rule]:
     store, now = project.store, project.clock()
     made = {"project": project.name, "created_by": person.name, "created_at": timestamp(now)}
-    with store.write():
+    with store.write(project.name):
         document = store.rules.document()
         present = {_meaning(entry) for entry in store.rules.entries() if entry.rule}
         added = []

@@ -17,7 +17,7 @@ def start_with_key(project: Project, key: Key, spec: RunSpec) -> RunHandle:
     if key.limited and spec.context:
         raise RefusedError(f"the key {key.name} is limited, so it vouches for no context")
     keys = Keys(project.store.database)
-    with project.store.write():
+    with project.store.write(project.name):
         # Read again under the lock, or this run could outlive a revocation made just now.
         if key not in keys.live(project.name, project.clock()):
             raise RefusedError(f"the key {key.name} has been revoked")

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from sayso.approval.requests import Person
 from sayso.gate.project import Project
 from sayso.relations.relationship import Relationship
+from sayso.store.database import SHARED
 from sayso.store.people import People, Ticket
 
 __all__ = ["ATTEMPT_WINDOW", "MOST_ATTEMPTS", "SESSION_LIFETIME", "SignIns", "Ticket"]
@@ -32,7 +33,7 @@ class SignIns:
         """Returns the session's secret."""
         project, now = self._project, self._project.clock()
         ticket = Ticket(name, now + SESSION_LIFETIME, {"origin": self._origin}, groups)
-        with project.store.write():
+        with project.store.write(project.name):
             self.end(replacing)
             project.record("signed_in", user=name, by=name, method=how)
             return self._people.issue("session", ticket, now)
@@ -62,7 +63,7 @@ class SignIns:
 
         if not has_room():  # asked outside the lock first, so that a flood holds up no decision
             return False
-        with self._project.store.write():
+        with self._project.store.write(SHARED):
             if admitted := has_room():
                 self._people.issue("attempt", Ticket(who, now + ATTEMPT_WINDOW), now)
         return admitted

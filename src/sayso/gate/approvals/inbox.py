@@ -1,5 +1,7 @@
 """Where a person sees requests and answers them, on whichever human channel."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from sayso.approval import phrases
@@ -30,7 +32,7 @@ class Inbox:
 
     def show(self, request_id: str, person: Person) -> ApprovalRequest:
         """Makes the phrase, if the tier has one. Any phrase shown before is void."""
-        with self._store.write():
+        with self._writing():
             request = self._store.requests.get(request_id)
             # An application's approver picks its person only when it answers.
             problem = self._problem(request, person, any_person=person.channel == "approver")
@@ -42,7 +44,7 @@ class Inbox:
         self, request_id: str, person: Person, answer: Answer, passkey: dict[str, Any] | None = None
     ) -> Request:
         """`passkey` is an assertion that the caller has verified for exactly this request."""
-        with self._store.write():
+        with self._writing():
             request = self._store.requests.get(request_id)
             if request and _is_late_no(request, person, answer):
                 request.state, request.spent, request.ending = State.OPEN, False, ""
@@ -58,6 +60,13 @@ class Inbox:
 
     def may_answer(self, person: Person, request: Request) -> bool:
         return may_answer(self._project, person, request)
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        project = self._project
+        with self._store.write(project.name):
+            self._store.timeline.settle(project.name, project.clock())
+            yield
 
     def _problem(self, request: Request | None, person: Person, *, any_person: bool = False) -> str:
         if request is None or request.project != self._project.name:
@@ -173,9 +182,9 @@ def approve(project: Project, request: Request, by: str, approval: Approval) -> 
 
 
 def view_of(request: Request, phrase: str | None = None) -> ApprovalRequest:
-    own = {"phrase": phrase, "takes_passkey": takes_passkey(request)}
+    own: dict[str, Any] = {"phrase": phrase, "takes_passkey": takes_passkey(request)}
     shared = (name for name in ApprovalRequest.__struct_fields__ if name not in own)
-    fields: dict[str, Any] = {name: getattr(request, name) for name in shared}
+    fields = {name: getattr(request, name) for name in shared}
     return ApprovalRequest(**fields | own)
 
 

@@ -12,6 +12,7 @@ from sayso.core.call import RunState
 from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.store.database import SHARED
 from sayso.store.people import People
 from sayso.store.store import Store
 
@@ -48,7 +49,7 @@ def listening(store: Store, project: str | None, user: str | None) -> Iterator[N
     listener, stopped = secrets.token_hex(8), threading.Event()
 
     def beat() -> None:
-        with store.write():
+        with store.write(SHARED):
             store.requests.listen(listener, project, user, time.time() + 3 * HEARTBEAT)
 
     def keep_beating() -> None:
@@ -64,5 +65,5 @@ def listening(store: Store, project: str | None, user: str | None) -> Iterator[N
     finally:
         stopped.set()
         thread.join()
-        with suppress(StoreError), store.write():
+        with suppress(StoreError), store.write(SHARED):
             store.requests.stop_listening(listener, time.time())

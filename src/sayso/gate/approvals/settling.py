@@ -31,7 +31,7 @@ def withdraw(project: Project, request_id: str, ending: str = "dialog") -> bool:
     requests = project.store.requests
     if not requests.is_open(request_id, project.clock()):
         return False
-    with project.store.write():
+    with project.store.write(project.name):
         request = requests.get(request_id)
         if not (request and request.project == project.name and request.state is State.OPEN):
             return False

@@ -100,7 +100,7 @@ def mark_awaited(project: Project, request_id: str) -> None:
     """A caller that waits for the answer calls this every second or two."""
     requests, now = project.store.requests, project.clock()
     if requests.needs_mark(request_id, now + _RENEWED_WITHIN):
-        with suppress(StoreError), project.store.database.write_unsynced():
+        with suppress(StoreError), project.store.database.write_unsynced(project.name):
             requests.mark_awaited(request_id, now + _AWAITED_FOR)
 
 
