@@ -67,6 +67,7 @@ def test_not_once_git_tracks_it(coding, run):
 def test_moving_a_file_does_not_make_it_the_runs_own(coding, run):
     act(coding, run, MAKE)
     assert risk(run, "mv README.md try.py && rm try.py") == "destructive"
+    (coding.folder / "try.py").unlink()
     act(coding, run, "mv README.md try.py", "# App\n")
     assert risk(run) == "destructive"
 

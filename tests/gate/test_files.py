@@ -43,7 +43,7 @@ PATHS = {
     ("write", ".git/hooks/pre-commit"): "ask plain",
     ("write", ".GIT/config"): "ask plain",
     ("write", ".gitignore"): "allow",
-    ("write", ".env"): "ask high",
+    ("write", ".env"): "ask plain",  # a new one
     ("write", "innocent.txt"): "ask high",
     ("write", ".env.example"): "allow",
     ("delete", "src/app.py"): "ask plain",
@@ -113,7 +113,8 @@ def test_worktrees_share_a_project_but_not_an_inside(coding, tmp_path, monkeypat
         run = gate.start("dana", "assistant")
         assert run.authorize("shell.execute", {"command": "npm test"}).approval == "RULE_APPROVED"
         assert verdict(run, "read", "README.md") == "allow"
-        assert verdict(run, "read", coding.folder / "README.md") == "ask plain"
+        assert verdict(run, "read", coding.folder / "README.md") == "allow"
+        assert verdict(run, "write", coding.folder / "README.md") == "ask plain"
     assert len(coding.records("decision")) == 2
 
     impostor = tmp_path / "impostor"

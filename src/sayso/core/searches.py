@@ -2,18 +2,24 @@
 
 import shlex
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import Access, Reason, Risk
 from sayso.core.case import Case
 from sayso.shell.file_use import FileUse
+from sayso.shell.limits import LimitError
 
 
 def search_uses(case: Case, words: tuple[str, ...]) -> list[FileUse]:
-    """What `words`, such as `rg --hidden -e KEY -- src`, would read. Raises LimitError."""
+    """What `words`, such as `rg --hidden -e KEY -- src`, would read."""
     from sayso.shell.analysis import analyse
     from sayso.shell.catalogue.lookup import Catalogue
 
     # Not the policy's catalogue: what it says of `rg` is about the program of that name.
-    commands = analyse(shlex.join(words), case.cwd(), case.facts.machine, Catalogue(), case.budget)
+    try:
+        commands = analyse(
+            shlex.join(words), case.cwd(), case.facts.machine, Catalogue(), case.budget
+        )
+    except LimitError as error:
+        raise case.refuse("target", Reason.INVALID_ARGUMENTS, str(error)) from None
     uses = [use for command in commands for use in command.files]
     if any(command.risk is not Risk.READ for command in commands):
         uses.append(FileUse(case.cwd(), Access.READ, tree=True, unsearched=True))

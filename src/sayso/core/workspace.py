@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from fnmatch import fnmatchcase
+from posixpath import dirname
+from typing import NamedTuple
 
 from sayso.core.case import Case
 from sayso.policy.patterns import folded, within
@@ -33,10 +35,43 @@ def is_inside(case: Case, path: str) -> bool:
     )
 
 
+class Place(NamedTuple):
+    root: str
+    """The project's folder in the worktree that the path lies in, or else in the run's first."""
+    inside: bool = False
+    readable: bool = False
+    """In a worktree of the repository that is not the run's."""
+    scratch: str = ""
+    is_temp_folder: bool = False
+
+
+def place_of(case: Case, path: str, written_as: str) -> Place:
+    """`written_as` is a link to `path` that counts too, or `path` again."""
+    root = composed(case.run.root)
+    if is_inside(case, path):
+        return Place(root, path == written_as or _is_the_runs(case, written_as))
+    for other, top in other_roots(case).items():
+        if within(path, other):
+            added = case.facts.held_as(top) == "worktree"
+            inside = added and (path == written_as or _is_the_runs(case, written_as))
+            return Place(other, inside, readable=True)
+    folders = temp_folders(case)
+    scratch = _scratch_around(case, path, folders)
+    if scratch and path != written_as:
+        confined = dirname(scratch) not in folders and dirname(written_as) in folders
+        scratch = scratch if confined or _scratch_around(case, written_as, folders) else ""
+    return Place(root, scratch=scratch, is_temp_folder=path in folders)
+
+
+def _is_the_runs(case: Case, path: str) -> bool:
+    place = place_of(case, path, path)
+    return place.inside or bool(place.scratch)
+
+
 def other_roots(case: Case) -> dict[str, str]:
     """The project's folder in each other worktree of the repository, with that worktree's top."""
     root = case.run.root
-    own, *others = case.facts.machine.worktrees(root) or [root]
+    own, *others = case.budget.once(case.facts.machine.worktrees, root, work=100) or [root]
     return {composed(top + root.removeprefix(own)): top for top in others}
 
 
@@ -56,18 +91,30 @@ def temp_folders(case: Case) -> list[str]:
     return sorted(usual, key=len, reverse=True)
 
 
-def scratch_around(case: Case, path: str, folders: list[str]) -> str:
+def _scratch_around(case: Case, path: str, folders: list[str]) -> str:
     """The entry of a temp folder that holds `path`, if the run made it or nobody has yet."""
     folder = next((each for each in folders if path.startswith(f"{each}/")), None)
-    if folder is None:
-        return ""
+    if folder is None or not case.facts.machine.is_folder(case.run.root):
+        return ""  # for a run without a project, every path is outside
     name, _, rest = path[len(folder) + 1 :].partition("/")
     top = f"{folder}/{name}"
     if re.fullmatch(r"sayso-\d+", name):  # where a confined command's /tmp really lies
         run, _, below = rest.partition("/")
         return f"{top}/{run}/{below.partition('/')[0]}" if run == case.run.top and below else ""
-    held = case.facts.held_as(top)
-    return top if held == "scratch" or not (held or case.facts.machine.exists(top)) else ""
+    if held := case.facts.held_as(top):
+        # With a worktree in it, it holds work.
+        has_work = any(within(root, top) for root in (case.run.root, *other_roots(case)))
+        return top if held == "scratch" and not has_work else ""
+    return "" if _may_exist(case, folder, name) else top
+
+
+def _may_exist(case: Case, folder: str, name: str) -> bool:
+    """Some programs expand a pattern themselves."""
+    machine = case.facts.machine
+    if wild := re.search(r"[*?[{(]", name):
+        entries = case.budget.once(machine.entries, folder)
+        return any(each.startswith(name[: wild.start()]) for each in entries)
+    return machine.exists(f"{folder}/{name}")
 
 
 def scratch_of(case: Case) -> list[str]:
@@ -75,6 +122,7 @@ def scratch_of(case: Case) -> list[str]:
     return [path for path in case.facts.places_made() if case.facts.held_as(path) == "scratch"]
 
 
-def is_cache_name(name: str) -> bool:
-    """`name` may be a glob, which then stands for nothing but caches."""
-    return any(fnmatchcase(name, cache) for cache in _CACHES) or name == "*.py[co]"
+def cache_around(below_root: str) -> str:
+    """The kind of cache that the path is, or lies in, as a glob; empty if none."""
+    names = below_root.replace("*.py[co]", "*.pyc").split("/")
+    return next((cache for name in names for cache in _CACHES if fnmatchcase(name, cache)), "")

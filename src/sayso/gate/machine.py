@@ -4,6 +4,7 @@ import os
 import re
 import time
 import unicodedata
+from functools import lru_cache
 
 from sayso.base.places import first_line, git_folder, worktree_of, worktrees_of
 from sayso.gate.folder_index import FolderIndex
@@ -170,11 +171,22 @@ class LocalMachine:
         """Some tools open the entry whose name is equivalent in Unicode, and it may be a link."""
         if os.path.lexists(f"{folder}/{name}"):
             return name
-        wanted = unicodedata.normalize("NFC", name)
-        alike = (
-            e for e in self.entries(folder or "/") if unicodedata.normalize("NFC", e) == wanted
-        )
-        return next(alike, name)
+        try:
+            status = os.stat(folder or "/")
+        except OSError:
+            return name
+        spellings = _spellings(folder or "/", (status.st_ino, status.st_ctime_ns))
+        return spellings.get(unicodedata.normalize("NFC", name), name)
+
+
+@lru_cache(maxsize=64)
+def _spellings(folder: str, _stamp: tuple[int, int]) -> dict[str, str]:
+    """The entries by their composed names. Kept, since one call may name thousands of files."""
+    try:
+        names = [name for name in os.listdir(folder) if not name.isascii()]
+    except OSError:
+        return {}
+    return {unicodedata.normalize("NFC", name): name for name in names}
 
 
 def git(folder: str, *arguments: str) -> str | None:

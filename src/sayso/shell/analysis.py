@@ -31,7 +31,9 @@ def analyse(
     """
     if len(command) > MAX_LENGTH:
         raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
-    walker = Walker(cwd, FileView(surroundings, budget or Budget()), catalogue)
+    budget = budget or Budget()
+    budget.allow_text(2 * len(command))
+    walker = Walker(cwd, FileView(surroundings, budget, cwd), catalogue)
     try:
         walker.script(_RESERVED.sub(UNKNOWN, command), State(cwd), Context(), None)
     except RecursionError:

@@ -1,21 +1,49 @@
 """What one decision may cost. Each limit alone leaves their product open, so all work is summed."""
 
 import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-from sayso.shell.limits import MAX_SECONDS, MAX_TEXT, MAX_WORK, LimitError
+from sayso.shell.limits import MAX_LOOKING_SECONDS, MAX_SECONDS, MAX_TEXT, MAX_WORK, LimitError
+
+T = TypeVar("T")
 
 _WORK_BETWEEN_CLOCK_READINGS = 2_000
+_SLOW_QUESTION = 3_000
 
 
 class Budget:
     """A unit of work is about a microsecond. Counting it makes a refusal repeatable."""
 
-    __slots__ = ("_next_reading", "_since", "_text", "_work")
+    __slots__ = ("_answers", "_looking", "_next_reading", "_since", "_text", "_work")
 
     def __init__(self) -> None:
         self._work = self._text = 0
         self._next_reading = _WORK_BETWEEN_CLOCK_READINGS
         self._since: float | None = None
+        self._looking = 0.0
+        self._answers: dict[tuple[object, ...], Any] = {}
+
+    def once(self, question: Callable[..., T], *of: str, work: int = _SLOW_QUESTION) -> T:
+        """Asks the machine something costly, such as what git says, once in a decision."""
+        key = question, *of
+        if key not in self._answers:
+            self.spend(work)
+            self._answers[key] = question(*of)
+        answer: T = self._answers[key]
+        return answer
+
+    def look(self, question: Callable[[str], T], folder: str) -> T:
+        """As `once`, for a look below a folder, whose cost is not the command's doing."""
+        began = time.thread_time()
+        answer = self.once(question, folder, work=30)
+        took = time.thread_time() - began
+        self._looking += took
+        if self._since is not None:
+            self._since += took
+        if self._looking > MAX_LOOKING_SECONDS:
+            raise LimitError("it searches more files than can be checked")
+        return answer
 
     def spend(self, work: int) -> None:
         self._work += work
@@ -31,11 +59,6 @@ class Budget:
     def allow_text(self, characters: int) -> None:
         """Text that was handed in is in memory already."""
         self._text -= characters
-
-    def excuse(self, seconds: float) -> None:
-        """For work that has a limit of its own."""
-        if self._since is not None:
-            self._since += seconds
 
     def _check(self) -> None:
         self._next_reading = self._work + _WORK_BETWEEN_CLOCK_READINGS

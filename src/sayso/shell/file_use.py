@@ -25,6 +25,8 @@ class FileUse(Struct, frozen=True):
     """For a deletion: another file takes its place."""
     unsearched: bool = False
     """With `tree`: the look for secret files and links below it was cut short."""
+    passes: bool = False
+    """A program only works in this folder, or picks from it by name. It does not list it."""
     configures: bool = False
     """The program takes settings from this folder, and they can make it run code."""
     unshown: bool = False

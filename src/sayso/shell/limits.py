@@ -23,8 +23,10 @@ MAX_WORK = 400_000
 """For one decision, in the units of `Budget`."""
 MAX_TEXT = 4_000_000
 """Characters that expansions may make in one decision."""
-MAX_SECONDS = 2.0
+MAX_SECONDS = 1.5
 """Processor time for one decision."""
+MAX_LOOKING_SECONDS = 6.0
+"""Further time for looking below folders, which gives up by itself in a huge tree."""
 MAX_SCRIPT = 64_000
 """Bytes of a script that is read."""
 

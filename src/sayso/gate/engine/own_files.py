@@ -23,7 +23,7 @@ def prepare_writes(project: Project, case: Case) -> Callable[[str], None] | None
         return None
     local = case.facts.machine is project.machine
     digests = _digests_before(project, case) if local and case.policy.cleans_own_files else {}
-    marks: own_places.Marks = {}
+    marks = own_places.marks_before(case, local) if case.run.stored else {}
     if not (digests or marks):
         return None
 
@@ -104,7 +104,7 @@ def _digests_before(project: Project, case: Case) -> dict[str, tuple[bool, str |
     return {
         file.path: (not (moves or file.use.tree) and is_own(file.path), expected)
         for file in files
-        if file.use.access is Access.WRITE
+        if file.use.access is Access.WRITE and not file.scratch
     }
 
 

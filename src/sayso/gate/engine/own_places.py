@@ -7,12 +7,11 @@ Each is a row among the run's made files, whose digest is a mark:
 | `scratch`, `worktree` | an allowed call makes it |
 | `scratch DEVICE:INODE` | that call has run, and this is what it left |
 | `scratch?`, `worktree?` | a call may make it, which only its result can show |
-| `made-up COUNT TIME` | a call makes up so many names that fit this one, as mktemp does |
+| `made-up COUNT/A/B` | a call makes up so many names like this one; A and B were there before |
 """
 
 import os
-import time
-from collections import Counter
+import re
 
 from sayso.base.places import main_worktree
 from sayso.base.terms import Access, Risk
@@ -22,8 +21,6 @@ from sayso.shell.evaluate.values import ANY_NAME, names_fitting
 
 Marks = dict[str, str | None]
 """By path. None forgets the place."""
-
-_CLOCK_TICK = 0.02
 
 
 def is_mark(digest: str | None) -> bool:
@@ -40,10 +37,10 @@ def held_as(path: str, mark: str | None, *, on_this_machine: bool) -> str:
     return kind
 
 
-def marks_before(case: Case) -> Marks:
+def marks_before(case: Case, on_this_machine: bool) -> Marks:
     """For a call that is allowed, or that a host's dialog may allow."""
     marks: Marks = {}
-    made_up: Counter[str] = Counter()
+    made_up: dict[str, set[str]] = {}
     sure = "" if case.decision.allowed else "?"
     for part in case.parts:
         if (file := part.file) is None or (file.inside and not file.use.tree):
@@ -56,34 +53,34 @@ def marks_before(case: Case) -> Marks:
             if file.concerns and file.use.moved_from:
                 marks[top] = None  # it may now hold the only copy of something
             elif ANY_NAME in top:
-                made_up[top] += file.use.access is Access.WRITE and file.path == top
+                made_up.setdefault(re.sub(f"{ANY_NAME}+", ANY_NAME, top), set()).add(top)
             elif file.use.access is Access.WRITE or (held and _may_make(part)):
                 marks.setdefault(top, f"scratch{'' if held else sure}")
             elif _may_make(part):
                 marks.setdefault(top, "scratch?")
-    now = time.time() - _CLOCK_TICK
-    return {top: f"made-up {count or 1} {now}" for top, count in made_up.items()} | marks
+    for pattern, tops in made_up.items() if on_this_machine else ():
+        marks[pattern] = "/".join([f"made-up {len(tops)}", *_fitting(pattern)])
+    return marks
 
 
 def marks_after(path: str, mark: str) -> Marks:
     """What the call really left at a place that it was to make."""
-    kind, *details = mark.rstrip("?").split()
-    if kind == "worktree":
-        return {path: kind if main_worktree(path) != path else None}
-    made = _made_up(path, int(details[0]), float(details[1])) if kind == "made-up" else [path]
+    kind, _, details = mark.partition(" ")
+    if kind.startswith("worktree"):
+        return {path: "worktree" if main_worktree(path) != path else None}
+    made = [path]
+    if kind == "made-up":
+        count, *before = details.split("/")
+        new = set(_fitting(path)).difference(before)
+        # If more have turned up than the call makes, some are another's, so none is taken.
+        made = [f"{os.path.dirname(path)}/{name}" for name in new if len(new) <= int(count)]
     identities = ((each, _identity(each)) for each in made)
     return {path: None} | {each: f"scratch {found}" for each, found in identities if found}
 
 
-def _made_up(pattern: str, count: int, since: float) -> list[str]:
-    """If more have turned up than the call makes, some are another process's, so none is taken."""
+def _fitting(pattern: str) -> list[str]:
     folder, name = os.path.split(pattern)
-    try:
-        paths = [f"{folder}/{each}" for each in names_fitting(name, os.listdir(folder))]
-        new = [path for path in paths if os.lstat(path).st_ctime >= since]
-    except OSError:
-        return []
-    return new if len(new) <= count else []
+    return names_fitting(name, os.listdir(folder)) if os.path.isdir(folder) else []
 
 
 def _adds_worktree(part: Part) -> bool:

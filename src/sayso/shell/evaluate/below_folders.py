@@ -7,8 +7,12 @@ from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.search_literals import ANYTHING
 from sayso.shell.evaluate.values import Found, Sieve, is_known, picks
+from sayso.shell.file_use import FileUse
 
 _MOST_LINKED_FOLDERS = 20
+_MOST_ASKED_OF_GIT = 40
+"""Further secret files that match count as not ignored."""
+_MOST_NAMED = 200
 
 
 def reach_below(call: Call, args: Arguments) -> None:
@@ -47,7 +51,9 @@ def follow_links(call: Call) -> None:
     seen = {machine.resolve(folder) for folder, _ in folders}
     for folder, access in folders:
         made = [name for name, _ in call.file_view.links if name.startswith(_inside(call, folder))]
-        for link in (*machine.links_below(folder), *made):
+        links = call.file_view.budget.look(machine.links_below, folder)
+        _check_searched_whole(call, folder)
+        for link in (*links, *made):
             is_folder = call.is_folder(link)
             call.use(link, access, is_folder)
             if is_folder and (end := machine.resolve(link)) not in seen:
@@ -93,17 +99,34 @@ def secrets_taken(
     if call.context.remote or not (sieve.others or sieve.picked):
         return []
     machine, case = call.file_view.surroundings, "any-case" if any_case else "exact"
-    paths = []
+    budget, paths, ignorable = call.file_view.budget, [], 0
     for folder in dict.fromkeys(filter(is_known, folders)):
-        for path in call.file_view.secrets_below(folder):
+        secrets = call.file_view.secrets_below(folder)
+        _check_searched_whole(call, folder)
+        for path in secrets:
+            budget.spend(3 + 5 * len(sieve.picked) + len(sieve.skipped_files))
             picked = any(picks(glob, [path.rpartition("/")[2]]) for glob in sieve.picked)
             if not picked and _leaves_out(sieve, path.removeprefix(folder).strip("/")):
                 continue
-            if "" not in wanted and not machine.holds(path, case, *wanted):
+            work = 20 + 5 * len(wanted)
+            if "" not in wanted and not budget.once(machine.holds, path, case, *wanted, work=work):
                 continue
-            if picked or sieve.ignored or not machine.is_ignored(path):
+            unchecked = (ignorable := ignorable + 1) > _MOST_ASKED_OF_GIT
+            if picked or sieve.ignored or unchecked or not machine.is_ignored(path):
                 paths.append(path)
+            if len(paths) > _MOST_NAMED:
+                _cut_short(call, folder)
+                return paths
     return paths
+
+
+def _check_searched_whole(call: Call, folder: str) -> None:
+    if not call.file_view.surroundings.is_searched_whole(folder):
+        _cut_short(call, folder)
+
+
+def _cut_short(call: Call, folder: str) -> None:
+    call.add_use(FileUse(folder, Access.READ, tree=True, some=True, unsearched=True))
 
 
 def _leaves_out(sieve: Sieve, below: str) -> bool:

@@ -4,6 +4,7 @@ import re
 from fnmatch import fnmatchcase
 from typing import Protocol
 
+from sayso.shell.budget import Budget
 from sayso.shell.evaluate import globs, variables
 from sayso.shell.evaluate.file_view import FileView
 from sayso.shell.evaluate.state import State
@@ -18,13 +19,14 @@ from sayso.shell.grammar.nodes import (
     Variable,
     Word,
 )
-from sayso.shell.limits import MAX_ARGUMENTS, MAX_LENGTH, LimitError, TooManyWordsError
+from sayso.shell.limits import MAX_ARGUMENTS, LimitError, TooManyWordsError
 
 PIPE = "/dev/fd/63"
 """What a process substitution turns into."""
 
 _NUMERIC = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID"})
 _ADDRESS = re.compile(r"\w*(DATABASE|DB|POSTGRES|PG|MYSQL|MONGO|REDIS)_(URL|URI|DSN)")
+_LONGEST_CUT = 1000
 _SLOT = re.compile("\2(\\d+)\3")
 _IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(\w+)")
@@ -55,7 +57,7 @@ class Expander:
                 result.append(word)
                 continue
             try:
-                for pieces in _braces(word):
+                for pieces in _braces(word, self.file_view.budget):
                     result += self._fields(pieces)
             except TooManyWordsError as error:
                 self.doubt = str(error)
@@ -69,16 +71,37 @@ class Expander:
         if isinstance(word, str):
             return word
         values = [self._value(piece) for piece in word]
-        if sum(map(len, values)) > MAX_LENGTH:
-            raise LimitError(f"a word grows past {MAX_LENGTH:,} characters")
+        if len(word) > 1 and values[0] == UNKNOWN and self._may_take_tmp(word[0], values[1]):
+            values[0] = "/tmp"
+        self._pay_for(values)
         return values[0] if len(values) == 1 else "".join(values)
+
+    def _pay_for(self, values: list[str]) -> None:
+        length = sum(map(len, values))
+        self.file_view.budget.hold(length)
+        self.file_view.budget.spend(2 * len(values))
 
     def _fields(self, pieces: tuple[Piece, ...]) -> list[str]:
         if len(pieces) == 1 and (items := self._items(pieces[0])) is not None:
+            self._pay_for(items)
             if pieces[0].quoted:
                 return items
             return [word for item in items for word in self._split([(pieces[0], item)])]
-        return self._split([(piece, self._value(piece)) for piece in _tilde(pieces)])
+        pieces = _tilde(pieces)
+        values = [self._value(piece) for piece in pieces]
+        if len(pieces) > 1 and values[0] == UNKNOWN and self._may_take_tmp(pieces[0], values[1]):
+            values[0] = "/tmp"
+        self._pay_for(values)
+        return self._split(list(zip(pieces, values, strict=True)))
+
+    def _may_take_tmp(self, piece: Piece, rest: str) -> bool:
+        """Where $TMPDIR may not be set, `$TMPDIR/x` is /tmp/x or /x, so /x must not matter."""
+        if not isinstance(piece, Variable) or piece.name != "TMPDIR" or piece.operator:
+            return False
+        first = re.match(r"/\w[\w.-]*(?=/|\Z)", rest)
+        if first is None or "TMPDIR" in self.state.variables or ".." in rest:
+            return False
+        return not self.file_view.surroundings.exists(first[0])
 
     def _items(self, piece: Piece) -> list[str] | None:
         """Of `$@` or `${array[@]}`, where they are known."""
@@ -99,7 +122,9 @@ class Expander:
                 fields[-1].append((value, piece.quoted))
                 continue
             may_split = may_split or UNKNOWN in value
-            for index, part in enumerate(_SPACE.split(value)):
+            parts = _SPACE.split(value, MAX_ARGUMENTS + 1)
+            self.file_view.budget.spend(4 * len(parts))
+            for index, part in enumerate(parts):
                 if index:
                     fields.append([])
                 if part:
@@ -119,8 +144,21 @@ class Expander:
             return [UNKNOWN]
         pattern = "".join(globs.escape(text) if quoted else text for text, quoted in field)
         matches = globs.expand_glob(pattern, self.state.folder, self.file_view.entries)
+        if "**/" in pattern:
+            matches += self._secrets_at_any_depth(pattern)
+        self._pay_for(matches)
         self.globbed.append(literal)
         return matches or [literal]
+
+    def _secrets_at_any_depth(self, pattern: str) -> list[str]:
+        """In zsh, `**/` goes through any number of folders."""
+        start = re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or pattern[: pattern[0] == "/"]
+        folder = start if start.startswith("/") else f"{self.state.folder}/{start}".rstrip("/")
+        last = pattern.rpartition("/")[2]
+        secrets = self.file_view.secrets_below(folder)
+        if not self.file_view.surroundings.is_searched_whole(folder):
+            raise TooManyWordsError("a glob looks through more files than can be checked")
+        return [path for path in secrets if globs.names_matching([path.rpartition("/")[2]], last)]
 
     def _value(self, piece: Piece) -> str:
         if isinstance(piece, Text):
@@ -133,23 +171,42 @@ class Expander:
         if isinstance(piece, Array):
             return Items(self.words(piece.items))
         if isinstance(piece, Arithmetic):
-            assigned, doubt = check_arithmetic(self.text(piece.expression), self.state)
+            expression = self.text(piece.expression)
+            self.file_view.budget.spend(len(expression))
+            assigned, doubt = check_arithmetic(expression, self.state)
             if doubt or assigned:
                 self.doubt = doubt or "it changes a variable in the middle of a word"
             return NUMBER
+        before = len(self.inherited)
         value = self._variable(piece.name)
-        if not piece.operator:
+        if not piece.operator or (piece.name == "BASH_SOURCE" and piece.operator == "[]"):
             return value
-        return _operate(value, piece, self.text(piece.operand))
+        inherited = piece.name not in self.state.variables and value == UNKNOWN
+        if piece.operator in ("length", ":+", "+"):  # these show only whether it is set
+            del self.inherited[before:]
+        operand = self.text(piece.operand)
+        if inherited and piece.operator in (":-", "-") and self._takes_default(piece.name):
+            return operand
+        if len(value) <= _LONGEST_CUT:
+            self.file_view.budget.spend(len(value) * (2 + len(value) // 100 + len(operand) // 10))
+        return _operate(value, piece, operand)
+
+    def _takes_default(self, name: str) -> bool:
+        """A script is read as it usually runs. No doubt in it is put to a person anyway."""
+        return name == "TMPDIR" or bool(self.file_view.running)
 
     def _variable(self, name: str) -> str:
         if name in self.state.variables:
             value = self.state.variables[name]
+            if secret := self.file_view.secret_variables.get(name):
+                self.inherited.append(secret)
             return UNKNOWN if isinstance(value, Items) else value
         if name == "PWD":
             return self.state.folder
         if name == "HOME":
             return self.file_view.surroundings.user_home()
+        if name == "TMPDIR" and (folder := self.file_view.surroundings.tmpdir()).startswith("/"):
+            return folder
         self.inherited.append(name)
         if _ADDRESS.fullmatch(name):
             return f"url://{UNKNOWN}"  # it is no option, and `psql "$DATABASE_URL"` is everyday
@@ -177,7 +234,12 @@ def _operate(value: str, variable: Variable, operand: str) -> str:
     if TEMPORARY in value:
         return UNKNOWN
     plain = all(isinstance(piece, Text) and not piece.quoted for piece in variable.operand)
-    if not is_known(value) or not plain or len(value) > 1000 or re.search(r"[\[(]", operand):
+    if (
+        not is_known(value)
+        or not plain
+        or len(value) > _LONGEST_CUT
+        or re.search(r"[\[(]", operand)
+    ):
         return UNKNOWN
     cuts = range(len(value) + 1)
     if operator in ("#", "##"):
@@ -189,12 +251,13 @@ def _operate(value: str, variable: Variable, operand: str) -> str:
     return kept[0 if len(operator) == 1 else -1] if kept else value
 
 
-def _braces(word: tuple[Piece, ...]) -> list[tuple[Piece, ...]]:
+def _braces(word: tuple[Piece, ...], budget: Budget) -> list[tuple[Piece, ...]]:
     bare = {i: p.text for i, p in enumerate(word) if isinstance(p, Text) and not p.quoted}
     if not any("{" in text for text in bare.values()):
         return [word]
     template = "".join(bare.get(index, f"\2{index}\3") for index in range(len(word)))
-    variants = globs.expand_braces(template)
+    variants = globs.expand_braces(template, budget)
+    budget.spend(len(variants) * len(word))
     expands = len(variants) > 1 and any(isinstance(p, Variable) and not p.quoted for p in word)
     # `$a{b,c}` reads the variable `$ab`.
     if expands and re.search("\3[{,]*\\w|[,{]\2\\d+\3[^/]*\\}\\w", template):

@@ -2,11 +2,13 @@
 
 import re
 from abc import ABC, abstractmethod
+from posixpath import normpath
 
 from msgspec.structs import replace
 
 from sayso.base.terms import Access
 from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.globs import WILD
 from sayso.shell.evaluate.state import State
 from sayso.shell.evaluate.values import (
     NUMBER,
@@ -78,11 +80,27 @@ class FileUser(ABC):
                 self.destroys("it deletes files that are not known until it runs")
             self.doubt("it uses a path that is not known until it runs")
             self._use_by_name(path, access)
+        elif access is Access.DELETE:
+            self._weigh_deletion(path)
         for path in paths:
             for each in (path, *self.file_view.aliases(path)):
                 self.files.append(use if each is use.path else replace(use, path=each))
             if changes:
                 self.file_view.changed(path)
+
+    def _weigh_deletion(self, path: str) -> None:
+        view = self.file_view
+        view.budget.spend(len(view.arrivals) // 4 + len(view.temporary))
+        inside = f"{normpath(path)}/"
+        for arrival, origin in view.arrivals.items():
+            reached = f"{arrival}/".startswith(inside) or inside.startswith(f"{arrival}/")
+            if reached and view.surroundings.exists(origin):
+                self.destroys("it deletes a file that this same command has moved there")
+        for made in (made for made in view.temporary if path.startswith(f"{made}/")):
+            # Should mktemp fail, `rm -r "$d"/*` would start at the root.
+            first = path[len(made) + 1 :].partition("/")[0]
+            if WILD.search(first) or view.surroundings.exists(f"/{first}"):
+                self.destroys("it would delete from the root folder if mktemp failed")
 
     def _use_found(self, found: Found, access: Access, tree: bool = False) -> None:
         only = () if found.sieve.others else found.sieve.picked

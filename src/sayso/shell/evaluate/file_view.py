@@ -1,48 +1,84 @@
 """The file system as a command finds it, with what its own earlier parts have changed."""
 
+from functools import partial
 from posixpath import normpath
+from typing import Any, cast
 
 from sayso.shell.budget import Budget
-from sayso.shell.evaluate.values import ANY_NAME, NUMBER, TEMPORARY, is_known, names_fitting
+from sayso.shell.evaluate.values import ANY_NAME, NUMBER, is_known, names_fitting
 from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
 from sayso.shell.surroundings import Surroundings
 
+_WORK = {"entries": 20, "branch": 100, "script": 100} | dict.fromkeys(
+    ("is_ignored", "is_restorable", "push_branch", "network_setting"), 3_000
+)
+"""The questions that cost more than a `stat`. The dearest start git."""
+
+
+class _Budgeted:
+    """Asks the costly questions once each, and pays for them."""
+
+    def __init__(self, surroundings: Surroundings, budget: Budget) -> None:
+        self._surroundings, self._budget = surroundings, budget
+        self.resolve, self.exists = surroundings.resolve, surroundings.exists
+        self.is_folder = surroundings.is_folder
+
+    def __getattr__(self, name: str) -> Any:
+        question = getattr(self._surroundings, name)
+        return partial(self._budget.once, question, work=_WORK[name]) if name in _WORK else question
+
 
 class FileView:
-    def __init__(self, surroundings: Surroundings, budget: Budget) -> None:
+    def __init__(self, surroundings: Surroundings, budget: Budget, start: str) -> None:
+        self.surroundings = cast(Surroundings, _Budgeted(surroundings, budget))
         self.budget = budget
-        self.surroundings = surroundings
+        self.start = start
+        self.steps = 0
         self.disturbed = False
         """Something has run that may have changed files."""
-        self._steps = 0
-        self.written: list[str] = []
+        self.written: set[str] = set()
         self.folders: set[str] = set()
         self.links: list[tuple[str, str]] = []
         """A new name, and the path that it leads to or came from."""
-        self.temporary: set[str] = set()
-        """What mktemp has made, until some other file is moved."""
-        self._secrets: dict[str, list[str]] = {}
+        self.arrivals: dict[str, str] = {}
+        """Where files have been moved, each with where it came from."""
+        self.departed: set[str] = set()
+        self.temporary: list[str] = []
+        """What mktemp has made."""
+        self.read: set[str] = set()
+        self.last_read: list[str] = []
+        self.texts: dict[str, str] = {}
+        """What the command has written into each file, as far as that is known."""
+        self.running: tuple[str, ...] = ()
+        """The scripts that are being read."""
+        self.downloads: list[tuple[str, bool]] = []
+        """Each path, and whether new files below it are meant."""
+        self.piping_download = False
+        self.listed_processes = False
+        self.secret_variables: dict[str, str] = {}
+        """The command's own, each with the environment's secret one that it was made from."""
+        self.values_hidden = False
+        """The next program in the pipe prints only a count, or the variables' names."""
 
     def count_step(self) -> None:
-        self._steps += 1
-        if self._steps > MAX_STEPS:
+        self.steps += 1
+        self.budget.spend(40)
+        if self.steps > MAX_STEPS:
             raise LimitError(f"it runs more than {MAX_STEPS:,} commands")
 
     def changed(self, path: str) -> None:
         self.disturbed = True
-        self.written.append(path)
+        self.written.add(normpath(path))
 
-    def make_temporary(self, is_folder: bool) -> str:
-        path = f"/tmp/tmp.{TEMPORARY}{self._steps}"
-        self.temporary.add(path)
-        if is_folder:
-            self.folders.add(path)
-        return path
-
-    def temporary_around(self, path: str) -> str | None:
-        parts = path.split("/")
-        top = "/".join(parts[:3])
-        return top if top in self.temporary and ".." not in parts else None
+    def is_downloaded(self, path: str) -> bool:
+        self.budget.spend(len(self.downloads))
+        path = normpath(path)
+        for place, tree in self.downloads:
+            if path == place and not tree:
+                return True
+            if tree and f"{path}/".startswith(f"{place}/") and not self.surroundings.exists(path):
+                return True
+        return False
 
     def numbered(self, path: str) -> list[str]:
         """What a name such as `/tmp/log-$$` can be: one that is there, or a new one."""
@@ -64,20 +100,19 @@ class FileView:
 
     def entries(self, folder: str) -> list[str]:
         names = self.surroundings.entries(folder)
+        self.budget.spend(1 + len(names) // 2 + len(self.written) // 4)
         if not self.written:
             return names
         for other in self.aliases(folder):
             names = [*names, *self.surroundings.entries(other)]
         inside = normpath(folder).rstrip("/") + "/"
-        paths = (normpath(path) for path in self.written)
-        new = (path[len(inside) :].partition("/")[0] for path in paths if path.startswith(inside))
-        return list({*names, *new})
+        below = (path for path in self.written if path.startswith(inside))
+        return list({*names, *(path[len(inside) :].partition("/")[0] for path in below)})
 
     def secrets_below(self, folder: str) -> list[str]:
-        """Looked for once, since a pipeline or a loop searches the same folder again and again."""
-        if folder not in self._secrets:
-            self._secrets[folder] = self.surroundings.secrets_below(folder)
-        return self._secrets[folder]
+        found = self.budget.look(self.surroundings.secrets_below, folder)
+        self.budget.spend(1 + len(found))
+        return found
 
     def link(self, name: str, target: str) -> None:
         if len(self.links) > MAX_LINKS:
@@ -90,6 +125,7 @@ class FileView:
         if not self.links:
             return []
         parts = path.split("/")
+        self.budget.spend(len(parts) * (5 + len(parts) + len(self.links) // 20))
         found = []
         for length in range(2, len(parts) + 1):
             key = self._key("/".join(parts[:length]))

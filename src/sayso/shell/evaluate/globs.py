@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from fnmatch import filter as matching
 
+from sayso.shell.budget import Budget
 from sayso.shell.limits import MAX_FOLDERS, MAX_WORDS, TooManyWordsError
 
 WILD = re.compile(r"[*?]|\A[^\[]*+\[.+\]", re.DOTALL)
@@ -14,7 +15,7 @@ _HIDE, _SHOW = str.maketrans("{}", "\4\5"), str.maketrans("\4\5", "{}")
 _TOO_MANY = f"a word expands to more than {MAX_WORDS:,} others"
 
 
-def expand_braces(text: str) -> list[str]:
+def expand_braces(text: str, budget: Budget) -> list[str]:
     done: dict[str, None] = {}
     pending = [text]
     for _ in range(4 * MAX_WORDS):
@@ -26,6 +27,8 @@ def expand_braces(text: str) -> list[str]:
             done[word.translate(_SHOW)] = None
             continue
         choices = _choices(group[1]) or [group[0].translate(_HIDE)]
+        budget.spend(len(choices) * (8 + len(word) // 100))
+        budget.hold(len(choices) * (len(word) - len(group[0])))
         pending += (word[: group.start()] + each + word[group.end() :] for each in choices[::-1])
         if len(pending) + len(done) > MAX_WORDS:
             break
@@ -72,13 +75,13 @@ def expand_glob(pattern: str, folder: str, entries: Callable[[str], list[str]]) 
         if not segment:
             paths = [path + slash for path in paths if entries(base + path)]
             continue
-        paths = [p + name + slash for p in paths for name in _names(entries(base + p), segment)]
+        paths = [p + n + slash for p in paths for n in names_matching(entries(base + p), segment)]
         if len(paths) > MAX_WORDS:
             raise TooManyWordsError(_TOO_MANY)
     return sorted(paths)
 
 
-def _names(names: list[str], segment: str) -> list[str]:
+def names_matching(names: list[str], segment: str) -> list[str]:
     if not segment.startswith("."):
         return [name for name in matching(names, segment) if not name.startswith(".")]
     # Older shells let `.?` and `.*/x` reach the parent. A bare `.*` is how people list dotfiles.

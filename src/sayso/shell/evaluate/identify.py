@@ -10,6 +10,8 @@ from sayso.shell.evaluate.apply_entry import apply_entry, how_to_teach, weigh_un
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known
+from sayso.shell.handlers.in_place import watch_edits_in_place
+from sayso.shell.handlers.scripts import watch_run_file
 from sayso.shell.handlers.unlisted import watch_taught_program, watch_unknown_program
 
 _SYSTEM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin")
@@ -44,6 +46,7 @@ def identify(call: Call) -> None:
         # A virtual environment's programs are links to the system's, which is no outside read.
         installed = entry and _INSTALLED.search(folder)
         call.use(folder if installed else program, Access.LIST if installed else Access.READ)
+        watch_run_file(call, program, words, shell=False if entry else None)
     elif key != call.name and entry and entry.traits.risk is Risk.READ:
         call.at_least(Risk.EXECUTE, f"it is only named like `{key}`")
 
@@ -68,8 +71,22 @@ def identify(call: Call) -> None:
         watch_taught_program(call)
     elif entry.traits.risk is not Risk.READ and key != "git" and _sets_python_path(call):
         call.at_least(Risk.EXECUTE, "PYTHONPATH can make it load the project's code")
+    if call.risk is not Risk.READ and call.files and key != "git":
+        watch_edits_in_place(call)
+    if not slash and not (entry and entry.written.handler.startswith("builtins.")):
+        _weigh_zsh_path(call)
     if call.name in ("cd", "pushd", "popd") and slash:
         call.outcome = None
+
+
+def _weigh_zsh_path(call: Call) -> None:
+    """In zsh, `path` is PATH. As a name for one file, which is usual in bash, it does no harm."""
+    value = call.variable("path") if call.state.variables or call.context.variables else None
+    if value is None or isinstance(value, Found):
+        return
+    view = call.file_view
+    if not is_known(value) or not view.exists(call.path(value)) or call.is_folder(value):
+        call.at_least(Risk.EXECUTE, "in zsh, the variable path changes which program runs")
 
 
 def _sets_python_path(call: Call) -> bool:

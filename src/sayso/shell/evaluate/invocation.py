@@ -1,17 +1,21 @@
 """Follows a call through its wrappers to each program that runs."""
 
 import re
+from posixpath import normpath
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from sayso.base.terms import RISK_ORDER, Access, Risk
-from sayso.shell.evaluate import variables
+from sayso.base.text import shortened
+from sayso.shell.evaluate import script_parts, variables
 from sayso.shell.evaluate.call import Call, Context, Inner, Shell
 from sayso.shell.evaluate.forms import command_of, rule_word
 from sayso.shell.evaluate.identify import identify
 from sayso.shell.evaluate.state import Outcome, State
+from sayso.shell.evaluate.trail import note_trail
 from sayso.shell.evaluate.values import NUMBER, UNKNOWN, is_known, shown
+from sayso.shell.file_use import FileUse
 from sayso.shell.limits import MAX_NESTING, LimitError
 from sayso.shell.parts import Command
 
@@ -31,6 +35,9 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
         raise LimitError(f"it is nested more than {MAX_NESTING} deep")
     call.file_view.count_step()
     identify(call)
+    note_trail(call)
+    if call.shows_secret and call.file_view.values_hidden and call.name in ("env", "printenv"):
+        call.concerns = ()
     if call.folder != shell.start and call.words and call.name not in ("cd", "pushd", "popd"):
         _show_folder(call)
     if call.risk is not Risk.READ:
@@ -43,7 +50,10 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     states = [call.state]
     outcome = call.outcome or Outcome(states, states, call.output)
     for inner in call.inner:
-        result = _follow(call, inner, command, text if inner is wrapped else "", shell)
+        if inner.kind in script_parts.KINDS:
+            result = _read_script(call, inner, command, shell)
+        else:
+            result = _follow(call, inner, command, text if inner is wrapped else "", shell)
         if inner.kind == "shell" and call.words[0] == call.name:
             outcome = result
         elif not inner.apart:
@@ -66,6 +76,7 @@ def invoke_without_numbers(call: Call, text: str, shell: Recorder) -> None:
     commands, count = shell.commands, len(shell.commands)
     invoke(Call(words, call.state, call.context, call.stdin, shell), text, shell)
     # A second reading that adds nothing would only repeat the question.
+    call.file_view.budget.spend(count // 20)
     first = [each for each in commands[:count] if each.text == text]
     commands[count:] = [
         each for each in commands[count:] if not any(_covers(f, each) for f in first)
@@ -106,7 +117,8 @@ def _show_folder(call: Call) -> None:
     if call.context.remote:
         return
     if is_known(call.folder):
-        call.use(call.folder, Access.LIST)
+        configures = call.name in ("git", "gh")
+        call.add_use(FileUse(call.folder, Access.LIST, passes=True, configures=configures))
     else:
         call.doubt("the folder that it runs in is not known")
 
@@ -125,6 +137,27 @@ def _follow(call: Call, inner: Inner, command: Command, text: str, shell: Record
     if text:
         child.inherit(call)
     return invoke(child, text or shown(" ".join(inner.code)), shell)
+
+
+def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) -> Outcome:
+    assert isinstance(inner.code, str)
+    view, commands, count = call.file_view, shell.commands, len(shell.commands)
+    kept = _environment(call, inner)
+    state = State(inner.folder, kept, (), (), call.state.branches)
+    context = Context(variables=call.context.variables, nesting=call.context.nesting + 1)
+    around = view.running, view.steps
+    view.running, view.steps = (*view.running, normpath(call.path(kept["0"]))), 0
+    runner = shortened(shown(kept["0"]), 200)
+    try:
+        outcome = shell.script(re.sub("[\1-\5]", UNKNOWN, inner.code), state, context, inner.stdin)
+        unread = []
+    except LimitError as error:
+        outcome = Outcome([state], [state])
+        unread = [replace(command, risk=Risk.UNKNOWN, note=f"{runner} cannot be read: {error}")]
+    view.running, view.steps = around
+    commands[count:] = script_parts.parts_that_count(commands[count:], inner.kind, runner) + unread
+    # Most scripts end in `exit`, which ends only them.
+    return outcome if outcome.either() else Outcome([state], [state])
 
 
 def _environment(call: Call, inner: Inner) -> dict[str, str]:

@@ -10,10 +10,16 @@ from sayso.shell.evaluate.call import Call, Context, Shell
 from sayso.shell.evaluate.expansion import Expander
 from sayso.shell.evaluate.invocation import add_hooks, with_variables
 from sayso.shell.evaluate.state import Outcome, State
-from sayso.shell.evaluate.values import FILE_TEXT, NUMBER, UNKNOWN
+from sayso.shell.evaluate.values import FILE_TEXT, NUMBER, UNKNOWN, Items
+from sayso.shell.file_use import FileUse
 from sayso.shell.grammar.nodes import Redirect, Simple
 
 _DESCRIPTOR = re.compile(r"\d*-?")
+_PRINTERS = frozenset(
+    {"echo", "printf", "print", "cat", "tee", "yes", "base64", "xxd", "od", "hexdump", "rev"}
+    | {"cut", "head", "tail", "tr", "sed", "awk", "jq", "fold", "sort", "expr", "basename"}
+)
+_ZSH_SETTINGS = ("cdpath", "module_path", "NULLCMD", "READNULLCMD")
 
 
 def prepare(
@@ -22,9 +28,11 @@ def prepare(
     """The call with its words expanded, and whether its output goes elsewhere."""
     state = expander.state
     words = expander.words(node.words)
+    expander.file_view.budget.spend(2 * len(words) + len(node.text) // 20 + 8 * len(state.exported))
     assigned = []
     for name, word in node.assignments:
         assigned.append((name, expander.text(word)))
+        expander.file_view.budget.spend(2 + len(state.variables) // 50)
         expander.state = expander.state.assign(*assigned[-1])
     after = expander.state
     expander.state = state if words else after
@@ -43,23 +51,31 @@ def prepare(
         call.files = [replace(file, redirect=True) for file in call.files]
     if expander.doubt:
         call.doubt(expander.doubt)
-    for name in expander.inherited:
-        _weigh_inherited(call, name)
+    for name in dict.fromkeys(expander.inherited):
+        _weigh_inherited(call, name, [own for own, _ in assigned])
     for pattern in expander.globbed:  # even `echo /etc/*` shows what is there
-        call.use(re.split(r"[*?[]", pattern)[0].rpartition("/")[0] or _top(pattern), Access.LIST)
+        folder, _, start = re.split(r"[*?[]", pattern)[0].rpartition("/")
+        if folder := folder or _top(pattern):
+            call.add_use(FileUse(call.path(folder), Access.LIST, passes=len(start) > 2))
     return call, diverted
 
 
-def _weigh_inherited(call: Call, name: str) -> None:
+def _weigh_inherited(call: Call, name: str, assigned: list[str]) -> None:
     program = call.words[0].rpartition("/")[2] if call.words else ""
     if program in ("[", "[[", "test"):
         return
     if name == "SAYSO_HOME" and (call.note or program not in ("echo", "printf", "ls")):
         call.use(call.file_view.surroundings.state_folder(), Access.READ)
-    if program and variables.holds_secret(name) and (program, name) != ("sayso", "SAYSO_RUN"):
+    if not variables.holds_secret(name) or (program, name) == ("sayso", "SAYSO_RUN"):
+        return
+    if program in ("", "export", "local", "declare"):
+        names = assigned or [word.partition("=")[0] for word in call.words[1:]]
+        call.file_view.secret_variables.update(dict.fromkeys(names, name))
+    if program in _PRINTERS and not call.file_view.values_hidden:
+        call.prints_secret(f"it prints ${name}, which may be a secret")
+        call.sealed = True  # a rule for one of these must not become a way to print any secret
+    elif program:
         call.at_least(Risk.EXECUTE, f"it uses ${name}, which may be a secret")
-        # A rule for these must not become a way to print any secret.
-        call.sealed |= program in ("echo", "printf", "cat", "tee")
 
 
 def _top(pattern: str) -> str:
@@ -70,6 +86,8 @@ def _keep_assignments(call: Call, assigned: list[tuple[str, str]], after: State)
     if call.words:
         return
     for name, value in assigned:
+        if name in _ZSH_SETTINGS or (name in ("path", "fpath") and isinstance(value, Items)):
+            call.seal(f"in zsh, the variable {name} can change which code runs")
         if variables.loads_code(name, value):  # these are exported already, or bind the shell
             call.seal(f"the variable {name} can change which code runs")
             after = after.export(name)

@@ -1,6 +1,7 @@
 """Walks the syntax tree, keeping every state that the shell may be in."""
 
 import re
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -17,11 +18,15 @@ from sayso.shell.evaluate.values import FILE_TEXT, NUMBER, UNKNOWN, FileText, Fo
 from sayso.shell.grammar import nodes
 from sayso.shell.grammar.nodes import Node, Simple
 from sayso.shell.grammar.parser import parse
-from sayso.shell.limits import LimitError
+from sayso.shell.limits import MAX_CODE, LimitError
 from sayso.shell.parts import Command
 
 _OWN_NAME = re.compile(r"(?!command_not_found|chpwd|pre(cmd|exec)|periodic|zsh|TRAP)[\w-]+")
 """A function that the shell does not call by itself."""
+_HIDES_VALUES = re.compile(
+    r"""wc( -[lcmw])?|grep -[iE]*[cq][iE]* [^-\s]\S*|cut -d ?['"]?=['"]? -f ?1"""
+    r"""|sed ['"]s/=\.\*/[\w=*<>. ]*/['"]|awk -F ?['"]?=['"]? '\{ ?print \$1 ?\}'"""
+)
 _MAX_TURNS = 300
 """A `for` over more values than this is followed once, with a value that is not known."""
 
@@ -45,6 +50,7 @@ class Walker:
         try:
             if not is_known(text):
                 self.doubt(shown(text), "part of its script is not known until it runs")
+            self.file_view.budget.spend(min(len(text), MAX_CODE) // 4)
             outcome = self.walk(parse(text.replace(NUMBER, UNKNOWN)), [state])
             while self.uncalled and not context.nesting:  # a later command may call them
                 _, (function, defined) = self.uncalled.popitem()
@@ -113,7 +119,12 @@ class Walker:
             passed = passed + otherwise.passed
         if then:
             failed = failed + then.failed
-        return Outcome(distinct(passed), distinct(failed))
+        outcome = Outcome(distinct(passed), distinct(failed))
+        # `$(cd dir && pwd)`, by which most scripts find their own folder.
+        moves = isinstance(node.test, Simple) and node.test.words[:1] == ["cd"]
+        if moves and then and not otherwise and (not test.failed or self.file_view.running):
+            outcome.output = then.output
+        return outcome
 
     def _apart(self, node: Node, states: list[State]) -> Outcome:
         inside = self.walk(node, states)
@@ -124,9 +135,11 @@ class Walker:
 
     def _pipeline(self, node: nodes.Pipeline, states: list[State]) -> Outcome:
         stdin = self.stdin
-        for stage in node.stages[:-1]:
+        for stage, following in pairwise(node.stages):
+            self.file_view.values_hidden = isinstance(stage, Simple) and _hides_values(following)
             outcome = self._apart(stage, states)
             states, self.stdin = outcome.passed, outcome.output
+        self.file_view.values_hidden = False
         last = self.walk(node.stages[-1], states)
         self.stdin = stdin
         after = distinct(states + last.either())  # zsh runs the last stage in the shell itself
@@ -145,6 +158,7 @@ class Walker:
     def _turn(self, body: Node, states: list[State]) -> list[State]:
         around, self.visited = self.visited, []
         after = self.walk(body, states).either()
+        self.file_view.budget.spend(5 + sum(len(state.variables) for state in after))
         jumps, self.visited = self.visited, around + self.visited
         return distinct(after + jumps)
 
@@ -182,7 +196,8 @@ class Walker:
         # The shell may outlive this command, and a later `ls` would still be judged as ls.
         if not _OWN_NAME.fullmatch(node.name) or self.catalogue.knows(node.name):
             self.doubt(shown(node.text), f"it changes what `{shown(node.name)}` runs")
-        self.uncalled[node.text] = node, states[0] if states else State(self.start)
+        if not self.file_view.running:  # a script's functions end with it
+            self.uncalled[node.text] = node, states[0] if states else State(self.start)
         return _either([replace(s, functions={**s.functions, node.name: node}) for s in states])
 
     def _call(self, function: nodes.Function, call: Call, node: Simple) -> Outcome:
@@ -246,6 +261,10 @@ class Walker:
         if any(after.branches != state.branches for after in inside.either()):
             self.doubt("$(…)", "it changes the git branch inside a substitution")
         return inside.output
+
+
+def _hides_values(stage: Node) -> bool:
+    return isinstance(stage, Simple) and _HIDES_VALUES.fullmatch(stage.text) is not None
 
 
 def _either(states: list[State]) -> Outcome:

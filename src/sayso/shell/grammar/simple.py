@@ -72,6 +72,8 @@ class CommandReader(WordReader):
                 self.at = match.end()
             elif match := _REDIRECT.match(text, self.at):
                 self.at = match.end()
+                if ">" in match[2] and text.startswith("!", match.end(2)):
+                    command.redirects += self._as_zsh_reads(match[1])
                 command.redirects.append(self._redirect(match[1], match[2]))
             elif not words and (match := _ASSIGNMENT.match(text, self.at)):
                 command.assignments.append((match[1], self._value(match)))
@@ -138,6 +140,14 @@ class CommandReader(WordReader):
         if not target:
             raise UnreadableError
         return Redirect(descriptor, operator, target)
+
+    def _as_zsh_reads(self, descriptor: str) -> list[Redirect]:
+        """`>! file` writes `file` in zsh, and a file named `!` in bash. Both count."""
+        start = self.at
+        self.at += 1
+        self._skip_blanks()
+        target, self.at = self.word(), start
+        return [Redirect(descriptor, ">", target)] if target else []
 
     def _expanding(self, body: str) -> Word:
         if len(body) <= MAX_CODE:

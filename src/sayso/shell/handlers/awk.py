@@ -37,6 +37,7 @@ def awk(call: Call, args: Arguments) -> None:
 
 
 def _awk_program(call: Call, program: str) -> None:
+    call.file_view.budget.spend(len(program))
     if UNKNOWN in program:
         call.doubt("part of its program is not known until it runs")
     if not re.search(r"[>|@]|system|getline|ARG|ENVIRON|SYMTAB", program):
@@ -62,6 +63,8 @@ def _awk_program(call: Call, program: str) -> None:
         elif token in ("system", "|", "@", "ARGV", "ARGC", "ENVIRON", "SYMTAB") or (
             token == "getline" and "<" in tokens[index : index + 8]
         ):
+            if token == "ENVIRON":
+                call.shows_environment()
             call.doubt("its program runs commands or reaches other files")
             _awk_commands(call, tokens[max(index - 1, 0) : index + 3])
 

@@ -12,11 +12,13 @@ from sayso.shell.evaluate.call import Call, Inner
 from sayso.shell.evaluate.expansion import check_arithmetic
 from sayso.shell.evaluate.state import Outcome, State, parameters_of
 from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Items, is_known
+from sayso.shell.file_use import FileUse
 from sayso.shell.grammar.words import decode_escapes
 from sayso.shell.handlers.code import run_script_file
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _FILE_TESTS = re.compile(r"-[abcdefghkprsuwxGLNOS]")
+_REMOVAL = re.compile(r"rm(?: -[rf]+)*(?: --)? ([^;&|`(]+)")
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 _SAFE_SETTINGS = re.compile(
     r"[-+][euxvEnC]*o?|pipefail|errexit|nounset|xtrace|verbose|errtrace|noclobber"
@@ -54,7 +56,7 @@ def _move(call: Call, state: State, target: str, physical: bool) -> None:
     if ".." in target and not surroundings.is_folder(folders[0]):
         folders.append(surroundings.resolve(path))
     for folder in folders:
-        call.use(folder, Access.LIST)
+        call.add_use(FileUse(folder, Access.LIST, passes=True))
     sure = not call.file_view.disturbed and not call.context.remote and len(call.words) == 2
     sure = sure and surroundings.is_folder(f"{folders[0]}/.") and surroundings.is_folder(path)
     moved = [state.move(folder) for folder in dict.fromkeys(folders)]
@@ -98,6 +100,7 @@ def printf(call: Call, args: Arguments) -> None:
         call.output = values[0]
     else:
         values += [""] * (-len(values) % slots if values else slots)
+        call.file_view.budget.hold(len(template) * (len(values) // slots))
         rounds = (values[start : start + slots] for start in range(0, len(values), slots))
         call.output = "".join(a + b for r in rounds for a, b in zip(pieces, [*r, ""], strict=True))
 
@@ -131,7 +134,7 @@ def _arithmetic(call: Call, expression: str) -> None:
 
 
 def declare(call: Call, args: Arguments) -> None:
-    if not args.operands:
+    if not args.operands or (args.has("-p") and any(map(variables.holds_secret, args.operands))):
         call.shows_environment()
     elif args.names - {"-x", "-a", "-g"} or call.name == "readonly":
         # With -i, -n or -r, a later assignment no longer means what it says.
@@ -218,8 +221,20 @@ def source(call: Call, args: Arguments) -> None:
 def trap(call: Call, args: Arguments) -> None:
     """Its script runs later, wherever the shell then stands."""
     if len(args.operands) > 1 and args.operands[0] not in ("", "-"):
+        if _removes_only_temporary(call, args):
+            return
         call.doubt("it sets a command to run later")
         call.inner.append(Inner(args.operands[0], "hook", None, UNKNOWN, True))
+
+
+def _removes_only_temporary(call: Call, args: Arguments) -> bool:
+    """`trap 'rm -rf "$d"' EXIT`, straight after `d=$(mktemp -d)`, as most scripts have it."""
+    if not (removal := _REMOVAL.fullmatch(args.operands[0])):
+        return False
+    words = [word.strip("'\"") for word in removal[1].split()]
+    values = (call.state.variables.get(w.strip("${}")) if w[:1] == "$" else w for w in words)
+    # In a command of its own, the shell and its trap may outlive what the variable now holds.
+    return bool(call.file_view.running) and all(v in call.file_view.temporary for v in values)
 
 
 def alias(call: Call, args: Arguments) -> None:

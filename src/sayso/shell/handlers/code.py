@@ -10,6 +10,7 @@ from sayso.shell.evaluate.call import Call, Inner
 from sayso.shell.evaluate.state import parameters_of
 from sayso.shell.evaluate.values import UNKNOWN, FileText, is_known
 from sayso.shell.handlers.guard import watch_code
+from sayso.shell.handlers.scripts import watch_run_file
 from sayso.shell.handlers.snippets import watch_snippet
 
 _STDIN = ("-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0")
@@ -166,6 +167,7 @@ def run_script_file(call: Call, word: str, position: int, shell: bool = False) -
     else:
         call.use(word, Access.READ)
         _as_program(call, word, call.words[position + 2 :])
+        watch_run_file(call, word, call.words[position + 2 :], shell)
 
 
 def _as_program(call: Call, script: str, words: list[str]) -> None:
@@ -207,6 +209,9 @@ def _from_stdin(call: Call, shell: bool = False) -> None:
         call.doubt("it is interactive, so it takes code that cannot be seen")
     elif isinstance(code, FileText):
         call.at_least(Risk.EXECUTE, "it runs code from its input")
+        redirected = [use.path for use in call.files if use.redirect and use.access is Access.READ]
+        for path in redirected or call.file_view.last_read:
+            watch_run_file(call, path, [], shell)
     elif shell:
         call.at_least(Risk.EXECUTE, "it runs code from its input")
         call.inner.append(Inner(code, "plain", UNKNOWN, call.folder))

@@ -1,15 +1,17 @@
 """Programs that copy, move and link files."""
 
 import re
-import shlex
 from posixpath import normpath
+
+from msgspec.structs import replace
 
 from sayso.base.terms import Access
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.values import Found, is_known
+from sayso.shell.evaluate.values import ANY_NAME, Found, is_known
+from sayso.shell.handlers.overwrites import watch_replacing
 
-_MAKES_TEMPORARY = re.compile(r"mktemp( -d| --directory| -q)*( (-t (-d )?|/tmp/)\w[\w.-]*XXX)?")
+_KEEPS_TARGET = "-n --no-clobber -i --interactive -b --backup"
 
 
 def destinations(call: Call, args: Arguments, operands: list[str]) -> list[tuple[str, str]]:
@@ -45,16 +47,23 @@ def _backups(call: Call, args: Arguments, target: str) -> None:
         call.use(target + suffix, Access.WRITE)
 
 
+def _replaces(call: Call, args: Arguments, source: str, target: str) -> None:
+    keeps = args.has(_KEEPS_TARGET) or "none" in args.given("--update")
+    if not keeps or args.has("-f --force") or "none" in args.given("--backup"):
+        watch_replacing(call, source, target)
+
+
 def copy(call: Call, args: Arguments) -> None:
     if call.name == "install" and args.has("-d --directory"):
         for folder in args.operands:
             call.use(folder, Access.WRITE)
         return
-    recursive = args.has("-r -R -a --recursive --archive")
+    recursive = call.name == "ditto" or args.has("-r -R -a --recursive --archive")
     for source, target in destinations(call, args, args.operands):
         tree = recursive and (
             call.is_folder(source) or not call.file_view.exists(call.path(source))
         )
+        _replaces(call, args, source, target)
         call.use(source, Access.READ, tree)
         call.use(target, Access.WRITE, tree, some=tree and _name(source) == ".")
         _backups(call, args, target)
@@ -69,19 +78,34 @@ def copy(call: Call, args: Arguments) -> None:
 def move(call: Call, args: Arguments) -> None:
     for source, target in destinations(call, args, args.operands):
         tree = call.is_folder(source)
-        path = call.path(source)
-        if not call.file_view.temporary_around(path) or call.file_view.aliases(path):
-            call.file_view.temporary.clear()  # any of them may now hold a file's only copy
+        _replaces(call, args, source, target)
         # Under its new name, a secret would be read unasked.
         call.use(source, Access.READ, tree)
         call.use(source, Access.DELETE if target == "/dev/null" else Access.WRITE, tree)
-        call.use(target, Access.WRITE, tree)
+        _arrives(call, source, target, tree)
         _backups(call, args, target)
         _link(call, target, source, only_links=not tree)
 
 
+def _arrives(call: Call, source: str, target: str, tree: bool) -> None:
+    view, before = call.file_view, len(call.files)
+    left = normpath(source.roots[0] if isinstance(source, Found) else call.path(source))
+    origin = view.arrivals.pop(left, left) if is_known(left) else "/"
+    origin = [origin, *view.aliases(origin)][-1]
+    call.use(target, Access.WRITE, tree)
+    call.files[before:] = [replace(use, moved_from=origin) for use in call.files[before:]]
+    for use in call.files[before:]:
+        path = normpath(f"{use.path}/{ANY_NAME}" if use.some else use.path)
+        view.arrivals[path] = origin
+        view.departed.discard(path)
+    if not isinstance(source, Found):
+        view.departed.add(left)
+
+
 def link(call: Call, args: Arguments) -> None:
     for source, target in destinations(call, args, args.operands):
+        if args.has("-f --force") and not _is_link(call, call.path(target)):
+            _replaces(call, args, source, target)
         call.use(target, Access.WRITE)
         _backups(call, args, target)
         if not args.has("-s --symbolic"):
@@ -98,11 +122,14 @@ def _link(call: Call, name: str, target: str, only_links: bool = False) -> None:
     name, target = call.path(name), call.path(target)
     if not is_known(name + target) or call.context.remote:
         return
-    resolve = call.file_view.surroundings.resolve
-    folder, _, last = target.rpartition("/")
-    is_link = resolve(target) != normpath(f"{resolve(folder or '/')}/{last}")
-    if not only_links or is_link or call.file_view.aliases(target):
+    if not only_links or _is_link(call, target) or call.file_view.aliases(target):
         call.file_view.link(name, target)
+
+
+def _is_link(call: Call, path: str) -> bool:
+    resolve = call.file_view.surroundings.resolve
+    folder, _, last = path.rpartition("/")
+    return is_known(path) and resolve(path) != normpath(f"{resolve(folder or '/')}/{last}")
 
 
 def mkdir(call: Call, args: Arguments) -> None:
@@ -110,13 +137,22 @@ def mkdir(call: Call, args: Arguments) -> None:
 
 
 def mktemp(call: Call, args: Arguments) -> None:
-    moved = "TMPDIR" in call.state.variables or "TMPDIR" in dict(call.context.variables)
-    usual = _MAKES_TEMPORARY.fullmatch(shlex.join(["mktemp", *args.words]))
-    if usual and not moved and not call.context.remote:
-        call.output = call.file_view.make_temporary(args.has("-d --directory"))
-    else:
-        for template in args.operands:
-            call.use(template, Access.WRITE)
+    view, template = call.file_view, (args.operands or ["tmp.XXX"])[0]
+    folders = args.given("-p --tmpdir")
+    if not folders and (not args.operands or args.has("-t --tmpdir")):
+        folders = [call.variable("TMPDIR") or view.surroundings.tmpdir() or "/tmp"]
+    # Each gets a name of its own. On BSD, `-t name` is a prefix.
+    made_up = ANY_NAME * (len(view.temporary) + 1)
+    name, count = re.subn(r"X{3,}(?=[^X/]*\Z)", made_up, template)
+    name = (name if count else f"{name}.{made_up}") + "".join(args.given("--suffix"))
+    path = call.path(f"{folders[-1].rstrip('/')}/{name}" if folders else name)
+    call.use(path, Access.WRITE)
+    if is_known(path) and not (args.unlisted or call.context.remote):
+        view.budget.hold(len(path))
+        view.temporary.append(normpath(path))
+        if args.has("-d --directory"):
+            view.folders.add(normpath(path))
+        call.output = path
 
 
 def chmod(call: Call, args: Arguments) -> None:

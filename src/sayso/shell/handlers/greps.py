@@ -31,6 +31,8 @@ def grep(call: Call, args: Arguments) -> None:
     given = args.with_role("pattern")
     patterns = given or args.operands[:1]
     files = args.operands if given or args.with_role("pattern-file") else args.operands[1:]
+    if call.name.startswith("pcre") and any("(?C" in pattern for pattern in patterns):
+        call.doubt("a callout in its pattern can run a program")
     lists = args.has("--files")
     if lists:
         files = args.operands

@@ -70,7 +70,7 @@ def find(call: Call, args: Arguments) -> None:
     actions = {word for word, _ in tests}
     if "-follow" in actions or any("L" in word for word in words[:start]):
         follow_links(call)
-    if "-delete" in actions:
+    if not actions.isdisjoint(("-delete", "-rm")):  # bfs, which often stands in for find
         call.use(found, Access.DELETE)
     if not commands and actions.isdisjoint(("-printf", "-ls")):
         call.output = found

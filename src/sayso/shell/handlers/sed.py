@@ -18,6 +18,10 @@ def sed(call: Call, args: Arguments) -> None:
     in_place = args.has("-i -I --in-place")
     if in_place and files[:1] == [""]:  # `-i ''`, as on BSD
         files = files[1:]
+    for value in args.given("-l"):
+        if not value.isdigit():  # on BSD it takes no value, so this is the script or more options
+            call.doubt("GNU sed and BSD sed read its option `-l` differently")
+            _sed_script(call, value)
     if args.with_role("pattern-file"):
         call.at_least(Risk.EXECUTE, "it runs a sed script from a file")
     elif not scripts:
@@ -40,6 +44,7 @@ def _backups(call: Call, file: str, suffixes: list[str]) -> None:
 
 
 def _sed_script(call: Call, script: str) -> None:
+    call.file_view.budget.spend(len(script))
     if _SED_LINES.fullmatch(script):
         return
     if UNKNOWN in script:

@@ -8,6 +8,7 @@ import re
 from sayso.base.terms import Access
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import telling_end
+from sayso.shell.evaluate.variables import holds_secret
 
 _STRING = r"""(?:"[^"\\\n]*"|'[^'\\\n]*')"""
 _DELETES = re.compile(
@@ -23,9 +24,18 @@ _OPENS = re.compile(
     rf"\b(open|Path|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\(\s*({_STRING})"
     r"""(\s*,\s*(?:mode=)?['"](?:[wax]|rb?\+)|\)\.write_)?"""
 )
+_PRINTS_ENVIRONMENT = re.compile(
+    r"(?:\b(?:p?print|console\.\w+|puts|pp)\b[( ]\s*(?:[\w.]*(?:dumps|stringify|dict)\()?|\A\s*)"
+    r"(?:os\.environ(?:\.get)?|os\.getenv|process\.env|ENV)\b"
+    r"""(?:\s*(?:\)|\Z)|[.\[(]['"]?(\w+)['"]?[\])]?\s*(?:\)|\Z))"""
+)
 
 
 def watch_snippet(call: Call, code: str) -> None:
+    call.file_view.budget.spend(len(code) // 20)
+    names = _PRINTS_ENVIRONMENT.findall(code) if "env" in code or "ENV" in code else []
+    if any(not name or holds_secret(name) for name in names):
+        call.shows_environment()
     for first, second in dict.fromkeys(_DELETES.findall(code)):
         path = (first or second)[1:-1]
         call.use(path, Access.DELETE, tree=call.is_folder(path))

@@ -6,6 +6,7 @@ from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
+from sayso.shell.evaluate.variables import holds_secret
 
 _COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
 
@@ -33,10 +34,15 @@ def jq(call: Call, args: Arguments) -> None:
     ):
         call.at_least(Risk.EXECUTE, "its filter reads the environment or other files")
         call.proposed = 0
+        named = re.findall(r"(?:\$ENV|\b(?:str)?env)\b(?:[.(](\w+))?", program)
+        if any(not name or holds_secret(name) for name in named):
+            call.shows_environment()
         for file in re.findall(r'load\w*\(\s*"([^"]*)"', program):
             call.use(file, Access.READ)
     if call.name == "yq" and args.has("-s --split-exp --split-exp-file"):
         call.doubt("it writes files whose names are not known until it runs")
+    if args.has("--expression --security-enable-system-operator"):
+        call.doubt("an option gives it a filter that is not checked, or lets it run commands")
     if UNKNOWN in program:
         call.doubt("part of its filter is not known until it runs")
     if call.name == "yq" and program != "." and call.file_view.exists(call.path(program[:200])):
@@ -49,7 +55,8 @@ def jq(call: Call, args: Arguments) -> None:
 
 def path_part(call: Call, args: Arguments) -> None:
     """basename and dirname."""
-    if len(args.words) == 1 and is_known(word := args.words[0]) and word.strip("/"):
+    words = args.words[args.words[:1] == ["--"] :]
+    if len(words) == 1 and is_known(word := words[0]) and word.strip("/"):
         folder, slash, name = word.rstrip("/").rpartition("/")
         call.output = name if call.name == "basename" else folder or slash or "."
 
@@ -91,3 +98,13 @@ def real_path(call: Call, args: Arguments) -> None:
         path = call.path(args.operands[0])
         if is_known(path) and not call.file_view.disturbed:
             call.output = call.file_view.surroundings.resolve(path)
+
+
+def cloc(call: Call, args: Arguments) -> None:
+    """`--vcs` takes any command that lists files. Perl also reads `-vcs` and `--vc` as that."""
+    for command in args.given("-vcs -files-from"):
+        if command not in ("git", "svn", "auto"):
+            call.hook(command, "an option gives it a command to run")
+    for name in args.unlisted:
+        if any(full.startswith(name) for full in args.entry.takes):
+            call.doubt(f"its option `{name}` may be short for one that writes or runs code")

@@ -1,0 +1,65 @@
+"""What each program leaves for the later ones of the same command: texts, and downloads."""
+
+import re
+from posixpath import normpath
+
+from sayso.base.terms import Access, Risk
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.values import UNKNOWN, FileText, Found, is_known
+from sayso.shell.file_use import FileUse
+from sayso.shell.limits import MAX_SCRIPT
+
+_DOWNLOADERS = frozenset({"curl", "wget", "wget2", "http", "https", "xh", "aria2c", "axel", "nc"})
+_CODE = re.compile(r"\.(jar|whl|deb|rpm|pkg|mk|py|[cm]?[jt]s|go|rb|sh)\Z|/[Mm]akefile\Z")
+_PASS_TEXT_ON = ("tee", "cp", "mv", "install", "cat")
+
+
+def note_trail(call: Call) -> None:
+    view = call.file_view
+    fetches = call.name in _DOWNLOADERS or _fetches(call)
+    if fetches or view.downloads or view.piping_download:
+        _follow_downloads(call, fetches)
+    if not call.files:
+        return
+    reads = [normpath(use.path) for use in call.files if use.access is Access.READ]
+    writes = [use for use in call.files if use.access is Access.WRITE]
+    if writes and (text := _text_written(call, reads)):
+        for path in {normpath(use.path) for use in writes}.difference(reads):
+            view.texts[path] = f"{view.texts.get(path, '')}\n{text}".lstrip("\n")[:MAX_SCRIPT]
+    if reads:
+        view.read.update(reads)
+        view.last_read = reads
+
+
+def _fetches(call: Call) -> bool:
+    if not call.destinations:
+        return call.words[:2] == ["git", "clone"] and ":" in "".join(call.words[2:])
+    return not any(destination.sends for destination in call.destinations)
+
+
+def _text_written(call: Call, reads: list[str]) -> str:
+    view = call.file_view
+    if call.name in _PASS_TEXT_ON and reads:
+        return "\n".join(view.texts[path] for path in reads[:5] if path in view.texts)
+    text = call.stdin if call.name == "tee" else call.output
+    return "" if not text or text == UNKNOWN or isinstance(text, FileText | Found) else text
+
+
+def _follow_downloads(call: Call, fetches: bool) -> None:
+    view = call.file_view
+    taken = [
+        use.path for use in call.files if use.access is Access.READ and view.is_downloaded(use.path)
+    ]
+    if call.risk is Risk.EXECUTE and not fetches and call.name not in ("git", "gh"):
+        inside = is_known(call.folder) and view.is_downloaded(call.folder)
+        named = (call.path(word) for word in call.words if _CODE.search(f"/{word}"))
+        if inside or any(map(view.is_downloaded, named)):
+            call.doubt("it runs what this same command downloads")
+    piped = view.piping_download and call.stdin is not None and not is_known(call.stdin)
+    view.piping_download = fetches or piped or bool(taken)
+    if view.piping_download:
+        view.downloads += [_as_download(use) for use in call.files if use.access is Access.WRITE]
+
+
+def _as_download(use: FileUse) -> tuple[str, bool]:
+    return normpath(use.path), use.tree
