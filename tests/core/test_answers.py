@@ -7,7 +7,7 @@ from sayso import Answer
 from sayso.approval.requests import Person
 from sayso.base.terms import Approval, Mode
 from sayso.core.call import Call
-from sayso.gate.admin.grants import set_mode
+from sayso.gate.admin.mode import set_mode
 from sayso.gate.approvals.inbox import Inbox, approve
 from tests.workspace import PERSON, shell
 

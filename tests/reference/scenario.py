@@ -10,7 +10,7 @@ from sayso.approval.approver import Answer
 from sayso.base.errors import RefusedError
 from sayso.base.terms import Mode
 from sayso.core.call import Call
-from sayso.gate.admin.grants import set_mode
+from sayso.gate.admin.mode import set_mode
 from sayso.gate.admin.relationships import checked, remove_rows, store_rows
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.backend import RunSpec

@@ -17,6 +17,7 @@ from sayso.core.remember import covering_rules, proposals
 from sayso.policy.compiled import Policy
 
 PERSON_MUST_RUN = "you cannot run this. Show the user the exact command, so that they can run it"
+_GOING = "to:"
 _ENDINGS = {
     "rejected": (Reason.REJECTED, "a person said no"),
     "person_must_run": (Reason.PERSON_MUST_RUN, PERSON_MUST_RUN),
@@ -111,26 +112,19 @@ def _binding(case: Case, raised: list[Raised]) -> str:
 
 def exceptions_asked(case: Case) -> frozenset[str]:
     """What the question showed beyond its binding. As digests, since a target may be redacted."""
-    return _exception_digests(case).union(_destination_digests(case))
+    decision = case.decision
+    raised = (each for asked in decision.questions for each in asked.exceptions)
+    digests = {_digest([case.binding, each]) for each in raised}
+    if decision.destinations:  # a remote or a context can change while a request waits
+        digests.add(_GOING + _digest([case.binding, decision.destinations]))
+    return frozenset(digests)
 
 
-def is_asked_by(case: Case, asked: frozenset[str]) -> bool:
-    """Whether a request that showed `asked` put all of this call's question to the person."""
-    digests = _destination_digests(case)
-    # A remote or a context may have changed since. Older requests did not note them.
-    goes_elsewhere = bool(digests) and digests[0] in asked and digests[1] not in asked
-    return _exception_digests(case) <= asked and not goes_elsewhere
-
-
-def _exception_digests(case: Case) -> frozenset[str]:
-    raised = (each for asked in case.decision.questions for each in asked.exceptions)
-    return frozenset(_digest([case.binding, each]) for each in raised)
-
-
-def _destination_digests(case: Case) -> list[str]:
-    """One that says that destinations were shown, and one for which they were."""
-    names = case.decision.destinations
-    return [_digest([case.binding, each]) for each in ("destinations", names)] if names else []
+def asks_all(asked: frozenset[str], wanted: frozenset[str]) -> bool:
+    """Whether a request that showed `asked` covers `wanted`. Older ones noted no destinations."""
+    if not any(each.startswith(_GOING) for each in asked):
+        return all(each in asked or each.startswith(_GOING) for each in wanted)
+    return wanted <= asked
 
 
 def _digest(value: Any) -> str:
@@ -155,7 +149,7 @@ def _check_not_refused(case: Case, *, asked: bool) -> None:
 def _answers(case: Case, answer: Consent) -> bool:
     decision, policy = case.decision, case.policy
     # An exception that was open when the person answered, and has closed, was never put to them.
-    if not _stands(answer, case.facts.now) or not is_asked_by(case, answer.asked):
+    if not _stands(answer, case.facts.now) or not asks_all(answer.asked, exceptions_asked(case)):
         return False
     if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False

@@ -83,6 +83,8 @@ def _always_fits(matcher: Matcher, operation: Operation) -> bool:
 def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
     if matcher is None or (matcher.operations and operation.name not in matcher.operations):
         return False
+    if operation.server_tool:
+        return not matcher.commands
     if matcher.destinations and not (operation.command or operation.url):
         return False
     if matcher.commands or matcher.effects:

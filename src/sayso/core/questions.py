@@ -36,7 +36,9 @@ def question(case: Case, mode: Mode, part: Part) -> Question:
 
 def _what_it_does(case: Case, part: Part) -> str:
     if case.operation.permission is None:
-        return f"the policy does not know this tool; `sayso map {part.text} --risk R` adds it"
+        from sayso.policy.servers import mapping_hint  # it loads the servers' catalogues
+
+        return f"the policy does not know this tool; `{mapping_hint(case.call.tool)}` adds it"
     if part.file:
         if part.risk is not Risk.DESTRUCTIVE:
             return ""

@@ -16,6 +16,7 @@ from sayso.core.destinations import judge_destinations
 from sayso.core.files import judge_file
 from sayso.core.parts import Part
 from sayso.core.searches import search_uses
+from sayso.core.server_tools import judge_server_tool
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -39,6 +40,8 @@ _DEFAULT_PORTS = {("http", "80"), ("https", "443")}
 
 def parts_of(case: Case) -> list[Part]:
     operation, decision = case.operation, case.decision
+    if operation.server_tool:
+        return _server_tool_parts(case)
     own = Part(operation.name, operation.name, operation.risk or Risk.UNKNOWN, decision.targets)
     if operation.url:
         decision.targets.extend(_origins(case, operation.url))
@@ -64,10 +67,27 @@ def parts_of(case: Case) -> list[Part]:
     if (operation.risk and RISK_ORDER(operation.risk) > worst) or own.destinations:
         own.risk = operation.risk or Risk.READ
         parts.insert(0, own)
+    return _noted(case, parts, decision.targets)
+
+
+def _server_tool_parts(case: Case) -> list[Part]:
+    own, uses = judge_server_tool(case)
+    own.tags = tuple(tag for each in own.tags for tag in _with_branch(case, each))
+    files = [part for argument in case.operation.files for part in _argument_parts(case, argument)]
+    files += [_file_part(case, use, None, may_be_own=False) for use in uses]
+    parts = [*{part.text: part for part in files}.values()]
+    # A tool that only reads or writes files is remembered by them, as a host's own is.
+    if not parts or own.targets or own.concerns or own.note:
+        parts.insert(0, own)
+    return _noted(case, parts, own.targets)
+
+
+def _noted(case: Case, parts: list[Part], targets: list[str]) -> list[Part]:
+    """Puts the parts' destinations, files and evidence in the decision."""
     judge_destinations(case, parts)
-    paths = dict.fromkeys(part.file.path for part in parts if part.file)
-    decision.targets = [*decision.targets, *paths]
-    decision.checks.append({"step": "target", "ok": True, "parts": _evidence(parts)})
+    paths = (part.file.path for part in parts if part.file)
+    case.decision.targets = [*dict.fromkeys([*targets, *paths])]
+    case.decision.checks.append({"step": "target", "ok": True, "parts": _evidence(parts)})
     return parts
 
 

@@ -19,7 +19,7 @@ _DESTROYS = (
 )
 _DELETES_SOME = (
     r"""(?is)\bdelete\s+from\s+[\w."`]+(\s+(as\s+)?\w+)?\s+where\s+(?![^;]{0,1000}\bor\s+(true|\d))"""
-    r"""(?=[("`]*(?!true\b)[a-z_][\w."`]*\s*([=<>]|in\b|i?like\b|between\b|is\s+null))"""
+    r"""(?=[("`]*(?!true\b)[a-z_][\w."`]*\s*([=<>;]|\Z|in\b|i?like\b|between\b|is\s+null))"""
     r"""|\b(deleteOne|findOneAndDelete)\s*\(|\bdeleteMany\s*\(\s*\{\s*(?=[\w"'])"""
 )
 _WRITES = (

@@ -7,6 +7,7 @@ from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN
 from sayso.shell.handlers.files import destinations
+from sayso.shell.handlers.overwrites import watch_replacing
 from sayso.shell.handlers.wrappers import ssh_options
 
 _REMOTE = re.compile(r"[^/]*:")
@@ -55,6 +56,8 @@ def transfer(call: Call, args: Arguments) -> None:
     for source, path in destinations(call, args, [*names, target]):
         contents = source.endswith("/")
         tree = contents or args.has("-r -a --recursive --archive")
+        if not args.has("--ignore-existing -b --backup"):
+            watch_replacing(call, source, target if contents else path)
         call.use(target if contents else path, Access.WRITE, tree, some=contents)
 
 
@@ -75,9 +78,9 @@ def bucket_copy(call: Call, args: Arguments) -> None:
             elif verb in ("mv", "move"):
                 call.use(source, Access.WRITE, tree=True)
         if not _REMOTE.match(target):
-            for _, path in destinations(
-                call, args, [*(s.rpartition(":")[2] for s in sources), target]
-            ):
+            names = [source.rpartition(":")[2] for source in sources]
+            for source, path in destinations(call, args, [*names, target]):
+                watch_replacing(call, source, path)
                 call.use_as("write", path)
         elif call.name not in ("docker", "podman"):
             call.changes_elsewhere()
