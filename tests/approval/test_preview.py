@@ -1,7 +1,10 @@
 """What the person is shown of a call."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from sayso.approval.diffs import Differ
 from tests.workspace import shell, write_file
 
 DESTRUCTIVE = "what cannot be undone is asked about in every mode"
@@ -50,6 +53,44 @@ def test_details(coding, name):
 def test_a_secret_file_shows_neither_its_old_text_nor_its_new(coding):
     coding.write("server.key", "old lines")
     assert "lines" not in shown(coding, write_file("server.key", "new lines")).details
+
+
+def test_a_file_whose_text_cannot_be_shown_is_not_shown_as_new(coding):
+    coding.write("big.txt", "x" * 3_000_000)
+    assert shown(coding, write_file("big.txt")).details.startswith("(it replaces all of a file")
+
+
+def patched(old, lines):
+    new, at = [], 0
+    for line in lines:
+        if line.startswith("@@"):
+            start, _, length = line.split()[1][1:].partition(",")
+            start = int(start) - (length != "0")
+            new, at = new + old[at:start], start
+        elif line[0] in " -":
+            assert old[at] == line[1:]
+            at += 1
+        if line[0] in " +":
+            new.append(line[1:])
+    return new + old[at:]
+
+
+LINES = st.lists(st.sampled_from(["a", "b", "c", "", "@@"]), max_size=30)
+
+
+@given(LINES, LINES, st.sampled_from([0, 10_000]))
+def test_a_diff_leads_from_the_old_text_to_the_new_even_past_its_budget(old, new, budget):
+    differ = Differ()
+    differ._pairs_left = budget
+    lines = differ.lines(*("".join(f"{line}\n" for line in text) for text in (old, new)))
+    assert patched(old, lines) == new
+
+
+def test_a_long_diff_is_exact_until_the_request_s_budget_is_spent_and_then_says_so():
+    old = "".join(f"{number}\n" for number in range(12_000))
+    new, differ = f"first\n{old}last\n", Differ()
+    assert [line for line in differ.lines(old, new) if line[0] in "+-"] == ["+first", "+last"]
+    assert differ.lines(old, new)[0].startswith("(too long to compare")
 
 
 def test_a_summary_counts_what_it_leaves_out(coding):

@@ -4,6 +4,7 @@ import tempfile
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
+from unittest.mock import patch
 
 from hypothesis import settings
 from hypothesis import strategies as st
@@ -12,6 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from sayso import Answer, Gate, SaysoError
 from sayso.gate.admin.grants import make_grant, revoke_grant
 from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.engine.facts import StoredFacts
 from tests.workspace import PERSON
 
 POLICY = """\
@@ -83,6 +85,25 @@ class Team(RuleBasedStateMachine):
             self.backing(agent, kind, self.target(name))[-1] -= 1
         elif decision.verdict == "ask":
             self.requests.append((decision.request, agent, kind, self.target(name)))
+
+    @precondition(lambda self: self.consents)
+    @rule(position=LATEST, change=st.sampled_from(["revoked", "spent", "lapsed"]))
+    def it_changes_between_deciding_and_committing(self, position, change):
+        agent, kind, target, until, grant, _ = self.consents[max(position, -len(self.consents))]
+        ready, name = StoredFacts.ready, Path(target).name
+
+        def then_change(facts, rules):
+            ready(facts, rules)
+            once.stop()
+            if change == "lapsed":
+                self.now = max(self.now, until)
+            elif change == "revoked" and grant:
+                self.revoked.add(revoke_grant(self.project, grant.id, "pat").id)
+            else:
+                self.an_agent_calls(agent, kind, name)
+
+        (once := patch.object(StoredFacts, "ready", then_change)).start()
+        self.an_agent_calls(agent, kind, name)
 
     @rule(agent=AGENTS, kind=KINDS, name=NAMES)
     def an_agent_requests(self, agent, kind, name):
