@@ -66,7 +66,10 @@ def test_p10_a_lost_sqlite_store_is_reported_and_not_made_afresh(hr, loss):
     assert run.authorize(*READ).allowed
     SQLITE_LOSSES[loss](hr.home)
     assert is_refused_as_lost(run) and is_refused_as_lost(run)
-    for use in (lambda: gate.start("dana", "assistant"), lambda: confirm_store(run._backend.project)):
+    for use in (
+        lambda: gate.start("dana", "assistant"),
+        lambda: confirm_store(run._backend.project),
+    ):
         with pytest.raises(SaysoError, match="is lost"):
             use()
     assert not verify_record(hr.project()).ok
@@ -134,7 +137,9 @@ def test_p10_setting_the_clock_back_revives_nothing(hr, step):
     hr.approve(run.authorize(*WRITE).request)
     hr.approve(run.request_exception("old-period", "employee:100").request)
     make_grant(hr.project(), PERSON, "lead", ["same-branch"], "*", time.time() + 20)
-    assert all(each.allowed for each in (brief.check(*READ), run.check(*WRITE), run.check(*OLD_READ)))
+    assert all(
+        each.allowed for each in (brief.check(*READ), run.check(*WRITE), run.check(*OLD_READ))
+    )
 
     at(hr, step).start("mina", "assistant")  # time passes, and something is recorded
     hr.relate("user:new head org:new")  # the clock is back, and this record is the last
@@ -145,7 +150,9 @@ def test_p10_setting_the_clock_back_revives_nothing(hr, step):
     assert again.authorize(*OLD_READ).reason == "needs_approval"
     assert not again.exception_is_open("old-period", "employee:100")
     with pytest.raises(SaysoError, match="no live grant"):
-        lead._backend.approve_exception(lead._handle, again.request_exception("same-branch", "x").request)
+        lead._backend.approve_exception(
+            lead._handle, again.request_exception("same-branch", "x").request
+        )
     assert len(hr.records("clock_set_back")) == (step > timeline.SMALL_STEP)
 
 

@@ -105,8 +105,19 @@ def test_a_summary_counts_what_it_leaves_out(coding):
     [
         (write_file("a"), ["the mode `ask` asks before a file changes (`accept-edits` does not)"]),
         (("filesystem.read", {"path": "../x"}), ["it is outside the project"]),
-        (write_file(".env"), ["env-edit: changes a .env file", "it overwrites `.env`", DESTRUCTIVE, "it holds secrets"]),
-        (("filesystem.delete", {"path": "/x"}), ["it deletes `/x`", DESTRUCTIVE, "it is outside the project"]),
+        (
+            write_file(".env"),
+            [
+                "env-edit: changes a .env file",
+                "it overwrites `.env`",
+                DESTRUCTIVE,
+                "it holds secrets",
+            ],
+        ),
+        (
+            ("filesystem.delete", {"path": "/x"}),
+            ["it deletes `/x`", DESTRUCTIVE, "it is outside the project"],
+        ),
     ],
 )
 def test_why_it_is_asked(coding, call, why):

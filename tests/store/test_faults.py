@@ -13,6 +13,7 @@ from sayso.approval.approver import Answer
 from sayso.base.errors import SaysoError
 from sayso.gate.admin import grants, relationships, rules
 from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.home import Home
 from sayso.relations.relationship import Relationship
 from sayso.store import postgres, sqlite
 from sayso.store.store import Store
@@ -67,7 +68,7 @@ def main_flows(gate, turn, ran):
     flows = [
         lambda: relationships.store_rows(project, rows, "manual", "pat"),
         lambda: answer_and_repeat(WRITE[0], WRITE[1] | {"score": turn}, Answer.always()),
-        lambda: rules.remove_rule(project.store, "1", "pat", time.time()),
+        lambda: rules.remove_rule(Home.of(project), "1", "pat"),
         lambda: answer_and_repeat(*OLD_READ, None),
         lambda: grants.make_grant(project, PERSON, "lead", ["same-branch"], "*", time.time() + 9),
     ]

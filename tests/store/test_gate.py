@@ -7,6 +7,7 @@ import pytest
 from sayso.approval.approver import Answer
 from sayso.base.terms import Mode
 from sayso.gate.admin import grants, relationships, retention, rules
+from sayso.gate.home import Home
 from sayso.relations.relationship import Relationship
 from sayso.store import expiry
 from tests.store.support import OLD_READ, READ, WRITE, count, verification
@@ -50,7 +51,7 @@ def test_always_holds_until_the_rule_is_removed(hr, engine):
     assert run.authorize(*WRITE).allowed
     assert run.authorize(*WRITE).approval == "RULE_APPROVED"
     assert hr.rules_file.exists() == (engine == "sqlite")
-    rules.remove_rule(hr.project().store, "1", "pat", time.time())
+    rules.remove_rule(Home.of(hr.project()), "1", "pat")
     assert run.authorize(*WRITE).verdict == "ask"
 
 

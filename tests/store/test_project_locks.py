@@ -32,7 +32,13 @@ def write(store, lock):
 
 @pytest.mark.parametrize(
     ("held", "wanted", "waits"),
-    [("a", "b", False), ("a", SHARED, False), ("a", "a", True), ("a", None, True), (None, "b", True)],
+    [
+        ("a", "b", False),
+        ("a", SHARED, False),
+        ("a", "a", True),
+        ("a", None, True),
+        (None, "b", True),
+    ],
 )
 def test_who_waits_for_whom(store, other, held, wanted, waits):
     with ThreadPoolExecutor(1) as pool:

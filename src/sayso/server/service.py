@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from sayso.base.warn import warn
+from sayso.gate.engine.changes import Changes
 from sayso.gate.engine.engine import Engine
 from sayso.gate.engine.remote_calls import RemoteCalls
 from sayso.gate.oidc import Oidc
@@ -38,7 +39,7 @@ class Service:
         self._webhook = Webhook(project, settings, self.metrics) if settings.webhook_url else None
         self.next_change = asyncio.Event()
         """Take it before looking at the store, so that no change falls in between."""
-        self._state: object = None
+        self._changes = Changes(project)
         self._stopped = threading.Event()
 
     @property
@@ -76,15 +77,10 @@ class Service:
         threading.Thread(target=keep_doing, daemon=True).start()
 
     def _watch(self, loop: asyncio.AbstractEventLoop) -> None:
-        """One thread looks at the store, however many callers and pages are waiting."""
-        project, database = self.project, self.project.store.database
-        sql = "SELECT id FROM requests WHERE state = 'open' AND expires > ? ORDER BY id"
-        state = database.rows(sql, (project.clock(),)), project.store.projects.state(project.name)
-        if state != self._state:
-            self._state = state
-            self.metrics.open_requests.set(len(state[0]))
+        if self._changes.look():
+            self.metrics.open_requests.set(self._changes.open_requests)
             loop.call_soon_threadsafe(self._announce)
-        database.wait(1.0)
+        self._changes.wait(1.0)
 
     def _announce(self) -> None:
         change, self.next_change = self.next_change, asyncio.Event()

@@ -21,6 +21,7 @@ from sayso.gate.approvals import host_dialog
 from sayso.gate.approvals.exceptions import Exceptions
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import is_attended
+from sayso.gate.approvals.waiting import mark_awaited
 from sayso.gate.backend import RunHandle, RunSpec
 from sayso.gate.engine import own_files, results, runs
 from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED, Prepared, commit, confirm, prepare
@@ -202,7 +203,7 @@ class Engine:
     def wait(self, handle: RunHandle, request: str, timeout: float) -> bool:
         project = self.project
         deadline = project.clock() + timeout
-        while not self.is_settled(handle, request):
+        while not self.is_settled(handle, request, awaited=timeout > 0):
             if (left := deadline - project.clock()) <= 0:
                 return False
             project.store.database.wait(min(left, 1.0))
@@ -212,10 +213,16 @@ class Engine:
         found = self.project.store.requests.get(request)
         return bool(found and (found.project, found.user) == (self.project.name, handle.run.user))
 
-    def is_settled(self, handle: RunHandle, request: str) -> bool:
+    def is_settled(self, handle: RunHandle, request: str, awaited: bool = False) -> bool:
+        """`awaited` tells the inbox that a call is held up by it."""
         project, now = self.project, self.project.clock()
-        is_open = project.store.requests.is_open(request, now)
-        return not (is_open and runs.fresh(project, handle).live(now))
+        if not project.store.requests.is_open(request, now) or not runs.fresh(project, handle).live(
+            now
+        ):
+            return True
+        if awaited:
+            mark_awaited(project, request)
+        return False
 
     def show(self, handle: RunHandle, request: str) -> ApprovalRequest:
         return Inbox(self.project).show(request, Person(handle.run.user, "approver"))

@@ -13,13 +13,12 @@ from sayso.core.call import Call
 from sayso.core.case import Case
 from sayso.core.decision import Decision
 from sayso.core.facts import Machine
+from sayso.gate.admin.keys import Key, find_key, token_hash
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine.commit import UNSETTLED
 from sayso.gate.engine.engine import Engine, Pending
 from sayso.gate.remote import wire
 from sayso.store.database import WouldWait
-from sayso.store.keys import Key, Keys
-from sayso.store.runs import token_hash
 
 KeysRead = dict[str, Key | None]
 """For one group of commits, during which no key can be revoked."""
@@ -52,7 +51,7 @@ class RemoteCalls:
         project, digest = self.engine.project, token_hash(secret)
         if guess and (key := self._keys.get(digest)):
             return key
-        if key := Keys(project.store.database).find(project.name, secret, project.clock()):
+        if key := find_key(project, secret):
             self._keys[digest] = key
         else:
             self._keys.pop(digest, None)

@@ -5,14 +5,13 @@ from enum import Enum
 from starlette.concurrency import run_in_threadpool
 
 from sayso.base.errors import RefusedError
+from sayso.gate.admin.keys import KEY_PREFIX, Key, token_hash
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine.remote_calls import UnknownKeyError
 from sayso.gate.engine.runs import RUN_PREFIX
 from sayso.gate.oidc import Identity
 from sayso.server.origin_checks import Problem
 from sayso.server.service import Service
-from sayso.store.keys import KEY_PREFIX, Key
-from sayso.store.runs import token_hash
 
 _MOST_HELD = 50_000
 

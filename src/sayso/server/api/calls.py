@@ -54,7 +54,9 @@ async def wait(asked: Asked[RunHandle], body: wire.Wait) -> wire.Settled:
         return wire.Settled(True)
     while True:
         change = service.next_change
-        settled = await asked.aside(service.engine.is_settled, handle, body.request)
+        settled = await asked.aside(
+            service.engine.is_settled, handle, body.request, body.timeout > 0
+        )
         if settled or service.stopping or (left := deadline - time.monotonic()) <= 0:
             return wire.Settled(settled)
         await service.changed(min(left, _WAIT_SLICE), change)

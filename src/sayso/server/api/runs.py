@@ -4,35 +4,22 @@ import posixpath
 
 from msgspec.structs import replace
 
-from sayso.base.errors import RefusedError
+from sayso.gate.admin.keys import Key
+from sayso.gate.admin.runs import end_run_by_id, live_runs, start_with_key
 from sayso.gate.backend import RunHandle, RunSpec
-from sayso.gate.engine.runs import end_run, fresh, start_signed_on
+from sayso.gate.engine.runs import fresh, start_signed_on
 from sayso.gate.oidc import Identity
 from sayso.gate.remote import wire
 from sayso.gate.remote.wire import RunView, view_of
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
 from sayso.server.api.reported_machine import NOWHERE
-from sayso.store.keys import Key, Keys
 
 
 def start_run(asked: Asked[Key], body: wire.NewRun) -> RunView:
     """Start a run: a user delegates to an agent. The reply holds its token."""
-    project, engine, key = asked.service.project, asked.service.engine, asked.caller
-    if not key.covers(body.user, body.agent):
-        raise RefusedError(f"the key {key.name} does not start runs for that user and agent")
-    if key.limited and body.context:
-        raise RefusedError(f"the key {key.name} is limited, so it vouches for no context")
-    wanted = replace(_wanted(body), user=body.user, context=body.context, by=f"key {key.name}")
-    keys = Keys(project.store.database)
-    with project.store.write():
-        # Read again under the lock, or this run could outlive a revocation made just now.
-        if key not in keys.live(project.name, project.clock()):
-            raise RefusedError(f"the key {key.name} has been revoked")
-        handle = engine.start(wanted)
-        if handle.run.leader and not key.leaders:
-            raise RefusedError(f"`{body.agent}` is a leader, which takes a key made with --leaders")
-        keys.note_run(key, handle.run.id, handle.run.expires, project.clock())
+    wanted = replace(_wanted(body), user=body.user, context=body.context)
+    handle = start_with_key(asked.service.project, asked.caller, wanted)
     return view_of(handle.run, handle.token)
 
 
@@ -61,18 +48,12 @@ def end_this_run(asked: Asked[RunHandle]) -> wire.Done:
 
 def list_runs(asked: Asked[Key]) -> list[RunView]:
     """The live runs of the users and agents that the key covers."""
-    project, key = asked.service.project, asked.caller
-    live = project.store.runs.live(project.name, project.clock())
-    return [view_of(run) for run in live if key.covers_run(run)]
+    return [view_of(run) for run in live_runs(asked.service.project, asked.caller)]
 
 
 def end_any_run(asked: Asked[Key], body: wire.RunId) -> wire.Done:
     """End a run by its id, and every run below it. That revokes their tokens."""
-    project = asked.service.project
-    run = project.store.runs.by_id(project.name, body.id)
-    if run is None or not asked.caller.covers_run(run):
-        raise RefusedError("there is no such run")
-    end_run(project, run)
+    end_run_by_id(asked.service.project, asked.caller, body.id)
     return wire.Done()
 
 

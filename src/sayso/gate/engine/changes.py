@@ -1,0 +1,24 @@
+"""Notices when a request opens or closes, or a run ends, in any process."""
+
+from sayso.gate.approvals.waiting import open_requests_stamp
+from sayso.gate.project import Project
+
+
+class Changes:
+    """One of these looks at the store, however many callers and pages are waiting."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._seen: object = None
+        self.open_requests = 0
+
+    def look(self) -> bool:
+        """Whether anything has changed since the last look."""
+        project = self._project
+        requests = open_requests_stamp(project)
+        before, self._seen = self._seen, (requests, project.store.projects.state(project.name))
+        self.open_requests = requests[0]
+        return self._seen != before
+
+    def wait(self, timeout: float) -> None:
+        self._project.store.database.wait(timeout)
