@@ -1,6 +1,7 @@
 """Where a run may work without being asked: its scratch space, its worktrees, and caches."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -171,3 +172,24 @@ def test_a_copy_over_a_file_is_a_loss_unless_git_can_restore_it(committed, run):
     assert verdicts(run, *over, mode="auto") == ["ask"] * 3
     (question,) = run.check(*shell(over[0])).questions
     assert (question.text, question.risk) == ("replace src/app.py", "destructive")
+
+
+def test_copies_over_many_files_are_judged_and_not_refused(committed, run):
+    for number in range(300):
+        committed.write(f"locales/{number % 30}/{number}.ftl", "a")
+    committed.git("add", ".")
+    copies = 'for f in locales/*/*; do cp README.md "$f"; done'
+    assert verdicts(run, copies) == ["allow"]
+    committed.write("locales/9/279.ftl", "uncommitted work")
+    assert verdicts(run, copies) == ["ask"]
+
+
+def test_claude_codes_own_folders_for_this_project(coding, run, temp):
+    own = temp / "claude-501" / re.sub(r"[^A-Za-z0-9]", "-", str(coding.folder)) / "session"
+    other = temp / "claude-501/-another-project/session"
+    for name in ("tasks/a.output", "scratchpad/older"):
+        coding.write(own / name, "a")
+        coding.write(other / name, "a")
+    uses = ("tail @/tasks/a.output", "touch @/scratchpad/new", "rm @/scratchpad/older")
+    assert verdicts(run, *(use.replace("@", str(own)) for use in uses)) == ["allow", "allow", "ask"]
+    assert verdicts(run, *(use.replace("@", str(other)) for use in uses)) == ["ask"] * 3

@@ -82,8 +82,9 @@ def _concerns_of_place(case: Case, use: FileUse, path: str, place: Place) -> lis
     if place.inside or place.scratch or (use.passes and place.is_temp_folder):
         return []
     if use.access in (Access.WRITE, Access.DELETE):
-        elsewhere = "in a worktree that this run did not add"
-        return [f"it is {elsewhere if place.readable else 'outside the project'}"]
+        if place.root != composed(case.run.root):
+            return ["it is in a worktree that this run did not add"]
+        return ["it is outside the project"]
     readable = place.readable or _listed(case, case.policy.readable, path)
     return [] if readable else ["it is outside the project"]
 

@@ -40,7 +40,7 @@ class Place(NamedTuple):
     """The project's folder in the worktree that the path lies in, or else in the run's first."""
     inside: bool = False
     readable: bool = False
-    """In a worktree of the repository that is not the run's."""
+    """In another worktree of the repository, or among the output that a host keeps."""
     scratch: str = ""
     is_temp_folder: bool = False
 
@@ -56,11 +56,25 @@ def place_of(case: Case, path: str, written_as: str) -> Place:
             inside = added and (path == written_as or _is_the_runs(case, written_as))
             return Place(other, inside, readable=True)
     folders = temp_folders(case)
+    if hosts_own := _hosts_own_folder(case, path, folders):
+        if not hosts_own.endswith("/scratchpad"):
+            return Place(root, readable=True)
+        folders = [hosts_own, *folders]
     scratch = _scratch_around(case, path, folders)
     if scratch and path != written_as:
         confined = dirname(scratch) not in folders and dirname(written_as) in folders
         scratch = scratch if confined or _scratch_around(case, written_as, folders) else ""
     return Place(root, scratch=scratch, is_temp_folder=path in folders)
+
+
+def _hosts_own_folder(case: Case, path: str, folders: list[str]) -> str:
+    """Claude Code keeps its background commands' output, and a temp folder, for each project."""
+    if "/claude" not in path:
+        return ""
+    project = re.sub(r"[^A-Za-z0-9]", "-", case.run.root)
+    temp = "|".join(map(re.escape, folders))
+    own = rf"(?:{temp})/claude(?:-\d+)?/{project}/(?:[\w-]+/)?(?:tasks|scratchpad)(?=/|\Z)"
+    return found[0] if (found := re.match(own, path)) else ""
 
 
 def _is_the_runs(case: Case, path: str) -> bool:

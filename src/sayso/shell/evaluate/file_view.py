@@ -43,6 +43,7 @@ class FileView:
         self.arrivals: dict[str, str] = {}
         """Where files have been moved, each with where it came from."""
         self.departed: set[str] = set()
+        self.asked_of_git: set[str] = set()
         self.temporary: list[str] = []
         """What mktemp has made."""
         self.read: set[str] = set()
@@ -81,14 +82,18 @@ class FileView:
         return False
 
     def numbered(self, path: str) -> list[str]:
-        """What a name such as `/tmp/log-$$` can be: one that is there, or a new one."""
-        for folder in ("/tmp", self.surroundings.tmpdir().rstrip("/")):
-            name, slash, rest = path.removeprefix(f"{folder}/").partition("/")
-            if folder and name.strip(f"{NUMBER}.") and is_known(rest):
-                pattern = name.replace(NUMBER, ANY_NAME)
-                there = names_fitting(pattern, self.entries(folder))
-                return [f"{folder}/{each}{slash}{rest}" for each in (pattern, *there)]
-        return []
+        """What a path such as `/tmp/log-$$` can be: one that is there, or a new one.
+
+        None in the project, where a `deny` entry may be about some of the new names.
+        """
+        folder, _, start = path.partition(NUMBER)[0].rpartition("/")
+        name, slash, rest = path[len(folder) + 1 :].partition("/")
+        project = f"{self.repository(self.start)}/"
+        if not start.strip(".") or not is_known(rest) or f"{normpath(folder)}/".startswith(project):
+            return []
+        pattern = name.replace(NUMBER, ANY_NAME)
+        there = names_fitting(pattern, self.entries(folder or "/"))
+        return [f"{folder}/{each}{slash}{rest}" for each in (pattern, *there)]
 
     def exists(self, path: str) -> bool:
         return self.surroundings.exists(path) or bool(self.aliases(path))

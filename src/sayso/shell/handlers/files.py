@@ -5,7 +5,7 @@ from posixpath import normpath
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access
+from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import ANY_NAME, Found, is_known
@@ -157,6 +157,9 @@ def mktemp(call: Call, args: Arguments) -> None:
 
 def chmod(call: Call, args: Arguments) -> None:
     """A mode such as `-x` looks like an option, which makes the first operand a file."""
+    makes_runnable = call.name == "chmod" and re.fullmatch(r"[ua]?\+x", "".join(args.words[:1]))
+    if makes_runnable and not args.options and call.risk is Risk.WRITE and not call.context.remote:
+        call.risk, call.note = Risk.READ, ""  # no more than an edit of its files, which are judged
     if args.operands and (args.unlisted or args.has("--reference")):
         call.use(args.operands[0], Access.WRITE, args.has("-R --recursive"))
 

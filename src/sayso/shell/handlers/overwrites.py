@@ -1,14 +1,16 @@
 """A copy or a move onto a file that exists, which loses that file unless git can restore it."""
 
 from collections.abc import Iterator
-from posixpath import normpath
+from posixpath import dirname, normpath
 
 from sayso.base.terms import Access
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import Found, is_known
 from sayso.shell.file_use import FileUse
 
-_MOST_ASKED_OF_GIT = 10
+_ASKED_ONE_BY_ONE = 3
+_MOST_ASKED_OF_GIT = 60
+"""Past this, a file counts as lost, which makes a question rather than a refusal."""
 
 
 def watch_replacing(call: Call, source: str, target: str) -> None:
@@ -26,7 +28,7 @@ def watch_replacing(call: Call, source: str, target: str) -> None:
     elif piled and not call.is_folder(path):
         lost = [path]
     else:
-        lost = _not_restorable(call, path, [*_in_the_way(call, origin, path)])
+        lost = [each for each in _in_the_way(call, origin, path) if not _is_restorable(call, each)]
     for each in lost:
         call.add_use(FileUse(each, Access.DELETE, replaced=True))
 
@@ -43,9 +45,13 @@ def _in_the_way(call: Call, source: str, target: str) -> Iterator[str]:
             yield from _in_the_way(call, f"{source}/{name}", f"{target}/{name}")
 
 
-def _not_restorable(call: Call, target: str, paths: list[str]) -> list[str]:
-    is_restorable = call.file_view.surroundings.is_restorable
-    if len(paths) > 1 and is_restorable(target):
-        return []
-    lost = [path for path in paths[:_MOST_ASKED_OF_GIT] if not is_restorable(path)]
-    return lost or paths[_MOST_ASKED_OF_GIT:][:1]
+def _is_restorable(call: Call, path: str) -> bool:
+    view = call.file_view
+    asked = view.asked_of_git
+    # Among many files, a folder with nothing uncommitted in it answers for all of its own.
+    for each in (path,) if len(asked) < _ASKED_ONE_BY_ONE else (dirname(path), path):
+        if each in asked or len(asked) < _MOST_ASKED_OF_GIT:
+            asked.add(each)
+            if view.surroundings.is_restorable(each):
+                return True
+    return False

@@ -1,6 +1,5 @@
 """Programs that end processes. By name, they end the person's own too, with any unsaved work."""
 
-from sayso.base.terms import Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
@@ -14,6 +13,7 @@ def _sends_nothing(words: list[str]) -> bool:
 
 def kill(call: Call, args: Arguments) -> None:
     words = args.words
+    call.does("it sends a signal to a process")
     if _sends_nothing(words):
         return
     signal = 2 if words[:1] in (["-s"], ["-n"]) else int(bool(words) and words[0][:1] == "-")
@@ -31,8 +31,9 @@ def kill_by_name(call: Call, args: Arguments) -> None:
         return  # a port or a process id
     name = shown(" ".join(args.operands))
     if args.has("-f --full") and is_known(name) and len(name) > 3:
-        call.at_least(Risk.EXECUTE)
-        call.concern(f"it ends every process whose command line holds `{name}`, whoever started it")
+        note = f"it ends every process whose command line holds `{name}`, whoever started it"
+        call.does(note)
+        call.concern(note)
     else:
         which = f"named `{name}`" if name else "that fits its options"
         call.destroys(f"it ends every process {which}, the person's own too")

@@ -8,7 +8,7 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
 from sayso.shell.evaluate.variables import holds_secret
 
-_COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN")
+_COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN", "uuidgen")
 
 
 def cut(call: Call, args: Arguments) -> None:
@@ -64,7 +64,7 @@ def path_part(call: Call, args: Arguments) -> None:
 def date(call: Call, args: Arguments) -> None:
     if any(not word.startswith("+") for word in args.operands) and not args.has("-j"):
         call.doubt("it may set the clock")
-    elif len(args.words) == 1 and re.fullmatch(r"\+(%[YmdHMSsNFjy][-_T]?)+", args.words[0]):
+    elif re.fullmatch(r"(-u )?\+(%[YmdHMSsNFjy][-_T]?)+", " ".join(args.words)):
         call.output = NUMBER
 
 
