@@ -60,10 +60,10 @@ def _is_project_code(command: Command) -> bool:
     """What it does is up to the project, or cannot be told."""
     if command.risk is Risk.UNKNOWN and not command.needs:
         return True
-    if command.needs or _is_git(command):
-        # Such a program is itself only when it is started by its name, with no code to load.
+    if command.needs == "network" or _is_git(command):
+        # An install's scripts and git's hooks come with the job. `./git` could be anything.
         return command.runs_code and not _is_called_by_name(command)
-    return command.runs_code and not command.destinations
+    return command.runs_code
 
 
 def _is_git(command: Command) -> bool:

@@ -68,10 +68,10 @@ class Caches:
         return folder
 
 
-def remove_tree(folder: str) -> None:
+def remove_tree(*folders: str) -> None:
     """Go's modules and an overlay's work folder are read-only."""
     for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-        subprocess.run([*command, "--", folder], env={"PATH": os.defpath}, check=False)
+        subprocess.run([*command, "--", *folders], env={"PATH": os.defpath}, check=False)
 
 
 def _has_place(cache: str, home: str) -> bool:

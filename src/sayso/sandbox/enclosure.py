@@ -2,11 +2,12 @@
 
 import os
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from sayso.core.confinement import Confinement
+from sayso.sandbox.built_views import BuiltViews
 from sayso.sandbox.caches import Caches
 from sayso.sandbox.environment import confined_environment
 from sayso.sandbox.launch import landlock_holds_sockets
@@ -18,8 +19,6 @@ from sayso.sandbox.seccomp import seccomp_filter
 from sayso.sandbox.sweep import Sweep
 from sayso.sandbox.temp_folder import TMP, TempFolder
 from sayso.sandbox.view import RunFolders, View
-
-_VIEWS_KEPT = 4
 
 
 class Entry(NamedTuple):
@@ -34,7 +33,6 @@ class Entry(NamedTuple):
 class Enclosure:
     def __init__(self, limits: Confinement, private: str) -> None:
         self._lock = threading.Lock()
-        self._views: dict[object, list[int]] = {}
         self._ports: set[int] = set()
         self._allowed_ports: tuple[int, ...] = ()
         self._proxy: Any = None
@@ -46,6 +44,7 @@ class Enclosure:
             self._namespaces = Namespaces(bwrap, self.caches.overlays())
         except SandboxError:
             self._namespaces = Namespaces(bwrap, [])
+        self._views = BuiltViews(self._namespaces)
         temp = TempFolder(limits.run)
         self._folders = RunFolders(private, temp, self.caches.copies, Placeholders())
         with open("/proc/sys/kernel/cap_last_cap") as file:
@@ -61,7 +60,7 @@ class Enclosure:
             variables = confined_environment(environ, limits.secrets)
             if limits.level == "online":
                 variables |= self._admit_to_network(environ)
-            shared = [p for p in (TMP, "/dev/shm") if view.mounts.access(p) == "own"]
+            shared = [p for p in (TMP, "/dev/shm") if view.mounts.is_all_own(p)]
             setup = {
                 "environ": {os.fsencode(k): os.fsencode(v) for k, v in variables.items()},
                 "cwd": temp.inside(cwd),
@@ -69,7 +68,7 @@ class Enclosure:
                 "seccomp": self._seccomp,
                 "socket_folders": shared if self._landlock else None,
             }
-            namespaces = [*self._namespaces.descriptors, *self._built(view, limits.level)[:2]]
+            namespaces = [*self._namespaces.descriptors, *self._views.get(view.mounts, limits.level)]
             sweep = Sweep(view, checks_out=limits.git == "writes")
             return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
 
@@ -98,27 +97,6 @@ class Enclosure:
             self._namespaces.close()
             self._folders.placeholders.close()
             self._folders.temp.close()
-
-    def _built(self, view: View, level: str) -> list[int]:
-        """A view is used again while every file that it mounts, or mounts on, is the same one."""
-        arguments = view.mounts.arguments()
-        with ExitStack() as undo:
-            held = []
-            for path in view.mounts.table:
-                with suppress(OSError):
-                    # Kept open, or a new file could be given a deleted one's number.
-                    held.append(os.open(path, os.O_PATH | os.O_NOFOLLOW))
-                    undo.callback(os.close, held[-1])
-            # Commands that share a view can read each other's variables, so levels do not.
-            key = level, *arguments, *(os.fstat(each).st_ino for each in held)
-            if key not in self._views:
-                self._views[key] = [*self._namespaces.view(arguments), *held]
-                undo.pop_all()
-        self._views[key] = self._views.pop(key)
-        while len(self._views) > _VIEWS_KEPT:
-            for descriptor in self._views.pop(next(iter(self._views))):
-                os.close(descriptor)
-        return self._views[key]
 
     def _forward(self, ports: tuple[int, ...]) -> None:
         self._allowed_ports = ports

@@ -62,7 +62,7 @@ def _view(bwrap: str, arguments: int) -> list[int]:
             raise OSError(pid or "bubblewrap ended without a word")
         if not os.statvfs(f"/proc/{pid}/root").f_flag & os.ST_RDONLY:
             raise OSError("bubblewrap left the machine's files writable")
-        return _namespaces(pid, "mnt", "user")
+        return [*_namespaces(pid, "mnt", "user"), os.open(f"/proc/{pid}/root", os.O_PATH)]
 
 
 def _namespaces(process: str, *kinds: str) -> list[int]:

@@ -26,6 +26,11 @@ class Mounts:
     def is_visible(self, path: str) -> bool:
         return self.access(path) in ("read", "write", "copy")
 
+    def is_all_own(self, folder: str) -> bool:
+        """Whether nothing of the machine's lies there or below."""
+        below = (path for path in self.table if path.startswith(f"{folder}/"))
+        return self.access(folder) == "own" and not any(map(self.is_visible, below))
+
     def show(self, path: str) -> None:
         if not self.is_visible(path) and os.path.exists(path):
             self.table[path] = Mount("read", path)

@@ -47,7 +47,7 @@ class Namespaces:
         return socket.socket(fileno=self._ask({"address": address, "port": port}, [])[0])
 
     def view(self, arguments: list[str]) -> list[int]:
-        """The mount namespace that these arguments of bubblewrap give, and its user namespace."""
+        """The mount and user namespaces that bubblewrap makes of these, and their root folder."""
         with open(os.memfd_create("arguments"), "w+b") as file:
             file.write(b"".join(os.fsencode(each) + b"\0" for each in arguments))
             file.seek(0)

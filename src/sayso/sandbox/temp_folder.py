@@ -24,7 +24,15 @@ class TempFolder:
         if status.st_uid != os.getuid() or status.st_mode != stat.S_IFDIR | 0o700:
             raise SandboxError(f"{mine} is not this user's private folder; remove it")
         self.path = f"{mine}/{run}"
-        os.makedirs(self.path, exist_ok=True)
+        others = {"/var/tmp": f"{self.path}.var", "/dev/shm": f"{self.path}.shm"}
+        self.own = {TMP: self.path} | {
+            shared: own
+            for shared, own in others.items()
+            if os.path.isdir(shared) and not os.path.islink(shared)
+        }
+        """Each of the machine's shared folders, with the one that the run has in its place."""
+        for folder in self.own.values():
+            os.makedirs(folder, exist_ok=True)
         self._mount_points: set[str] = set()
 
     def inside(self, path: str) -> str:
@@ -42,12 +50,12 @@ class TempFolder:
                         os.replace(path, f"{self.path}/{name}")
                         os.symlink(f"{self.path}/{name}", path)
 
-    def make_way(self, name: str) -> None:
-        """Something of the machine's /tmp will be mounted here."""
-        path = f"{self.path}/{name}"
+    def make_way(self, shared: str, name: str) -> None:
+        """Something of the machine's will be mounted here."""
+        path = f"{self.own[shared]}/{name}"
         if os.path.islink(path):  # bubblewrap would follow it
             os.unlink(path)
-        if not os.path.exists(path):
+        if shared == TMP and not os.path.exists(path):
             self._mount_points.add(name)
 
     def publish(self, before: set[str]) -> None:
@@ -74,7 +82,7 @@ class TempFolder:
             with suppress(OSError):
                 if not os.path.lexists(f"{TMP}/{name}"):
                     os.rename(f"{self.path}/{name}", f"{TMP}/{name}")
-        remove_tree(self.path)
+        remove_tree(*self.own.values())
 
     def _unlink(self, name: str) -> None:
         with suppress(OSError):

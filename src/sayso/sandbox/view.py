@@ -77,12 +77,8 @@ class View:
                 self.mounts.hide(folder)
         for name in _SYSTEM_SECRETS:
             self._outside[f"/{name}"] = "secret"
-        table[TMP] = Mount("own", self._folders.temp.path)
-        for shared in ("/dev/shm", "/var/tmp"):
-            if os.path.isdir(shared) and not os.path.islink(shared):
-                os.makedirs(own := f"{self._folders.temp.path}/.{shared[1:4]}", exist_ok=True)
-                if not os.path.islink(own):
-                    table[shared] = Mount("own", own)
+        for shared, own in self._folders.temp.own.items():
+            table[shared] = Mount("own", own)
 
     def _show_home(self) -> None:
         """Tools keep themselves in its dot folders. The rest is other projects and papers."""
@@ -308,10 +304,11 @@ class View:
 
     def _make_way_in_temp(self) -> None:
         table = self.mounts.table
-        if table[TMP].kind == "own":
-            for name in {path.split("/")[2] for path in table if path.startswith(f"{TMP}/")}:
-                self._folders.temp.make_way(name)
-                table.setdefault(f"{TMP}/{name}", Mount("empty"))
+        for shared in [path for path, mount in table.items() if mount.kind == "own"]:
+            below = (path[len(shared) + 1 :] for path in table if path.startswith(f"{shared}/"))
+            for name in {path.partition("/")[0] for path in below}:
+                self._folders.temp.make_way(shared, name)
+                table.setdefault(f"{shared}/{name}", Mount("empty"))
 
 
 @lru_cache(maxsize=4)
