@@ -4,7 +4,7 @@ import tempfile
 import pytest
 
 from sayso.sandbox.probe import unavailable
-from tests.sandbox.scene import POLICY, forget_temp_files
+from tests.sandbox.scene import POLICY, PYTHON, forget_temp_files
 
 
 @pytest.fixture(scope="session")
@@ -20,6 +20,7 @@ def project(coding, tmp_path, monkeypatch):
     """In `accept-edits` with the sandbox on, and with a scratch HOME."""
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", f"{os.path.dirname(PYTHON)}:{os.environ['PATH']}")
     coding.write("sayso.yaml", POLICY)
     coding.write(".gitignore", ".env\nignored/\n")
     coding.git("add", "-A")

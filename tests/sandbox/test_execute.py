@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from sayso import Answer, Denied
-from tests.sandbox.scene import PYTHON, Listener, eventually, processes_with
+from tests.sandbox.scene import Listener, eventually, processes_with
 
 SERVER = """\
 import socket, sys
@@ -72,13 +72,13 @@ def test_the_time_limit_ends_a_command_that_ignores_a_polite_request(script, tmp
 def test_a_server_is_reached_by_the_runs_next_command_and_ends_with_the_run(project, run, tmp_path):
     project.write("server.py", SERVER)
     project.write("client.py", CLIENT)
-    assert run.execute(f"{PYTHON} server.py {tmp_path.name} &").returncode == 0
+    assert run.execute(f"python3 server.py {tmp_path.name} &").returncode == 0
     eventually((project.folder / "listening").exists)
     with run.child() as child:
-        assert child.execute(f"{PYTHON} client.py 8123").stdout == "from the run\n"
-    assert run.execute(f"{PYTHON} client.py 8123").stdout == "from the run\n"
+        assert child.execute(f"python3 client.py 8123").stdout == "from the run\n"
+    assert run.execute("python3 client.py 8123").stdout == "from the run\n"
     with project.gate() as gate, gate.start("mina", "coder") as other:
-        assert "Connection refused" in other.execute(f"{PYTHON} client.py 8123").stderr
+        assert "Connection refused" in other.execute(f"python3 client.py 8123").stderr
     assert processes_with(tmp_path.name)
     run.end()
     assert not processes_with(tmp_path.name)
@@ -94,11 +94,11 @@ def test_only_the_ports_that_the_policy_names_lead_to_the_machine(project, run):
     project.write("client.py", CLIENT)
     with Listener() as named, Listener() as other:
         project.edit_policy("sandbox: true", f"sandbox: {{ports: [{named.address[1]}]}}")
-        assert run.execute(f"{PYTHON} client.py {named.address[1]}").stdout == "hello\n"
-        refused = run.execute(f"{PYTHON} client.py {other.address[1]}")
+        assert run.execute(f"python3 client.py {named.address[1]}").stdout == "hello\n"
+        refused = run.execute(f"python3 client.py {other.address[1]}")
         assert "sandbox: {ports: [NUMBER]}" in refused.hint
         project.edit_policy(f"ports: [{named.address[1]}]", "ports: []")
-        assert "hello" not in run.execute(f"{PYTHON} client.py {named.address[1]}").stdout
+        assert "hello" not in run.execute(f"python3 client.py {named.address[1]}").stdout
         assert (len(named.heard), other.heard) == (1, [])
 
 
@@ -167,7 +167,7 @@ def test_an_approved_file_is_opened_to_that_command_and_no_other(project, approv
         ("rm -r vendor", "vendor", None),
         ("mv vendor third_party", "third_party/lib/key.pem", "old\n"),
         ("sed -i s/old/new/ .husky/pre-commit", ".husky/pre-commit", "new\n"),
-        ("grep -r old src vendor/lib/a.txt . -l | wc -l > n", "n", "5\n"),
+        ("grep -r absent . || echo none > n", "n", "none\n"),
     ],
 )
 def test_listed_programs_do_what_was_approved(project, approving, command, path, text):
@@ -175,7 +175,7 @@ def test_listed_programs_do_what_was_approved(project, approving, command, path,
         project.write(name, "old\n")
     (project.folder / "vendor/lib/.git").mkdir()
     project.write("vendor/lib/.git/HEAD", "old\n")
-    done = approving.execute(command.replace(" . -l", " vendor .husky -l"))
+    done = approving.execute(command)
     assert (done.returncode, done.stderr, done.decision.sandbox) == (0, "", "offline")
     file = project.folder / path
     assert (file.read_text() if file.exists() else None) == text

@@ -9,6 +9,7 @@ from sayso.core.case import Case
 from sayso.core.confinement import Confinement, Level
 from sayso.core.matching import matched_targets
 from sayso.core.parts import File, Part
+from sayso.core.sensitive_files import NOT_LOOKED_INTO
 from sayso.core.workspace import scratch_of, workspace_of
 from sayso.policy.compiled import Matcher
 from sayso.policy.patterns import PathPattern, within
@@ -33,9 +34,11 @@ def confinement_of(case: Case, level: Level, *, runs_code: bool) -> Confinement:
     reads: dict[str, None] = {}
     writes: dict[str, None] = {}
     for part in case.parts:
-        if part.file and (part.file.use.tree or _is_shut(case, part, part.file, matchers)):
-            names = _opened(part, part.file, workspace, runs_code=runs_code)
-            (writes if part.file.changes else reads).update(dict.fromkeys(names))
+        if (file := part.file) and (
+            _is_folder(case, part, file) or _is_shut(case, part, file, matchers)
+        ):
+            names = _opened(case, part, file, workspace, runs_code=runs_code)
+            (writes if file.changes else reads).update(dict.fromkeys(names))
     files = [_place(case, name, root) for name in settings.secrets for root in workspace]
     return Confinement(
         level=level,
@@ -91,25 +94,53 @@ def _globs(matchers: list[tuple[str, Matcher]]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(texts))
 
 
+def _is_folder(case: Case, part: Part, file: File) -> bool:
+    """One that the command takes with all that is in it."""
+    moves = part.command is not None and part.command.programs[-1:] == ("mv",)
+    if not moves or not file.changes:
+        return file.use.tree
+    # `mv` writes both its source and its destination, and reads only the source.
+    uses = part.command.files if part.command else ()
+    return any(use.tree and use.path == file.use.path and use.access is Access.READ for use in uses)
+
+
 def _is_shut(case: Case, part: Part, file: File, matchers: list[tuple[str, Matcher]]) -> bool:
     if file.secret or file.concerns or not file.inside:
         return True
     return any(matched_targets(matcher, case, part) for _, matcher in matchers)
 
 
-def _opened(part: Part, file: File, workspace: tuple[str, ...], *, runs_code: bool) -> list[str]:
+def _opened(
+    case: Case, part: Part, file: File, workspace: tuple[str, ...], *, runs_code: bool
+) -> list[str]:
     """A file that was let through for being only listed or used is not for code to read."""
-    use = file.use
+    use, program = file.use, part.command.programs[-1:] if part.command else ()
     if runs_code and file.secret and (use.access is Access.LIST or not file.concerns):
         return []
-    inside = any(within(file.path, root) for root in workspace)
-    if use.tree and inside and not file.concerns:
-        # Listed programs do as they were judged to. But an archive could hold a git hook.
-        whole = not file.changes or (use.access is Access.DELETE and not use.some)
-        if runs_code or not whole or use.access is Access.LIST:
+    if _is_folder(case, part, file) and _is_searched(file, workspace) and not file.concerns:
+        # Listed programs do to a folder as they were judged to. But an archive could hold a hook.
+        takes_all = use.access is Access.DELETE and not use.some
+        whole = takes_all or use.access is Access.READ or program == ("mv",)
+        if runs_code or not whole or _may_smuggle(case, part, workspace):
             return [] if file.path in workspace else [file.path]
-    folder = use.tree or (part.command is not None and part.command.programs[-1:] == ("mkdir",))
+        return [file.path + "/" * (not file.changes or file.path not in workspace)]
+    folder = use.tree or program == ("mkdir",)
     return [path + "/" * folder for path in {file.path, file.written_as}]
+
+
+def _is_searched(file: File, workspace: tuple[str, ...]) -> bool:
+    below = (file.path.removeprefix(root) for root in workspace if within(file.path, root))
+    return any(NOT_LOOKED_INTO.isdisjoint(path.split("/")[:-1]) for path in below)
+
+
+def _may_smuggle(case: Case, part: Part, workspace: tuple[str, ...]) -> bool:
+    """Whether it copies, unasked, to where a secret would not be found and hidden."""
+    files = (each.file for each in case.parts if each.file and each.owner is part.owner)
+    return any(
+        not _is_searched(file, workspace) or posixpath.basename(file.path) in NOT_LOOKED_INTO
+        for file in files
+        if file.use.access is Access.WRITE and not (file.use.redirect or file.concerns)
+    )
 
 
 def _named_variables(case: Case) -> list[str]:

@@ -10,7 +10,7 @@ from sayso.core.case import Case
 from sayso.core.confinement import Level
 from sayso.core.confinement_limits import can_be_confined, confinement_of
 from sayso.core.parts import Part
-from sayso.shell.parts import Command, Form
+from sayso.shell.parts import Command, Form, Needs
 
 _VARIABLE = "SAYSO_SANDBOX"
 _ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'])* +"""
@@ -32,7 +32,7 @@ def choose_level(case: Case) -> None:
         return
 
     wishes = {wish for _, command in commands if (wish := _wish(case, command))}
-    needs = {command.needs: part for part, command in reversed(commands)}
+    needs = {_needs(case, command): part for part, command in reversed(commands)}
     gits = [part for part, command in commands if _is_git(command)]
     history = [part for part in gits if part.risk not in (Risk.READ, Risk.UNKNOWN)]
     level: Level | None = "online" if "online" in wishes or "network" in needs else "offline"
@@ -64,6 +64,31 @@ def _is_project_code(command: Command) -> bool:
         # An install's scripts and git's hooks come with the job. `./git` could be anything.
         return command.runs_code and not _is_called_by_name(command)
     return command.runs_code
+
+
+def _needs(case: Case, command: Command) -> Needs:
+    return "credentials" if _is_git(command) and _starts_tracking(case, command) else command.needs
+
+
+def _starts_tracking(case: Case, command: Command) -> bool:
+    """Checking out a remote's branch writes git's config, which no confined command can."""
+    words = [word for word in command.plain[-1] if word] if command.plain else []
+    if words[1:2] not in (["checkout"], ["switch"], ["branch"]) or "--" in words:
+        return False
+    machine, names = case.facts.machine, [word for word in words[2:] if word[0] != "-"]
+    folders = [f"{top}/.git" for top in machine.worktrees(case.run.root)[:2]]
+
+    def has(ref: str) -> bool:
+        packs = (f"{each}/packed-refs" for each in folders)
+        return any(machine.exists(f"{each}/refs/{ref}") for each in folders) or any(
+            machine.exists(pack) and machine.holds(pack, "exact", f" refs/{ref}\n") for pack in packs
+        )
+
+    if command.risk is Risk.READ or not names or ".." in names[-1]:
+        return False
+    if len(names) > 1:
+        return has(f"remotes/{names[-1]}")
+    return len(words) == 3 and has(f"remotes/origin/{names[0]}") and not has(f"heads/{names[0]}")
 
 
 def _is_git(command: Command) -> bool:

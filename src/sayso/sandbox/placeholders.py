@@ -8,6 +8,12 @@ from contextlib import suppress
 _MARK = b"# Sayso's sandbox holds this folder's place while an agent runs.\n/.gitignore\n"
 
 
+def is_placeholder(folder: str) -> bool:
+    with suppress(OSError):
+        return not os.path.islink(folder) and os.listdir(folder) == [".gitignore"]
+    return False
+
+
 class Placeholders:
     """Runs share them. Each holds a lock on the mark, and the last one out removes the folder."""
 

@@ -3,6 +3,7 @@
 import os
 from contextlib import suppress
 
+from sayso.sandbox.placeholders import is_placeholder
 from sayso.sandbox.search import Kind
 from sayso.sandbox.view import View
 
@@ -25,7 +26,9 @@ class Sweep:
         new = [path for path in view.absent if os.path.lexists(path)]
         for path, kind in {} if self._checks_out else view.look().items():
             if path not in view.found and _must_not_appear(path, kind):
-                new += [] if view.is_approved(path, to_write=True) else [path]
+                # Where the command could not write, the host or a person made it.
+                could = view.mounts.access(path) == "write" and not is_placeholder(path)
+                new += [path] if could and not view.is_approved(path, to_write=True) else []
         for path in new:
             if aside := _set_aside(path):
                 notes.append(f"A confined command may not create {path}, so it is now {aside}.")
