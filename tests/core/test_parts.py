@@ -253,3 +253,15 @@ def test_an_edit_is_remembered_as_its_file_and_a_tool_as_its_command(coding):
         [f"{coding.folder}/a.py"],
         ["black*"],
     ]
+
+
+def test_main_is_protected_only_where_it_may_be_the_projects(coding):
+    top = "/tmp/sayso-throwaway-case"
+    made = f"cd {top} && git init -q -b main"
+    expected = {
+        f"mkdir {top} && {made} && git commit -m a": [],
+        f"mkdir {top} && {made} && git push {coding.folder} main": ["protected-branch"],
+        f"git worktree add {top} main && git -C {top} commit -m a": ["protected-branch"],
+    }
+    run = coding.run()
+    assert {command: run.check(*shell(command)).exceptions for command in expected} == expected

@@ -1,7 +1,7 @@
 """Recognises secrets by the name that they go under or by their shape."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
 _WORDS = (
@@ -36,6 +36,8 @@ _SHAPES = (
     rf"""\bcurl\b[^\n;|&]{{0,300}}? (?:-u ?|--user[ =])['"]?[^\s:]{{0,256}}:({_BARE})""",
 )
 _SHORTEST_TOKEN = 19
+_LONG = 4000
+_STEP = 300
 PAIRED = ("value", "Value")
 
 
@@ -55,12 +57,6 @@ def is_secret_entry(holder: object, key: str | None) -> bool:
     return any(type(name) is str and is_secret_name(name) for name in names)
 
 
-def holds_secret(text: str) -> bool:
-    if len(text) < _SHORTEST_TOKEN and " " not in text and "=" not in text and ":" not in text:
-        return False
-    return _shapes().search(text) is not None
-
-
 def holds_token(text: str) -> bool:
     """By its shape alone, so that prose about a `password: …` does not count."""
     found = (match[0] for match in _tokens().finditer(text))
@@ -68,16 +64,38 @@ def holds_token(text: str) -> bool:
     return any(re.search(r"[A-Za-z0-9]{16}|PRIVATE KEY", each) for each in found)
 
 
+def holds_secret(text: str) -> bool:
+    if len(text) < _SHORTEST_TOKEN and " " not in text and "=" not in text and ":" not in text:
+        return False
+    if len(text) <= _LONG:
+        return _shapes().search(text) is not None
+    return any(_stepwise(text))
+
+
 def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
     """The text with each secret in it replaced by its mask."""
-    if not holds_secret(text):
+    if len(text) <= _LONG and not holds_secret(text):
         return text
-
-    def replace(match: re.Match[str]) -> str:
+    pieces, kept = [], 0
+    for match in _shapes().finditer(text) if len(text) <= _LONG else _stepwise(text):
         start, end = match.span(match.lastindex or 0)
-        return text[match.start() : start] + mask(text[start:end]) + text[end : match.end()]
+        pieces += text[kept:start], mask(text[start:end])
+        kept = end
+    return "".join(pieces) + text[kept:]
 
-    return _shapes().sub(replace, text)
+
+def _stepwise(text: str) -> Iterator[re.Match[str]]:
+    """As `finditer`, in short steps: no other thread runs while a regular expression does."""
+    nearby, at = _shapes_nearby(), 0
+    while at < len(text):
+        if match := nearby.match(text, at):
+            yield match
+        at = match.end() if match else at + _STEP + 1
+
+
+@cache
+def _shapes_nearby() -> re.Pattern[str]:
+    return re.compile(f"(?s:.{{0,{_STEP}}}?)(?:{'|'.join(_SHAPES)})")
 
 
 @cache

@@ -40,6 +40,8 @@ def _what_it_does(case: Case, part: Part) -> str:
 
         return f"the policy does not know this tool; `{mapping_hint(case.call.tool)}` adds it"
     if part.file:
+        if part.file.use.configures and part.risk is Risk.EXECUTE:
+            return "git runs there with settings that the agent wrote, which can start code"
         if part.risk is not Risk.DESTRUCTIVE:
             return ""
         verb = "deletes" if part.file.use.access is Access.DELETE else "overwrites"

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from sayso.base.addresses import host_of
 from sayso.base.terms import RISK_ORDER, Access, Effect, Reason, Risk
 from sayso.base.text import shortened
+from sayso.core.branch_effects import is_in_throwaway_repository, with_branch
 from sayso.core.case import Case
 from sayso.core.destinations import judge_destinations
 from sayso.core.files import judge_file
@@ -72,7 +73,7 @@ def parts_of(case: Case) -> list[Part]:
 
 def _server_tool_parts(case: Case) -> list[Part]:
     own, uses = judge_server_tool(case)
-    own.tags = tuple(tag for each in own.tags for tag in _with_branch(case, each))
+    own.tags = tuple(tag for each in own.tags for tag in with_branch(case, each))
     files = [part for argument in case.operation.files for part in _argument_parts(case, argument)]
     files += [_file_part(case, use, None, may_be_own=False) for use in uses]
     parts = [*{part.text: part for part in files}.values()]
@@ -149,10 +150,13 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
         for command in commands:
             text = shortened(command.text, 1000)
             part = Part(case.operation.name, text, command.risk, [text], command)
-            part.tags = tuple(tag for each in command.tags for tag in _with_branch(case, each))
+            part.tags = tuple(tag for each in command.tags for tag in with_branch(case, each))
             part.destinations, part.concerns = command.destinations, command.concerns
             parts.append(part)
-            parts += [_file_part(case, use, part, may_be_own=tidy) for use in command.files]
+            files = [_file_part(case, use, part, may_be_own=tidy) for use in command.files]
+            if part.tags and is_in_throwaway_repository(case, command, files, commands):
+                part.tags = tuple(tag for tag in part.tags if "branch" not in tag.effect)
+            parts += files
     return parts
 
 
@@ -160,18 +164,6 @@ def may_move_files(command: Command) -> bool:
     """Whether what it writes could be the only copy of something that was elsewhere."""
     writes = any(use.access is Access.WRITE and not use.redirect for use in command.files)
     return writes and not (command.programs and command.programs[-1] in _KEEP_THEIR_SOURCES)
-
-
-def _with_branch(case: Case, tag: Tag) -> list[Tag]:
-    """A branch that cannot be told might be a protected one."""
-    tags, branch = [tag], tag.target
-    if tag.effect is Effect.BRANCH_WRITE:
-        protected = case.policy.protected_branches
-        if protected.patterns and (branch is None or branch in protected):
-            tags.append(Tag(Effect.PROTECTED_BRANCH, branch))
-        if branch and case.facts.shares_branch(branch):
-            tags.append(Tag(Effect.SHARED_BRANCH, branch))
-    return tags
 
 
 def _file_part(case: Case, use: FileUse, owner: Part | None, *, may_be_own: bool) -> Part:

@@ -1,10 +1,11 @@
 """Says what a call will do, for the person who is asked about it."""
 
-from sayso.base.terms import Effect, Risk
+from sayso.base.terms import Risk
 from sayso.base.text import shortened
 from sayso.shell.catalogue.entry import Traits
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.findings import PLAIN
 from sayso.shell.evaluate.values import shown
 
 
@@ -25,14 +26,8 @@ def describe(call: Call, args: Arguments, traits: Traits, covered: int) -> str:
     if traits.operands == ("package",):
         what = _quoted(operands) if operands else "the project's dependencies"
         return f"it downloads and installs {what}, which can run code"
-    if Effect.EXTERNAL_CHANGE in traits.effects:
-        return f"it runs {name}"
-    needs = traits.needs or entry.needs
-    if needs == "credentials":
-        return f"it runs {name}, which acts outside the project"
-    if needs == "network":
-        return f"it runs {name}, which uses the network"
-    return f"it runs {name}, which can run the project's code"
+    is_online = (traits.needs or entry.needs) == "network"
+    return f"it runs {name}, which uses the network" if is_online else f"{PLAIN}{name}"
 
 
 def how_to_teach(program: str) -> str:

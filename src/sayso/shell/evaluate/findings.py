@@ -9,6 +9,8 @@ from sayso.shell.limits import LimitError
 from sayso.shell.parts import Destination, FileUse, Needs, Tag
 
 _MOST_DESTINATIONS = 200
+PLAIN = "it runs the program "
+"""Starts a note that says so little that any other for the same risk is better."""
 
 
 class Findings:
@@ -36,7 +38,8 @@ class Findings:
         self.sealed = sealed
 
     def at_least(self, risk: Risk, note: str = "") -> None:
-        if RISK_ORDER(risk) > RISK_ORDER(self.risk):
+        says_more = risk is self.risk and note and self.note.startswith(PLAIN)
+        if says_more or RISK_ORDER(risk) > RISK_ORDER(self.risk):
             self.risk, self.note = risk, note
 
     def does(self, note: str) -> None:

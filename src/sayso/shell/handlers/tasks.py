@@ -5,6 +5,7 @@ import re
 from sayso.base.terms import Effect, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.findings import PLAIN
 from sayso.shell.evaluate.values import shown
 from sayso.shell.handlers.databases import migrates
 
@@ -65,6 +66,8 @@ def tasks(call: Call, args: Arguments, names: list[str] | None = None) -> None:
     """A task is the project's own code, but some names say plainly what it does."""
     if names is None:
         names = args.operands[:1] if args.start else args.operands
+        if names and call.note.startswith(PLAIN):
+            call.does(f"it runs `{call.name} {shown(names[0])}`, as the project defines it")
     for name in names:
         if "=" in name:
             if re.match(r"(\.?SHELL\w*|MAKE\w*|CC|CXX)[:+?]?=|[^=]*!=|.*\$[({]", name, re.DOTALL):
