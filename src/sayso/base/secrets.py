@@ -76,7 +76,8 @@ def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
     """The text with each secret in it replaced by its mask."""
     if len(text) <= _LONG and not holds_secret(text):
         return text
-    pieces, kept = [], 0
+    pieces: list[str] = []
+    kept = 0
     for match in _shapes().finditer(text) if len(text) <= _LONG else _stepwise(text):
         start, end = match.span(match.lastindex or 0)
         pieces += text[kept:start], mask(text[start:end])

@@ -50,8 +50,8 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
         case "docker", ():
             if host := environment.get("DOCKER_HOST"):
                 return [] if database_host(host) == "localhost" else [f"tcp://{host_of(host)}"]
-            if context := environment.get("DOCKER_CONTEXT"):
-                return [context]
+            if chosen := environment.get("DOCKER_CONTEXT"):
+                return [chosen]
             folder = environment.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker")
             found = re.search(r'"currentContext"\s*:\s*("[^"\\]*")', _text(f"{folder}/config.json"))
             return [json.loads(found[1], strict=False)] if found else []
