@@ -15,23 +15,29 @@ SETTINGS = b"""HOME CLAUDE_CONFIG_DIR CODEX_HOME GEMINI_CLI_HOME SAYSO_DATABASE_
 FORWARDED = (b"SAYSO_", b"CLAUDE_", b"GEMINI_", b"SHLVL", b"BASH_ENV")
 
 
-def ask_resident(folder: bytes, name: str, request: bytes) -> bytes:
-    """The status, a line for stdout, text for stderr and a NUL. All else is no answer."""
-    posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
-    status = posix.stat(".")
-    if status.st_uid != posix.getuid() or status.st_mode & 0o077:
-        return b""
-    connection = _socket.socket(_socket.AF_UNIX)
+def ask_resident(folder: bytes, name: str, request: bytes) -> tuple[bytes, bytes]:
+    """The reply, and the process id of a worker that took the request and then fell silent.
+
+    A reply is the status, a line for stdout, text for stderr and a NUL. All else is no answer.
+    """
+    connection, worker = _socket.socket(_socket.AF_UNIX), b""
     try:
-        connection.settimeout(3)
-        connection.connect(name)
-        if not connection.recv(1):  # its greeting: it is neither stuck nor out of date
-            return b""
-        connection.settimeout(None)
-        connection.sendall(b"%16d%b" % (len(request), request))
-        return b"".join(iter(lambda: connection.recv(65536), b""))
+        posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
+        status = posix.stat(".")
+        if status.st_uid == posix.getuid() and not status.st_mode & 0o077:
+            connection.settimeout(0.25)
+            connection.connect(name)
+            if worker := connection.recv(16):
+                connection.settimeout(0.75)  # while it works, it sends a blank every 0.1 s
+                connection.sendall(b"%16d%b" % (len(request), request))
+                return b"".join(iter(lambda: connection.recv(65536), b"")).lstrip(), b""
+    except TimeoutError:
+        return b"", worker
+    except OSError:
+        pass
     finally:
         connection.close()
+    return b"", b""
 
 
 def finish(reply: bytes, output: int) -> None:
@@ -64,10 +70,7 @@ def main() -> None:
     variables = [k + b"=" + v for k, v in environ.items() if k.startswith(FORWARDED)]
     payload = b"".join(iter(lambda: posix.read(0, 1 << 20), b""))
     request = b"\0".join([host, seconds, b"%d" % posix.getppid(), *variables, b"", payload])
-    try:
-        reply = ask_resident(state + b"/resident", name, request)
-    except OSError:
-        reply = b""
+    reply, silent = ask_resident(state + b"/resident", name, request)
     if not reply.endswith(b"\0"):
         import site
 
@@ -75,7 +78,7 @@ def main() -> None:
         site.main()
         from sayso.hosts.hooks.without_resident import answer_alone
 
-        reply = answer_alone(state, name, request)
+        reply = answer_alone(state, name, request, int(silent or 0))
     finish(reply, output)
 
 

@@ -3,9 +3,9 @@
 import fcntl
 import os
 import signal
+import sys
 import time
 from contextlib import suppress
-from glob import escape, glob
 
 _PATIENCE = 3.0
 _CLAIM_TRIES = 5
@@ -31,6 +31,8 @@ def claim(path: str) -> int | None:
 
 
 def running(state: str) -> list[int]:
+    from glob import escape, glob
+
     claims = glob(os.path.join(escape(resident_folder(state)), "*.pid"))
     return sorted(filter(None, map(_holder, claims)))
 
@@ -40,11 +42,38 @@ def stop(state: str) -> list[int]:
     for number in (signal.SIGTERM, signal.SIGKILL):
         for pid in set(stopping).intersection(running(state)):
             with suppress(ProcessLookupError):
-                os.kill(pid, number)
+                os.killpg(pid, number)
         deadline = time.monotonic() + _PATIENCE
         while set(stopping).intersection(running(state)) and time.monotonic() < deadline:
             time.sleep(0.02)
     return stopping
+
+
+def end_if_stuck(state: str, name: str, silent_worker: int) -> bool:
+    """For a client that got no answer. Whether the resident process is there afterwards.
+
+    A stopped process may hold the store's lock, and would on waking spend an approval on a call
+    that has been answered since. One that is merely slow to pick up is left alone.
+    """
+    with suppress(OSError):
+        if pid := _holder(os.path.join(resident_folder(state), f"{name}.pid")):
+            if _is_stopped(pid):
+                os.killpg(pid, signal.SIGKILL)
+                return False
+            if silent_worker and os.getpgid(silent_worker) == pid:
+                os.kill(silent_worker, signal.SIGKILL)
+            return os.path.exists(os.path.join(resident_folder(state), name))
+    return False
+
+
+def _is_stopped(pid: int) -> bool:
+    if sys.platform == "linux":
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            return file.read().rpartition(b") ")[2][:1] in (b"T", b"t")
+    import subprocess
+
+    status = subprocess.run(["/bin/ps", "-o", "stat=", "-p", str(pid)], capture_output=True)
+    return status.stdout.strip().startswith(b"T")
 
 
 def _holder(path: str) -> int | None:

@@ -2,8 +2,11 @@
 
 import gc
 import os
+import signal
 import sys
 from contextlib import suppress
+
+from sayso.hosts.hooks import residents
 
 _START = (
     "import site, sys; sys.path.append(sys.argv[1]); site.main(); "
@@ -11,8 +14,11 @@ _START = (
 )
 
 
-def answer_alone(state: bytes, socket_name: str, request: bytes) -> bytes:
+def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: int) -> bytes:
     gc.disable()  # the process ends within moments, and collecting only slows its imports
+    # Ctrl-Z on the host would stop this process too, perhaps with the store's lock in hand.
+    signal.signal(signal.SIGTSTP, signal.SIG_IGN)
+    is_there = residents.end_if_stuck(os.fsdecode(state), socket_name, silent_worker)
     from sayso.hosts.hooks.answering import Hooks
     from sayso.hosts.hooks.wire import read_invocation
 
@@ -21,7 +27,7 @@ def answer_alone(state: bytes, socket_name: str, request: bytes) -> bytes:
     if server := given.get("SAYSO_SERVER"):
         os.environ["SAYSO_SERVER"] = server
     reply = Hooks().answer(request)
-    if given.get("SAYSO_RESIDENT") != "off":
+    if given.get("SAYSO_RESIDENT") != "off" and not is_there:
         with suppress(OSError):
             _start_resident(socket_name)
     return reply
