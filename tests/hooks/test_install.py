@@ -8,9 +8,10 @@ import pytest
 from sayso.base.errors import InputError
 from sayso.hosts.hooks import settings
 from sayso.hosts.hooks.allow_rules import host_rules
-from sayso.hosts.hooks.doctor import codex_hash, examine
+from sayso.hosts.hooks.doctor import examine
 from sayso.hosts.hooks.hosts import HOSTS
 from sayso.hosts.hooks.json_text import without_comments
+from sayso.hosts.hooks.obstacles import codex_hash
 from tests.hooks.support import InProcess, Installed
 from tests.workspace import finish
 
@@ -124,6 +125,17 @@ def test_a_person_may_import_the_host_s_allow_rules(trusted):
     assert trusted.json("install", "claude")["usable"] == []
 
 
+def test_a_rule_for_a_whole_program_is_offered_as_its_subcommands(trusted):
+    allow = ["Bash(npm:*)", "Bash(gh:*)", "Bash(frobnicate:*)"]
+    save("claude", json.dumps({"permissions": {"allow": allow}}))
+    found = host_rules(HOSTS["claude"], trusted.project())
+    usable = {rule.match for rule in found if not rule.problem}
+    assert {"npm test *", "npm run *", "gh pr create *"} <= usable
+    assert not {"npm *", "npm publish *", "gh pr merge *"} & usable
+    problems = [rule.problem for rule in found if rule.problem]
+    assert ["subcommands are usable" in each for each in problems] == [True, True, False]
+
+
 CLAUDE = ["Bash(make)", "Edit(/notes.md)", "WebSearch", "Edit(/docs/**)", "Bash(git * main)"]
 CLAUDE += ["Bash(make && make test)", "Bash(git push --force:*)", "Bash(sayso mode:*)"]
 CLAUDE += ["mcp__a__b", 7]
@@ -174,6 +186,7 @@ def test_each_host_s_rule_files(trusted, name, file, text, usable, left_out):
 def test_doctor_runs_the_hook_and_reports_what_weakens_it(trusted):
     assert "none is installed" in problems(trusted)[0]
     claude, gemini = Installed("claude", trusted), Installed("gemini", trusted)
+    gemini.file.with_name("trustedFolders.json").write_text('{"/": "TRUST_FOLDER"}')
     assert trusted.sayso("doctor").returncode == 0
     trusted.write(".claude/settings.local.json", '{"disableAllHooks": true}')
     trusted.write(".gemini/settings.json", '{"hooksConfig": {"disabled": ["sayso"]}}')
@@ -195,7 +208,7 @@ def test_doctor_knows_whether_codex_trusts_the_hooks(trusted):
     assert "until you trust them" in problems(trusted)[0]
     names = ("session_start", "user_prompt_submit", "pre_tool_use", "permission_request")
     saved = json.loads(file.read_text())["hooks"]
-    hooks = zip((*names, "post_tool_use"), saved.values(), strict=True)
+    hooks = zip((*names, "post_tool_use", "session_end"), saved.values(), strict=True)
     file.with_name("config.toml").write_text(
         "".join(
             f'[hooks.state."{file}:{name}:0:0"]\n'

@@ -5,6 +5,8 @@ import os
 import shutil
 import signal
 import stat
+import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +15,26 @@ import pytest
 import sayso
 from sayso.hosts.hooks import residents, settings
 from tests.hooks.support import Installed, decisions, eventually, inbox_open, open_request
+
+STOPS_IN_A_WRITE = """
+import signal
+from sayso.store.records import Records
+append = Records.append
+def stopping(*arguments, **named):
+    os.kill({who}, signal.SIGSTOP)
+    return append(*arguments, **named)
+Records.append = stopping
+"""
+BUSY_UNTIL_TOLD = """
+answer = Hooks.answer
+def busy(self, request, watch):
+    if b"ls slow" in request:
+        open({folder!r} + f"/busy.{{os.getpid()}}", "w").close()
+        while not os.path.exists({folder!r} + "/go on"):
+            time.sleep(0.01)
+    return answer(self, request, watch)
+Hooks.answer = busy
+"""
 
 
 @pytest.fixture
@@ -83,20 +105,57 @@ def test_killing_it_during_a_question_lets_nothing_through(hook):
         with inbox_open(hook.workspace):
             waiting = pool.submit(hook.shell, "touch a")
             open_request(hook.workspace)
-            os.kill(first, signal.SIGKILL)
+            os.killpg(first, signal.SIGKILL)
         assert waiting.result().verdict == "deny"
     eventually(lambda: running(hook) not in ([], [first]))
 
 
-def test_a_stuck_resident_is_passed_over(hook):
+def workers(pid):
+    listed = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True, check=False)
+    return [int(each) for each in listed.stdout.split()]
+
+
+def test_a_stopped_resident_is_replaced(hook):
     hook.start()
     pid = hook.resident()
     os.kill(pid, signal.SIGSTOP)
-    try:
-        assert hook.shell("touch a").verdict == "deny"
-    finally:
-        os.kill(pid, signal.SIGCONT)
+    assert hook.shell("touch a").verdict == "deny"
     assert len(decisions(hook.workspace)) == 1
+    eventually(lambda: running(hook) not in ([], [pid]))
+
+
+@pytest.mark.parametrize("stopped", ["worker", "all"])
+def test_stopped_with_the_store_s_lock_it_holds_nobody_and_spends_nothing(hook, own_copy, stopped):
+    hook.shell("touch a")
+    hook.workspace.approve(open_request(hook.workspace))
+    hook.resident()
+    residents.stop(str(hook.workspace.home))
+    with (own_copy / "hosts/hooks/resident_worker.py").open("a") as module:
+        module.write(STOPS_IN_A_WRITE.format(who="os.getpid()" if stopped == "worker" else 0))
+    hook.start()
+    pid = hook.resident()
+    hook.seconds = 30  # far less than the store would wait for its lock
+    assert hook.shell("touch a").runs
+    assert not workers(pid)
+    hook.env["SAYSO_RESIDENT"] = "off"
+    residents.stop(str(hook.workspace.home))
+    assert not hook.shell("touch a").runs
+    assert [each["verdict"] for each in decisions(hook.workspace)] == ["ask", "allow", "ask"]
+
+
+def test_a_call_that_takes_long_is_waited_for_and_holds_up_no_other(hook, own_copy, tmp_path):
+    with (own_copy / "hosts/hooks/resident_worker.py").open("a") as module:
+        module.write(BUSY_UNTIL_TOLD.format(folder=str(tmp_path)))
+    hook.start()
+    pid = hook.resident()
+    with ThreadPoolExecutor() as pool:
+        slow = pool.submit(hook.shell, "ls slow")
+        busy = int(eventually(lambda: list(tmp_path.glob("busy.*")))[0].suffix[1:])
+        assert hook.shell("ls").runs
+        time.sleep(1)  # longer than a client bears silence
+        assert busy in workers(pid) and not slow.done()
+        (tmp_path / "go on").touch()
+        assert slow.result().runs
 
 
 def test_a_hook_that_the_host_gave_up_on_spends_no_approval(hook):

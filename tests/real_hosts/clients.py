@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from sayso.hosts.hooks.hosts import HOSTS
 from tests.node_tools import npm_package
 from tests.real_hosts.model import SUBTASK
 
@@ -59,16 +60,17 @@ def claude_variables(model):
 
 
 class Claude(Client):
-    name, package, version = "claude", "@anthropic-ai/claude-code", "2.1.358"
+    name, package, version = "claude", "@anthropic-ai/claude-code", HOSTS["claude"].tested
     hooks_file, names_subagents = ".claude/settings.json", True
     dialog = "Do you want to proceed?"
 
     def set_up(self):
         self.env |= claude_variables(self.model)
         self.program = str(next(self.modules.glob("@anthropic-ai/claude-code-linux-*/claude")))
+        self.flags = ["--permission-mode", "bypassPermissions"]
 
     def command(self):
-        return [self.program, "-p", "go", "--permission-mode", "bypassPermissions"]
+        return [self.program, "-p", "go", *self.flags]
 
     def interactive(self):
         """In its default mode, past the questions of a first start."""
@@ -115,7 +117,7 @@ trust_level = "trusted"
 
 
 class Codex(Client):
-    name, package, version = "codex", "@openai/codex", "0.177.3"
+    name, package, version = "codex", "@openai/codex", HOSTS["codex"].tested
     hooks_file, names_subagents = ".codex/hooks.json", True
 
     def set_up(self):
@@ -148,7 +150,7 @@ class Codex(Client):
 
 
 class Gemini(Client):
-    name, package, version = "gemini", "@google/gemini-cli", "0.72.0"
+    name, package, version = "gemini", "@google/gemini-cli", HOSTS["gemini"].tested
     hooks_file, names_subagents = ".gemini/settings.json", False
     dialog = "Allow once"
 
@@ -156,7 +158,6 @@ class Gemini(Client):
         self.env |= {
             "GOOGLE_GEMINI_BASE_URL": self.model.url,
             "GEMINI_API_KEY": "dummy",
-            "GEMINI_CLI_TRUST_WORKSPACE": "true",
             "GEMINI_CLI_NO_RELAUNCH": "true",
         }
         settings = {
@@ -165,6 +166,9 @@ class Gemini(Client):
             "general": {"enableAutoUpdate": False},
         }
         self.configure(".gemini/settings.json", json.dumps(settings))
+        # What Gemini saves when a person says that they trust the folder.
+        trusted = {str(self.workspace.folder): "TRUST_FOLDER"}
+        self.configure(".gemini/trustedFolders.json", json.dumps(trusted))
         self.program = [self.modules / ".bin/gemini", "-m", "gemini-2.5-flash"]
 
     def command(self):

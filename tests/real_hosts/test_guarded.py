@@ -24,7 +24,7 @@ def runs():
 
 def kill_resident(coding):
     for pid in eventually(lambda: residents.running(str(coding.home))):
-        os.kill(pid, signal.SIGKILL)
+        os.killpg(pid, signal.SIGKILL)
 
 
 def test_a_read_runs_and_is_recorded(host, coding):

@@ -29,7 +29,7 @@ _host_argument = click.argument("name", type=click.Choice(list(HOSTS), case_sens
 @common_options
 def install(name: str) -> None:
     """Add Sayso's hooks to a host's user settings."""
-    from sayso.hosts.hooks.doctor import obstacles
+    from sayso.hosts.hooks.obstacles import obstacles
 
     host, server = HOSTS[name], server_url()
     changed, file = settings.install(host, server), settings.settings_file(host)
@@ -51,20 +51,16 @@ def install(name: str) -> None:
 
 def _offer_rules(host: Host) -> dict[str, Any]:
     """So that installing adds no question that the person had answered for good."""
-    from sayso.gate.admin.rules import add_rules
-    from sayso.gate.admin.trust import TrustedPolicy, places_from, trusted_project
+    from sayso.gate.admin.rules import add_rules, known_rules
+    from sayso.gate.home import Home
     from sayso.hosts.hooks.allow_rules import host_rules
-    from sayso.store.store import Store
 
-    store, aside = Store.open(), asks_aside()
-    place, _ = places_from(store, os.getcwd(), named_policy()).binding(store)
-    trusted = TrustedPolicy(store, place)
-    if trusted.standing() == "broken":
-        say(f"{place.file} does not load, so calls here are refused. See `sayso trust`.", err=aside)
+    project, trusted, _ = Home.open().hooked(os.getcwd(), named_policy())
+    aside = asks_aside()
+    if problem := trusted.problem():
+        say(f"Calls here are refused. {problem}.", err=aside)
         return {}
-    project = trusted_project(store, trusted)
-    rules = (entry.rule for entry in store.rules.entries() if entry.rule)
-    known = {(rule.operation, rule.match) for rule in rules if rule.project == project.name}
+    known = {(rule.operation, rule.match) for rule in known_rules(project)}
     found = [r for r in host_rules(host, project) if (r.operation, r.match) not in known]
     fit, left_out = ([r for r in found if bool(r.problem) is out] for out in (False, True))
     for file in dict.fromkeys(rule.file for rule in found):

@@ -16,9 +16,10 @@ from msgspec.structs import replace
 from sayso.base.errors import InputError
 from sayso.base.reading import read_text
 from sayso.gate.admin.rule_review import rule_objection
+from sayso.gate.admin.rule_offers import narrower_rules
 from sayso.gate.project import Project
-from sayso.hosts.hooks.host import Host
-from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, read_settings, settings_folder, within
+from sayso.hosts.hooks.host import Host, settings_folder
+from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, read_settings, within
 
 _TOOL_AND_DETAIL = re.compile(r"([^()]+)(?:\((.*)\))?", re.DOTALL)
 _FILE_TOOLS = {"Read": "filesystem.read", "Edit": "filesystem.write", "Write": "filesystem.write"}
@@ -47,6 +48,12 @@ def host_rules(host: Host, project: Project) -> list[HostRule]:
             rules = [HostRule("the whole file", problem=cause)]
         for rule in rules:
             problem = rule.problem or rule_objection(project, rule.operation, rule.match) or ""
+            too_wide = problem and not rule.problem and rule.operation == "shell.execute"
+            if offers := narrower_rules(project, rule.match) if too_wide else []:
+                found += (replace(rule, match=each, file=file) for each in offers)
+                problem = (
+                    f"it is too wide for one rule; {len(offers)} of its subcommands are usable"
+                )
             found.append(replace(rule, problem=problem, file=file))
     return found
 

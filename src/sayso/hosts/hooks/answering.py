@@ -3,16 +3,18 @@
 import re
 from contextlib import suppress
 
-from sayso.base.errors import SaysoError
+from sayso.base.errors import SaysoError, StoreError
 from sayso.base.places import state_folder
 from sayso.base.text import shortened, visible
 from sayso.hosts.hooks import wire
 from sayso.hosts.hooks.calls import ToolCall, Watcher
+from sayso.hosts.hooks.dialogs import Dialogs
 from sayso.hosts.hooks.gates import Gates
-from sayso.hosts.hooks.host import Event, Host, Moment, Output, read_event
+from sayso.hosts.hooks.host import ENDINGS, Event, Host, Moment, Output, read_event
 from sayso.hosts.hooks.hosts import HOSTS
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.sessions import Session
+from sayso.hosts.hooks.witness import Witness
 
 _CLAIM = (
     r"(?i)\bconfirm\s+[\w.-]{1,100}-\d{4}|\breq-[0-9a-f]{10}\b"
@@ -33,6 +35,7 @@ class Hooks:
     def __init__(self) -> None:
         state = state_folder()
         self._gates = Gates()
+        self._witnesses = {name: Witness(host, state) for name, host in HOSTS.items()}
         self._sessions = Notes(state, "sessions", kept_days=90)
         self._calls = Notes(state, "calls", kept_days=7)
 
@@ -42,8 +45,8 @@ class Hooks:
         from sayso.policy.starters import StarterPolicy
 
         StarterPolicy("").current()
-        self._sessions.sweep()
-        self._calls.sweep()
+        for notes in (self._sessions, self._calls, *self._witnesses.values()):
+            notes.sweep()
 
     def answer(self, request: bytes, watch: Watcher | None = None) -> bytes:
         """Never raises, and never leaves a call unanswered: to a host, that means yes."""
@@ -63,11 +66,13 @@ class Hooks:
         try:
             output |= self._output(invocation, host, event, watch)
         except Exception as error:
+            if isinstance(error, StoreError):
+                self._gates.reopen()
             cause = visible(str(error) if isinstance(error, SaysoError | OSError) else repr(error))
             if moment is Moment.BEFORE:
                 reason = f"Sayso could not check this call, so it did not run: {cause}"
                 output = host.answer(event, "deny", f"{reason}. Tell the user.")
-            elif moment is not Moment.PERMISSION:
+            elif moment not in (Moment.PERMISSION, *ENDINGS):
                 output["systemMessage"] = f"Sayso: {cause}"
         return wire.printed(output, host.blocking(output, invocation.environ))
 
@@ -75,8 +80,13 @@ class Hooks:
         self, invocation: wire.Invocation, host: Host, event: Event, watch: Watcher | None
     ) -> Output:
         moment = host.events[event.hook_event_name]
-        session = Session(self._gates, self._sessions, host, event, invocation.environ)
+        witness = self._witnesses[host.name]
+        session = Session(self._gates, self._sessions, witness, host, event, invocation.environ)
         output: Output = {}
+        if moment in (Moment.PROMPT, *ENDINGS) and (project := session.gate.project):
+            Dialogs(self._calls, host, event).close(project, of_subagents=moment is Moment.END)
+        if moment in ENDINGS:
+            return output
         if moment in (Moment.START, Moment.PROMPT):
             session.run()
         else:

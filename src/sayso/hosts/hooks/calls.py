@@ -3,20 +3,17 @@
 import threading
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
 
 from msgspec import Struct
 
 from sayso.base.terms import Reason, Verdict
-from sayso.base.text import shortened, visible
+from sayso.base.text import visible
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.gate.approvals.host_dialog import may_go_to_host, record_host_approval
+from sayso.gate.approvals.host_dialog import finish_after_dialog, hand_to_host, may_go_to_host
 from sayso.gate.backend import RunHandle
-from sayso.gate.engine import own_files
-from sayso.gate.engine.engine import Engine
-from sayso.gate.project import Project
 from sayso.hosts.hooks.codex import PATCH, patch_within
+from sayso.hosts.hooks.dialogs import Dialogs, dialog_text
 from sayso.hosts.hooks.host import Event, Host, Output, left_to_mode
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.sessions import Session
@@ -30,7 +27,6 @@ _CANNOT_FILTER = (
     "The user can put its server behind `sayso mcp`."
 )
 _MAPPING_HELPS = (Reason.NEEDS_APPROVAL, Reason.MODE_DENIED)
-_MOST_QUESTIONS_SHOWN = 8
 # Of the client's time, so that the agent hears how to get approval rather than of a time-out.
 _SHARE_FOR_WAITING = 0.8
 
@@ -76,8 +72,9 @@ class ToolCall:
             and host.has_dialog(event, invocation.environ, invocation.parent)
         ):
             self._notes.put(self._key, _Pending(decision.id or "", in_dialog=True))
-            _note_files(self._project, run, call, decision)
-            return host.answer(event, "ask", _question(decision))
+            hand_to_host(self._project, run, call, decision)
+            Dialogs(self._notes, host, event).opened(decision.request or "")
+            return host.answer(event, "ask", dialog_text(decision))
         return host.answer(event, "deny", self._refusal(decision))
 
     def at_prompt(self) -> Output:
@@ -92,12 +89,11 @@ class ToolCall:
             return
         if patch := patch_within(self._host.call(self._event)):
             self._notes.drop(self._patch_key(patch))  # the shell ran it, so no second event follows
-        run, decision, project = self._session.run(), pending.decision, self._project
-        with project.store.write() if project else nullcontext():
-            if pending.in_dialog and project:
-                own_files.note_result(project, run.run.id, decision)
-                decision = record_host_approval(project, run.run, decision, self._host.name)
-            self._backend.finish(run, decision, self._host.failure(self._event))
+        run, failure = self._session.run(), self._host.failure(self._event)
+        if pending.in_dialog and self._project:
+            finish_after_dialog(self._project, run, pending.decision, self._host.name, failure)
+        else:
+            self._backend.finish(run, pending.decision, failure)
 
     def _answered(
         self, run: RunHandle, call: Call, decision: Decision, seconds: float, watch: Watcher | None
@@ -144,6 +140,8 @@ class ToolCall:
         trusted = self._session.gate.trusted
         if decision.reason is Reason.ERROR and trusted:
             trusted.current()  # a broken policy is a cause that the agent can pass on
+        if decision.reason is Reason.ERROR:
+            self._session.failed()
         unmapped = decision.operation is None and decision.reason in _MAPPING_HELPS
         if unmapped and trusted:
             return (
@@ -153,25 +151,3 @@ class ToolCall:
         if decision.reason is Reason.RUN_ENDED:
             return f"{decision.message} Stop, and tell the user."
         return decision.message
-
-
-def _note_files(project: Project, run: RunHandle, call: Call, decision: Decision) -> None:
-    """For `cleanup: own-files`. Once the call has run, it is too late to see which were new."""
-    if project.policy().cleans_own_files:
-        with project.store.write():
-            case = Engine(project).case(run, call, None, dry_run=True)
-            own_files.note_writes(project, case, decision.id or "")
-
-
-def _question(decision: Decision) -> str:
-    asked = (f"{shortened(q.text, 200)} ({'; '.join(q.why)})" for q in decision.questions)
-    lines = list(dict.fromkeys(asked))
-    if len(lines) > _MOST_QUESTIONS_SHOWN:
-        lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
-    lines[0] = f"Sayso asks: {lines[0]}"
-    if decision.rememberable:
-        rules = shortened(", ".join(f"{r.operation} {r.match}" for r in decision.remember), 200)
-        lines += [f"To always allow {rules}:", f"sayso rules add --from {decision.request}"]
-    else:
-        lines.append(f"In full: sayso approve {decision.request}")
-    return "\n".join(map(visible, lines))

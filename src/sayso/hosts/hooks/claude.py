@@ -9,6 +9,8 @@ from sayso.base.terms import Mode
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.hosts.hooks.host import Event, Host, Moment, Output, is_among, left_to_mode
+from sayso.hosts.hooks.readings import in_every_reading, trimmed
+from sayso.hosts.hooks.searches import claude_grep
 from sayso.hosts.hooks.tools import (
     BOOKKEEPING,
     Arguments,
@@ -54,16 +56,16 @@ _TOOLS: dict[str, Translation] = {
     "Monitor": _monitor,
     "Read": renamed("filesystem.read", "offset", "limit", path="file_path"),
     "NotebookRead": renamed("filesystem.read", path="notebook_path"),
-    "LSP": renamed("filesystem.read", path="filePath"),
-    "Grep": search("filesystem.read", "path", "glob"),
-    "Glob": search("filesystem.list", "path", "pattern"),
+    "LSP": in_every_reading(renamed("filesystem.read", path="filePath"), "filePath", trimmed),
+    "Grep": in_every_reading(search("filesystem.read", "path", "glob"), "path", trimmed),
+    "Glob": in_every_reading(search("filesystem.list", "path", "pattern"), "path", trimmed),
     "LS": renamed("filesystem.list", "path"),
     "Write": renamed("filesystem.write", "content", path="file_path"),
     "Edit": renamed(
         "filesystem.write", "old_string", "new_string", "replace_all", path="file_path"
     ),
     "MultiEdit": renamed("filesystem.write", "edits", path="file_path"),
-    "NotebookEdit": _notebook_edit,
+    "NotebookEdit": in_every_reading(_notebook_edit, "notebook_path", trimmed),
     "WebFetch": renamed("web.fetch", "url"),
     "WebSearch": whole("web.search"),
     **dict.fromkeys(("Agent", "Task", "SendMessage", "TeamCreate"), whole("agent.spawn")),
@@ -87,15 +89,23 @@ def translate(tool: str, given: Any) -> Meaning:
     return translated(_TOOLS, tool, given)
 
 
+def search_words(tool: str, given: Any) -> tuple[str, ...]:
+    """For `Call.search`."""
+    return claude_grep(given) if tool == "Grep" and isinstance(given, dict) else ()
+
+
 class Claude(Host):
     name = "claude"
     title = "Claude Code"
+    tested = "2.1.358"
     events = {  # noqa: RUF012
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
         "PreToolUse": Moment.BEFORE,
         "PostToolUse": Moment.AFTER,
         "PostToolUseFailure": Moment.FAILED,
+        "Stop": Moment.TURN_END,
+        "SessionEnd": Moment.END,
     }
     start_variable = "CLAUDE_PROJECT_DIR"
 
@@ -106,7 +116,8 @@ class Claude(Host):
         mode = self.modes.get(event.permission_mode)
         if mode is Mode.READ_ONLY and event.tool_name in ("WebFetch", "WebSearch"):
             mode = Mode.ASK  # Claude researches a plan on the web, asking as it otherwise would
-        return Call(tool, args, event.cwd, host_mode=mode)
+        words = search_words(event.tool_name, event.tool_input)
+        return Call(tool, args, event.cwd, host_mode=mode, search=words)
 
     def call_key(self, event: Event) -> object:
         return event.tool_use_id or super().call_key(event)

@@ -56,12 +56,14 @@ _TOOLS: dict[str, Translation] = {
 class Codex(Host):
     name = "codex"
     title = "Codex"
+    tested = "0.177.3"
     events = {  # noqa: RUF012
         "SessionStart": Moment.START,
         "UserPromptSubmit": Moment.PROMPT,
         "PreToolUse": Moment.BEFORE,
         "PermissionRequest": Moment.PERMISSION,
         "PostToolUse": Moment.AFTER,
+        "SessionEnd": Moment.END,
     }
     shows_notices_on_calls = False  # a key that it does not know would undo a denial
 

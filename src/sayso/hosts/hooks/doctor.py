@@ -1,31 +1,27 @@
 """Finds what would keep the hooks from guarding a host."""
 
-import hashlib
 import json
 import os
-import re
 import shlex
 import stat
 import subprocess
-import tomllib
 from collections.abc import Iterator
-from typing import Any
 
 from msgspec import Struct
 
-from sayso.base.errors import InputError
+from sayso.base.errors import InputError, SaysoError
 from sayso.base.places import state_folder
-from sayso.base.reading import read_text
 from sayso.base.text import shortened
-from sayso.gate.admin.trust import TrustedPolicy, notice, places_from
+from sayso.gate.admin.trust import notice
+from sayso.gate.home import Home
 from sayso.hosts.hooks import settings
-from sayso.hosts.hooks.host import Host, Moment
+from sayso.hosts.hooks.host import ENDINGS, Host, Moment, settings_folder
 from sayso.hosts.hooks.hosts import HOSTS
+from sayso.hosts.hooks.obstacles import installed_version, is_older, obstacles, version_fault
 from sayso.hosts.hooks.settings import within
-from sayso.store.store import Store
+from sayso.hosts.hooks.witness import Witness
 
 _PROBE_SECONDS = 60
-_MANAGED_FOLDERS = ("/etc/claude-code", "/Library/Application Support/ClaudeCode")
 
 
 class Finding(Struct, frozen=True):
@@ -53,22 +49,30 @@ def _host(host: Host, folder: str, server: str | None) -> list[Finding]:
     except InputError as error:
         return [Finding(host.name, False, str(error))]
     guards = list(settings.installed(saved, _guarding_event(host)))
-    if stale := [e for e in host.events if not settings.is_current(saved, host, e, server)]:
+    stale = [e for e in host.events if not settings.is_current(saved, host, e, server)]
+    if needed := [event for event in stale if host.events[event] not in ENDINGS]:
         problems.append(
-            f"its {stale[0]} hook is missing, was edited, or is for another Sayso, state folder "
+            f"its {needed[0]} hook is missing, was edited, or is for another Sayso, state folder "
             f"or server; run `sayso install {host.name}`"
         )
     if guards and (failure := probe(host, guards[0][2]["command"], folder)):
         problems.append(failure)
-    working = Finding(host.name, True, "its hook is installed, and refused the probe as it should")
-    return [Finding(host.name, False, problem) for problem in problems] or [working]
+    working = "its hook is installed, and refused the probe as it should"
+    if stale:
+        working += f"; `sayso install {host.name}` would add its {stale[0]} hook"
+    if version := installed_version(host):
+        problems += filter(None, [version_fault(host, version)])
+        if is_older(version, host.tested):
+            working += f"; {version} is older than {host.tested}, which Sayso is tested with"
+    failed = [Finding(host.name, False, problem) for problem in problems]
+    return failed or [Finding(host.name, True, working)]
 
 
 def probe(host: Host, command: str, folder: str) -> str | None:
     """Shows the hook a call that every policy refuses. Nothing runs it, whatever the answer."""
     event = {
         "hook_event_name": _guarding_event(host),
-        "session_id": f"sayso-doctor:{folder}",
+        "session_id": f"sayso-doctor:{os.urandom(4).hex()}",
         "cwd": folder,
         "tool_name": "run_shell_command" if host.name == "gemini" else "Bash",
         "tool_input": {"command": "sayso doctor"},
@@ -94,70 +98,15 @@ def probe(host: Host, command: str, folder: str) -> str | None:
     return f"its hook failed the probe, saying: {shortened(said, 400)}"
 
 
-def obstacles(host: Host, folder: str) -> Iterator[str]:
-    """Whatever in the host's own settings makes it skip the hooks."""
-    folders = dict.fromkeys((settings.settings_folder(host), f"{folder}/.{host.name}"))
-    if host.name == "codex":
-        yield from _codex_obstacles(host, [f"{each}/config.toml" for each in folders])
-        return
-    files = [f"{each}/settings.json" for each in folders]
-    if host.name == "claude":
-        files.append(f"{folder}/.claude/settings.local.json")
-        files += [f"{each}/managed-settings.json" for each in _MANAGED_FOLDERS]
-    for file in filter(os.path.isfile, files):
-        data = settings.read_settings(host, file).data
-        disabled = within(data, "hooksConfig", "disabled")
-        switches = {
-            "disableAllHooks": data.get("disableAllHooks") is True,
-            "allowManagedHooksOnly": data.get("allowManagedHooksOnly") is True,
-            "hooksConfig.enabled": within(data, "hooksConfig", "enabled") is False,
-            "hooksConfig.disabled": isinstance(disabled, list) and "sayso" in disabled,
-        }
-        for key in filter(switches.get, switches):
-            yield f"`{key}` in {file} switches the hooks off"
-
-
-def _codex_obstacles(host: Host, files: list[str]) -> Iterator[str]:
-    configs = {file: _toml(file) for file in files}
-    for file, config in configs.items():
-        for key in ("hooks", "codex_hooks"):
-            if within(config, "features", key) is False:
-                yield f"`features.{key}` in {file} switches the hooks off"
-    file = settings.settings_file(host)
-    saved, untrusted = settings.read_settings(host, file), False
-    for event in host.events:
-        name = re.sub(r"\B([A-Z])", r"_\1", event).lower()
-        for group, at, handler in settings.installed(saved, event):
-            keys = (f"{each}:{name}:{group}:{at}" for each in (file, os.path.realpath(file)))
-            states = [within(configs[files[0]], "hooks", "state", key) for key in keys]
-            if any(within(state, "enabled") is False for state in states):
-                yield f"its {event} hook is disabled; enable it under `/hooks` in Codex"
-            trusted = [within(state, "trusted_hash") for state in states]
-            untrusted |= codex_hash(name, handler) not in trusted
-    if untrusted:
-        yield "Codex skips new or changed hooks until you trust them: it asks when it next starts"
-
-
-def codex_hash(event: str, handler: dict[str, Any]) -> str:
-    """What Codex saves when a person trusts a hook."""
-    identity = {"event_name": event, "hooks": [{"async": False, **handler}]}
-    text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
-    return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
-
-
-def _toml(file: str) -> dict[str, Any]:
-    if not os.path.isfile(file):
-        return {}
-    try:
-        return tomllib.loads(read_text(file, settings.MAX_SETTINGS_BYTES))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"not valid TOML: {error}", file=file) from None
-
-
 def _policy(folder: str, named: str | None) -> Finding:
-    store = Store.open()
-    places = places_from(store, folder, named)
-    trusted = TrustedPolicy(store, places.binding(store)[0])
+    try:
+        home = Home.open()
+        _, trusted, places = home.hooked(folder, named)
+        losses = [Witness(host, state_folder()).loss(home.identity()) for host in HOSTS.values()]
+    except SaysoError as error:
+        return Finding("policy", False, str(error))
+    if any(losses):
+        return Finding("policy", False, max(losses))
     if problem := notice(places, trusted):
         return Finding("policy", False, problem)
     if trusted.is_accepted:
@@ -171,7 +120,7 @@ def _unsafe_files() -> Iterator[str]:
     private = [state, *(f"{state}/{name}" for name in ("sayso.db", "resident"))]
     written = [f"{state}/approval-rules.json", settings.CLIENT, os.path.dirname(settings.CLIENT)]
     for host in HOSTS.values():
-        written += [settings.settings_folder(host), settings.settings_file(host)]
+        written += [settings_folder(host), settings.settings_file(host)]
     for path in filter(os.path.exists, private + written):
         status, quoted = os.stat(path), shlex.quote(path)
         # Many systems give each user a group of their own, and let it write by default.

@@ -3,11 +3,11 @@
 import os
 from functools import cached_property
 
-from sayso.gate.admin.trust import Place, Places, TrustedPolicy, places_from, trusted_project
+from sayso.gate.admin.trust import Places, TrustedPolicy
 from sayso.gate.backend import Backend, RunHandle
 from sayso.gate.engine.engine import Engine
+from sayso.gate.home import Home
 from sayso.gate.project import Project
-from sayso.store.store import Store
 
 _MOST_KEPT = 256
 
@@ -41,28 +41,36 @@ class OpenGate:
 class Gates:
     def __init__(self) -> None:
         self._server = os.environ.get("SAYSO_SERVER")
-        self._open: dict[tuple[Place, str | None], OpenGate] = {}
+        self._open: dict[Project, OpenGate] = {}
 
     def places(self, start: str, named: str | None) -> Places | None:
-        return places_from(self._store, start, named) if self._store else None
+        return self._home.places(start, named) if self._home else None
 
     def at(self, places: Places | None) -> OpenGate:
-        if self._store is None:
+        if self._home is None:
             return self._remote
         assert places is not None
-        binding = places.binding(self._store)
-        if (gate := self._open.get(binding)) is None:
-            trusted = TrustedPolicy(self._store, binding[0])
-            project = trusted_project(self._store, trusted)
-            gate = OpenGate(f"{project.name} {project.folder}", Engine(project), project, trusted)
+        project, trusted = self._home.at(places)
+        if (gate := self._open.get(project)) is None:
             if len(self._open) >= _MOST_KEPT:
                 self._open.clear()
-            self._open[binding] = gate
+            name = f"{project.name} {project.folder}"
+            gate = self._open[project] = OpenGate(name, Engine(project), project, trusted)
         return gate
 
+    def identity(self) -> str | None:
+        """That of the store on this machine, once something has been written to it."""
+        return self._home.identity() if self._home else None
+
+    def reopen(self) -> None:
+        """After a failure, or this process would refuse a store that a person has since mended."""
+        self._open.clear()
+        if home := self.__dict__.pop("_home", None):
+            home.close()
+
     @cached_property
-    def _store(self) -> Store | None:
-        return None if self._server else Store.open()
+    def _home(self) -> Home | None:
+        return None if self._server else Home.open()
 
     @cached_property
     def _remote(self) -> OpenGate:

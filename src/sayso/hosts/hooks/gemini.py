@@ -4,8 +4,11 @@ import os
 import re
 from collections.abc import Mapping
 
+from sayso.base.errors import InputError
 from sayso.core.call import Call
 from sayso.hosts.hooks.host import Event, Host, Moment, Output, is_among
+from sayso.hosts.hooks.readings import BLANKS, as_gemini_reads, in_every_reading, listed
+from sayso.hosts.hooks.searches import gemini_grep, gemini_read_many
 from sayso.hosts.hooks.tools import (
     BOOKKEEPING,
     Arguments,
@@ -22,6 +25,13 @@ from sayso.hosts.hooks.tools import (
 _ADDRESS = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,30}://\S+")
 _PUNCTUATION = ".,;:!?)]>'\"`"
 _HEADLESS = re.compile(r"-[a-z]*p|--(prompt|acp|experimental-acp)(=.*)?", re.DOTALL)
+_SHELL = r"""(?:[^\s'"]*/)? (?:ba|z)?sh \s+ -c \s++"""
+# It takes such a wrapper off, and gives the rest to bash: all of it, not only the next word.
+_UNWRAPPED = rf"""(?ix) (?: {_SHELL} ['"] \s*+ )* (?:
+    {_SHELL} (?![-+'"]|\$['"]|\d*[<>]) \S+ \s+ \S
+    | (?: ['"][^'"]*[/\\] | ['"] | \S*[/\\] )?
+      (?: cmd|pwsh|powershell ) (?:\.exe)? ['"]? (?: \s+ (?:/[ds]|-no\w+) )* \s+ (?:/c|-c|-command) \s
+)"""
 _MOST_SHELLS = 4
 _FILE_TOOLS = ("read_file", "write_file", "replace")
 
@@ -33,28 +43,40 @@ def _fetch(given: Arguments) -> Meaning:
 
 
 def _read_many(given: Arguments) -> Meaning:
-    listed = [given[name] for name in ("include", "paths") if name in given]
-    globs = [glob for each in listed for glob in (each if isinstance(each, list) else [each])]
+    """It takes a backslash for a slash."""
+    globs = [glob for name in ("include", "paths") for glob in listed(given.get(name, []))]
+    globs += [glob.replace("\\", "/") for glob in globs if isinstance(glob, str)]
     return "filesystem.read", {"path": reached(".", globs, reads=True)}
 
 
-_grep = search("filesystem.read", "dir_path", "include_pattern")
+def _shell(given: Arguments) -> Meaning:
+    command = given.get("command")
+    if isinstance(command, str) and re.match(_UNWRAPPED, command.lstrip(BLANKS)):
+        cause = "Gemini CLI takes the shell off the front of such a command, and runs another one"
+        raise InputError(cause, "write it as bash -c '...', or without the shell")
+    return "shell.execute", {} if command is None else {"command": command}
+
+
+def _in_file(translation: Translation) -> Translation:
+    return in_every_reading(translation, "file_path", as_gemini_reads)
+
+
+def _in_folder(translation: Translation) -> Translation:
+    return in_every_reading(translation, "dir_path", as_gemini_reads)
+
+
+_grep = _in_folder(search("filesystem.read", "dir_path", "include_pattern"))
+_EDIT = {"path": "file_path", "replace_all": "allow_multiple"}
 _TOOLS: dict[str, Translation] = {
-    "run_shell_command": renamed("shell.execute", "command"),
-    "read_file": renamed("filesystem.read", path="file_path"),
+    "run_shell_command": _shell,
+    "read_file": _in_file(renamed("filesystem.read", path="file_path")),
     "read_many_files": _read_many,
     "grep_search": _grep,
     "search_file_content": _grep,
-    "glob": search("filesystem.list", "dir_path", "pattern"),
+    "glob": _in_folder(search("filesystem.list", "dir_path", "pattern")),
     "list_directory": renamed("filesystem.list", path="dir_path"),
-    "write_file": renamed("filesystem.write", "content", path="file_path"),
-    "replace": renamed(
-        "filesystem.write",
-        "old_string",
-        "new_string",
-        path="file_path",
-        replace_all="allow_multiple",
-    ),
+    "write_file": _in_file(renamed("filesystem.write", "content", path="file_path")),
+    "replace": _in_file(renamed("filesystem.write", "old_string", "new_string", **_EDIT)),
     "web_fetch": _fetch,
     "google_web_search": whole("web.search"),
     "invoke_agent": whole("agent.spawn"),
@@ -66,16 +88,24 @@ _TOOLS: dict[str, Translation] = {
         *("tracker_add_dependency", "tracker_visualize"),
     ),
 }
+_SEARCHES = {
+    "grep_search": gemini_grep,
+    "search_file_content": gemini_grep,
+    "read_many_files": gemini_read_many,
+}
 
 
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
+    tested = "0.72.0"
     events = {  # noqa: RUF012
         "SessionStart": Moment.START,
         "BeforeAgent": Moment.PROMPT,
         "BeforeTool": Moment.BEFORE,
         "AfterTool": Moment.AFTER,
+        "AfterAgent": Moment.TURN_END,
+        "SessionEnd": Moment.END,
     }
     start_variable = "GEMINI_PROJECT_DIR"
 
@@ -89,14 +119,16 @@ class Gemini(Host):
         ):
             return Call(BOOKKEEPING, {"tool": event.tool_name, "path": args["path"]}, cwd)
         if tool == "shell.execute" and args and given.get("dir_path"):
-            cwd = os.path.join(cwd, given["dir_path"])
+            cwd = os.path.normpath(os.path.join(cwd, given["dir_path"]))  # before any link
         # Given a relative path that is not there, `replace` searches the workspace for one like it.
-        searches = (
+        guesses = (
             event.tool_name == "replace"
             and bool(args.get("old_string"))
-            and not os.path.lexists(os.path.join(cwd, str(args.get("path"))))
+            and not os.path.lexists(os.path.join(cwd, str(given.get("file_path"))))
         )
-        return Call(tool, args, cwd, absolute_paths=searches)
+        greps = tool == "filesystem.read" and isinstance(given, dict) and not event.mcp_context
+        words = _SEARCHES[event.tool_name](given) if greps and event.tool_name in _SEARCHES else ()
+        return Call(tool, args, cwd, absolute_paths=guesses, search=words)
 
     def has_dialog(self, event: Event, environ: Mapping[str, str], parent: int) -> bool:
         """Headless, an `ask` ends the session without a word. A wrong guess runs nothing."""

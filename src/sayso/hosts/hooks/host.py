@@ -25,6 +25,12 @@ class Moment(Enum):
     PERMISSION = auto()
     AFTER = auto()
     FAILED = auto()
+    TURN_END = auto()
+    END = auto()
+
+
+ENDINGS = (Moment.TURN_END, Moment.END)
+"""Their hooks only tidy up. They may be missing, and must never hold the host back."""
 
 
 class Event(Struct, frozen=True):
@@ -73,6 +79,8 @@ def is_among(path: Any, pattern: str) -> bool:
 class Host:
     name: ClassVar[str]
     title: ClassVar[str]
+    tested: ClassVar[str]
+    """The version that the tests run."""
     events: ClassVar[Mapping[str, Moment]]
     modes: ClassVar[Mapping[str | None, Mode]] = {
         "plan": Mode.READ_ONLY,
@@ -118,3 +126,16 @@ class Host:
 
     def specific(self, event: Event, **fields: Any) -> Output:
         return {"hookSpecificOutput": {"hookEventName": event.hook_event_name, **fields}}
+
+
+def settings_folder(host: Host) -> str:
+    home = os.path.expanduser("~")
+    if host.name == "gemini":
+        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini")
+    variable = "CLAUDE_CONFIG_DIR" if host.name == "claude" else "CODEX_HOME"
+    return os.environ.get(variable) or os.path.join(home, f".{host.name}")
+
+
+def own_folder(host: Host) -> str:
+    """For what Sayso keeps beside a host's settings."""
+    return os.path.abspath(os.path.join(settings_folder(host), "sayso"))

@@ -51,8 +51,8 @@ class Notes:
         os.replace(draft, path)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        with open(self._create(os.path.join(self._folder, "lock")), "wb") as file:
+    def locked(self, key: Any) -> Iterator[None]:
+        with open(self._create(f"{self._path(key)}.lock"), "wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             yield
 

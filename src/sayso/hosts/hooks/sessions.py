@@ -16,6 +16,7 @@ from sayso.gate.backend import RunHandle, RunSpec
 from sayso.hosts.hooks.gates import Gates
 from sayso.hosts.hooks.host import Event, Host, Moment
 from sayso.hosts.hooks.notes import Notes
+from sayso.hosts.hooks.witness import Witness
 
 
 class _Beginning(Struct, frozen=True):
@@ -27,8 +28,16 @@ class _Beginning(Struct, frozen=True):
 
 class Session:
     def __init__(
-        self, gates: Gates, notes: Notes, host: Host, event: Event, environ: Mapping[str, str]
+        self,
+        gates: Gates,
+        notes: Notes,
+        witness: Witness,
+        host: Host,
+        event: Event,
+        environ: Mapping[str, str],
     ) -> None:
+        self._gates = gates
+        self._witness = witness
         self._notes = notes
         self._host = host
         self._event = event
@@ -38,6 +47,7 @@ class Session:
         self._moment = host.events[event.hook_event_name]
         # The same event also follows a compaction, by when the agent may have moved.
         self._starts = self._moment is Moment.START and event.source in ("startup", "resume")
+        self._is_witnessed = not self._starts and witness.check(self._label, gates.identity())
         beginning = None if self._starts else notes.get(self._key, _Beginning)
         if beginning is None:
             folder = os.path.realpath(environ.get(host.start_variable) or event.cwd)
@@ -46,10 +56,21 @@ class Session:
             beginning = _Beginning(folder, gates.places(folder, named))
             notes.put(self._key, beginning)
         self._beginning = beginning
+        self.folder = beginning.folder
         self.gate = gates.at(beginning.places)
 
     def news(self) -> str:
-        """What the person has not yet been told about the policy."""
+        """What the person has not yet been told about the store and the policy."""
+        return " ".join(filter(None, (self._loss(), self._policy_news())))
+
+    def _loss(self) -> str:
+        identity = self._moment is Moment.START and self._gates.identity()
+        if not (identity and (loss := self._witness.loss(identity))):
+            return ""
+        self._witness.told_of_loss(identity)
+        return loss
+
+    def _policy_news(self) -> str:
         beginning, trusted = self._beginning, self.gate.trusted
         text = notice(beginning.places, trusted) if beginning.places and trusted else ""
         if text == beginning.told:
@@ -60,6 +81,9 @@ class Session:
     def run(self) -> RunHandle:
         """The run that makes this event's call."""
         top = self.gate.attach(self._launched) if self._launched else self._own_run()
+        if not self._is_witnessed and (identity := self._gates.identity()):
+            self._witness.note(self._label, identity)
+            self._is_witnessed = True
         if not self._event.agent_id:
             return top
         try:
@@ -68,6 +92,9 @@ class Session:
             if top.run.live(time.time()):
                 raise
             return top  # so that the refusal is recorded
+
+    def failed(self) -> None:
+        self._gates.reopen()
 
     def _own_run(self) -> RunHandle:
         folder, name = self._beginning.folder, self._host.name
@@ -102,7 +129,7 @@ class Session:
 
         if handle := found():
             return handle
-        with self._notes.locked():  # a host runs several calls at once
+        with self._notes.locked(key):  # a host runs several calls at once
             if (handle := found()) is None:
                 handle = self.gate.keep(self.gate.backend.start(start, parent))
                 self._notes.put(key, handle.token)

@@ -10,7 +10,7 @@ from sayso.base.errors import InputError
 from sayso.base.files import replace_file
 from sayso.base.places import state_folder
 from sayso.base.reading import read_text
-from sayso.hosts.hooks.host import Host, Moment
+from sayso.hosts.hooks.host import ENDINGS, Host, Moment, settings_folder
 from sayso.hosts.hooks.json_text import JsonText, without_comments
 
 CLIENT = os.path.join(os.path.dirname(os.path.abspath(__file__)), "client.py")
@@ -18,15 +18,8 @@ OWN_DEADLINE = 570
 HOST_DEADLINE = 600
 MAX_SETTINGS_BYTES = 4_000_000
 
+_END_DEADLINE = 3  # the most that Codex allows
 _MARK = "sayso/hosts/hooks/client.py"
-
-
-def settings_folder(host: Host) -> str:
-    home = os.path.expanduser("~")
-    if host.name == "gemini":
-        return os.path.join(os.environ.get("GEMINI_CLI_HOME") or home, ".gemini")
-    variable = "CLAUDE_CONFIG_DIR" if host.name == "claude" else "CODEX_HOME"
-    return os.environ.get(variable) or os.path.join(home, f".{host.name}")
 
 
 def settings_file(host: Host) -> str:
@@ -55,12 +48,17 @@ def read_settings(host: Host, file: str) -> JsonText:
 def wanted_handler(host: Host, event: str, server: str | None) -> dict[str, Any]:
     words = [_python(), "-I", "-S", CLIENT, host.name, str(OWN_DEADLINE), state_folder()]
     command = shlex.join([*words, server] if server else words)
-    guards = host.events[event] is Moment.BEFORE
+    moment = host.events[event]
+    guards = moment is Moment.BEFORE
+    if guards:  # whatever becomes of Python, status 2 is what blocks a call on every host
+        command += " || exit 2"
+    elif moment in ENDINGS:  # there, status 2 would make the agent go on
+        command += " || exit 1"
+    seconds = _END_DEADLINE if moment is Moment.END else HOST_DEADLINE
     handler: dict[str, Any] = {
         "type": "command",
-        # Whatever becomes of Python, status 2 is what blocks a call on every host.
-        "command": f"{command} || exit 2" if guards else command,
-        "timeout": HOST_DEADLINE * (1000 if host.name == "gemini" else 1),
+        "command": command,
+        "timeout": seconds * (1000 if host.name == "gemini" else 1),
     }
     if host.name == "gemini":
         handler["name"] = "sayso"
