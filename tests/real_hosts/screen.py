@@ -40,6 +40,12 @@ class Screen:
 
         self.wait_for(answered)
 
+    def type(self, *pieces):
+        """Keys that come too fast are taken for a paste."""
+        for keys in (*pieces, "Enter"):
+            time.sleep(1)
+            self.tmux("send-keys", keys)
+
     def tmux(self, *arguments):
         command = ["tmux", "-f", "/dev/null", "-S", self._socket, *arguments]
         client = self._client

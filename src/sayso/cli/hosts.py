@@ -29,14 +29,19 @@ _host_argument = click.argument("name", type=click.Choice(list(HOSTS), case_sens
 @common_options
 def install(name: str) -> None:
     """Add Sayso's hooks to a host's user settings."""
+    from sayso.hosts.hooks.confining import script
+    from sayso.hosts.hooks.confining.doctor import host_obstacle
     from sayso.hosts.hooks.obstacles import obstacles
 
     host, server = HOSTS[name], server_url()
     changed, file = settings.install(host, server), settings.settings_file(host)
+    changed |= script.install(host)
     try:
         warnings = list(obstacles(host, os.getcwd()))
     except InputError as error:
         warnings = [str(error)]
+    if sys.platform == "linux" and (obstacle := host_obstacle(host, os.getcwd())):
+        warnings.append(f"The sandbox cannot be used: {obstacle}")
     result: dict[str, Any] = {"host": name, "file": file, "changed": changed, "warnings": warnings}
     if not wants_json():
         added = f"Added Sayso's hooks to {file}. They apply from {host.title}'s next start."
@@ -87,8 +92,11 @@ def _offer_rules(host: Host) -> dict[str, Any]:
 @common_options
 def uninstall(name: str) -> None:
     """Take Sayso's hooks out of a host's user settings."""
+    from sayso.hosts.hooks.confining import script
+
     host = HOSTS[name]
     changed, file = settings.uninstall(host), settings.settings_file(host)
+    script.uninstall(host)
     residents.stop(state_folder())
     done = f"Took Sayso's hooks out of {file}." if changed else f"{file} has no hook of Sayso's."
     report({"host": name, "file": file, "changed": changed}, done)

@@ -15,9 +15,10 @@ from msgspec.structs import replace
 
 from sayso.base.errors import InputError
 from sayso.base.reading import read_text
-from sayso.gate.admin.rule_review import rule_objection
 from sayso.gate.admin.rule_offers import narrower_rules
+from sayso.gate.admin.rule_review import rule_objection
 from sayso.gate.project import Project
+from sayso.hosts.hooks.confining.script import gemini_rule_file
 from sayso.hosts.hooks.host import Host, settings_folder
 from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, read_settings, within
 
@@ -39,7 +40,7 @@ class HostRule(Struct, frozen=True):
 
 def host_rules(host: Host, project: Project) -> list[HostRule]:
     """Each has been held to the same predicate as a rule that comes from a question."""
-    found = []
+    found = list[HostRule]()
     for file, reader in _sources(host, project.folder):
         try:
             rules = list(reader(file))
@@ -80,7 +81,7 @@ def _sources(host: Host, root: str) -> list[tuple[str, Callable[[str], Iterator[
         for folder in dict.fromkeys((settings_folder(host), f"{root}/.{host.name}"))
         for pattern, reader in readers[host.name].items()
         for file in sorted(glob(f"{escape(folder)}/{pattern}"))
-        if os.path.isfile(file)
+        if os.path.isfile(file) and file != gemini_rule_file(host)
     ]
 
 

@@ -1,6 +1,7 @@
 """Answers a hook. The resident process and a client on its own both come here."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 
 from sayso.base.errors import SaysoError, StoreError
@@ -8,6 +9,8 @@ from sayso.base.places import state_folder
 from sayso.base.text import shortened, visible
 from sayso.hosts.hooks import wire
 from sayso.hosts.hooks.calls import ToolCall, Watcher
+from sayso.hosts.hooks.confining.confiner import Confiner
+from sayso.hosts.hooks.confining.tickets import sweep_tickets, unwrapped
 from sayso.hosts.hooks.dialogs import Dialogs
 from sayso.hosts.hooks.gates import Gates
 from sayso.hosts.hooks.host import ENDINGS, Event, Host, Moment, Output, read_event
@@ -29,6 +32,10 @@ _OPENS_NOTHING = (
     "A person answers in Sayso's inbox, or in the way that its refusal of the call describes. "
     "If they have done so, repeat the call and it will run."
 )
+_NOT_THE_AGENTS = (
+    "Sayso refused this call. It puts `exec …/sayso/confine` before a command by itself: "
+    "send only the command."
+)
 
 
 class Hooks:
@@ -41,12 +48,18 @@ class Hooks:
 
     def warm_up(self) -> None:
         """For a process with time to spare before its first call."""
+        import sayso.hosts.hooks.confining.readiness
+        import sayso.sandbox.hints
+        import sayso.sandbox.probe
         import sayso.shell.analysis  # noqa: F401
         from sayso.policy.starters import StarterPolicy
 
         StarterPolicy("").current()
-        for notes in (self._sessions, self._calls, *self._witnesses.values()):
-            notes.sweep()
+        self._sessions.sweep()
+        self._calls.sweep()
+        for name, host in HOSTS.items():
+            self._witnesses[name].sweep()
+            sweep_tickets(host)
 
     def answer(self, request: bytes, watch: Watcher | None = None) -> bytes:
         """Never raises, and never leaves a call unanswered: to a host, that means yes."""
@@ -80,27 +93,33 @@ class Hooks:
         self, invocation: wire.Invocation, host: Host, event: Event, watch: Watcher | None
     ) -> Output:
         moment = host.events[event.hook_event_name]
+        event, ticket = unwrapped(host, event)
+        if ticket is not None and moment is Moment.BEFORE:
+            return host.answer(event, "deny", _NOT_THE_AGENTS)
         witness = self._witnesses[host.name]
         session = Session(self._gates, self._sessions, witness, host, event, invocation.environ)
-        output: Output = {}
+        confiner = Confiner(session, self._sessions, host, event, invocation)
         if moment in (Moment.PROMPT, *ENDINGS) and (project := session.gate.project):
             Dialogs(self._calls, host, event).close(project, of_subagents=moment is Moment.END)
+        if moment is Moment.END:
+            confiner.end()
         if moment in ENDINGS:
-            return output
+            return {}
         if moment in (Moment.START, Moment.PROMPT):
             session.run()
-        else:
-            call = ToolCall(session, self._calls, host, event)
-            if moment is Moment.PERMISSION:
-                return call.at_prompt()
-            if moment is not Moment.BEFORE:
-                call.after()
-                return {}
-            output = call.before(invocation, watch)
-            if not host.shows_notices_on_calls:
-                return output
-        with suppress(OSError):
-            if news := session.news():
-                lines = filter(None, (f"Sayso: {visible(news)}", output.get("systemMessage")))
-                output["systemMessage"] = "\n".join(lines)
-        return output
+            confiner.look()
+            return _with_news({}, session.news, confiner.news)
+        call = ToolCall(session, confiner, self._calls, host, event)
+        if moment is Moment.PERMISSION:
+            return call.at_prompt()
+        if moment is not Moment.BEFORE:
+            return _with_news(call.after(ticket), confiner.news)
+        output = call.before(invocation, watch)
+        return _with_news(output, session.news) if host.shows_notices_on_calls else output
+
+
+def _with_news(output: Output, *sources: Callable[[], str]) -> Output:
+    with suppress(OSError):
+        if lines := [f"Sayso: {visible(news)}" for source in sources if (news := source())]:
+            output["systemMessage"] = "\n".join(filter(None, (*lines, output.get("systemMessage"))))
+    return output

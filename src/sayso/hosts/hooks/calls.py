@@ -10,9 +10,9 @@ from sayso.base.terms import Reason, Verdict
 from sayso.base.text import visible
 from sayso.core.call import Call
 from sayso.core.decision import Decision
-from sayso.gate.approvals.host_dialog import finish_after_dialog, hand_to_host, may_go_to_host
 from sayso.gate.backend import RunHandle
 from sayso.hosts.hooks.codex import PATCH, patch_within
+from sayso.hosts.hooks.confining.confiner import Confiner, Issued
 from sayso.hosts.hooks.dialogs import Dialogs, dialog_text
 from sayso.hosts.hooks.host import Event, Host, Output, left_to_mode
 from sayso.hosts.hooks.notes import Notes
@@ -36,16 +36,19 @@ class _Pending(Struct, frozen=True):
     in_dialog: bool = False
     targets: list[str] = []
     skips_prompt: bool = False
+    issued: Issued | None = None
 
 
 class ToolCall:
-    def __init__(self, session: Session, notes: Notes, host: Host, event: Event) -> None:
+    def __init__(
+        self, session: Session, confiner: Confiner, notes: Notes, host: Host, event: Event
+    ) -> None:
+        self._confiner = confiner
         self._session = session
         self._notes = notes
         self._host = host
         self._event = event
         self._backend = session.gate.backend
-        self._project = session.gate.project
         self._key = host.name, event.session_id, event.agent_id, host.call_key(event)
 
     def before(self, invocation: Invocation, watch: Watcher | None) -> Output:
@@ -54,6 +57,7 @@ class ToolCall:
         run, call = self._session.run(), host.call(event)
         if self._is_allowed_already(run, call):
             return {}
+        call = self._confiner.offered(call)
         decision = self._backend.authorize(run, call)
         if decision.filters_result and decision.verdict is not Verdict.DENY:
             if decision.allowed:
@@ -63,18 +67,23 @@ class ToolCall:
             left = invocation.seconds * _SHARE_FOR_WAITING - (time.monotonic() - began)
             decision = self._answered(run, call, decision, left, watch)
         if decision.allowed:
-            self._note_allowed(call, decision)
-            return host.allow(event, call, decision)
+            try:
+                issued = self._confiner.issue(call, decision)
+            except Exception:
+                self._backend.finish(run, decision.id or "", "not run: it could not be confined")
+                raise
+            self._note_allowed(call, decision, issued)
+            return self._confiner.rewritten(host.allow(event, call, decision), issued)
         if (
             decision.verdict is Verdict.ASK
-            and self._project
-            and may_go_to_host(self._project, decision)
             and host.has_dialog(event, invocation.environ, invocation.parent)
+            and self._backend.offer_dialog(run, call, decision)
         ):
-            self._notes.put(self._key, _Pending(decision.id or "", in_dialog=True))
-            hand_to_host(self._project, run, call, decision)
+            issued = self._confiner.issue(call, decision)
+            self._notes.put(self._key, _Pending(decision.id or "", in_dialog=True, issued=issued))
             Dialogs(self._notes, host, event).opened(decision.request or "")
-            return host.answer(event, "ask", dialog_text(decision))
+            asking = host.answer(event, "ask", dialog_text(decision))
+            return self._confiner.rewritten(asking, issued)
         return host.answer(event, "deny", self._refusal(decision))
 
     def at_prompt(self) -> Output:
@@ -84,16 +93,20 @@ class ToolCall:
             return {}
         return self._host.specific(self._event, decision={"behavior": "allow"})
 
-    def after(self) -> None:
+    def after(self, ticket: str | None) -> Output:
+        """`ticket` is the one that the host's command named."""
         if (pending := self._notes.take(self._key, _Pending)) is None:
-            return
-        if patch := patch_within(self._host.call(self._event)):
+            return {}
+        call = self._host.call(self._event)
+        hint = pending.issued and self._confiner.afterwards(pending.issued, call, ticket)
+        if patch := patch_within(call):
             self._notes.drop(self._patch_key(patch))  # the shell ran it, so no second event follows
         run, failure = self._session.run(), self._host.failure(self._event)
-        if pending.in_dialog and self._project:
-            finish_after_dialog(self._project, run, pending.decision, self._host.name, failure)
+        if pending.in_dialog:
+            self._backend.finish_dialog(run, pending.decision, self._host.name, failure)
         else:
             self._backend.finish(run, pending.decision, failure)
+        return self._host.specific(self._event, additionalContext=hint) if hint else {}
 
     def _answered(
         self, run: RunHandle, call: Call, decision: Decision, seconds: float, watch: Watcher | None
@@ -110,10 +123,12 @@ class ToolCall:
         finally:
             deadline.cancel()
 
-    def _note_allowed(self, call: Call, decision: Decision) -> None:
-        # The prompt may be for leaving the sandbox, which is all that holds such a command in.
-        unconfined = call.tool == "shell.execute" and left_to_mode(decision)
-        self._notes.put(self._key, _Pending(decision.id or "", skips_prompt=not unconfined))
+    def _note_allowed(self, call: Call, decision: Decision, issued: Issued | None) -> None:
+        # The prompt may be for leaving Codex's sandbox, or come from a rule of the person's.
+        unseen = call.tool == "shell.execute" and left_to_mode(decision)
+        self._notes.put(
+            self._key, _Pending(decision.id or "", skips_prompt=not unseen, issued=issued)
+        )
         if patch := patch_within(call):
             pending = _Pending(decision.id or "", targets=decision.targets, skips_prompt=True)
             self._notes.put(self._patch_key(patch), pending)
@@ -144,9 +159,11 @@ class ToolCall:
             self._session.failed()
         unmapped = decision.operation is None and decision.reason in _MAPPING_HELPS
         if unmapped and trusted:
+            from sayso.policy.servers import mapping_hint
+
             return (
                 f"{decision.message} The policy does not know this tool; the user can settle that "
-                f"with `sayso map {visible(self._event.tool_name)} --risk R`."
+                f"with `{visible(mapping_hint(self._event.tool_name))}`."
             )
         if decision.reason is Reason.RUN_ENDED:
             return f"{decision.message} Stop, and tell the user."

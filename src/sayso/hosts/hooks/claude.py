@@ -126,6 +126,16 @@ class Claude(Host):
         headless = environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
         return not headless and event.permission_mode != "dontAsk"
 
+    def output_of(self, event: Event) -> str:
+        response = event.tool_response if isinstance(event.tool_response, dict) else {}
+        streams = (response.get("stdout"), response.get("stderr"), event.error)
+        return "\n".join(each for each in streams if isinstance(each, str))
+
+    def is_in_background(self, event: Event) -> bool:
+        response = event.tool_response if isinstance(event.tool_response, dict) else {}
+        asked_for = event.tool_name != "Bash" or event.tool_input.get("run_in_background")
+        return bool(asked_for or response.get("backgroundTaskId"))
+
     def allow(self, event: Event, call: Call, decision: Decision) -> Output:
         """Skips Claude's prompt, except where that prompt is about something else."""
         given = event.tool_input if isinstance(event.tool_input, dict) else {}

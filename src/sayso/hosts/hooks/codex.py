@@ -76,6 +76,10 @@ class Codex(Host):
     def blocking(self, output: Output, environ: Mapping[str, str]) -> str:
         return str(output.get("hookSpecificOutput", {}).get("permissionDecisionReason", ""))
 
+    def with_command(self, event: Event, command: str) -> Output:
+        """Only with a new input does it take `allow`, which still grants nothing."""
+        return self.specific(event, permissionDecision="allow", updatedInput={"command": command})
+
     def call_key(self, event: Event) -> object:
         """Not the call's id, which PermissionRequest lacks."""
         return event.turn_id, translated(_TOOLS, event.tool_name, event.tool_input)

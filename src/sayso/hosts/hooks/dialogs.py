@@ -44,9 +44,9 @@ def dialog_text(decision: Decision) -> str:
     if len(lines) > _MOST_QUESTIONS_SHOWN:
         lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
     lines[0] = f"Sayso asks: {lines[0]}"
-    if decision.destinations:
-        named = ("a place that cannot be told" if d == "?" else d for d in decision.destinations)
-        lines.append(f"It reaches {shortened(', '.join(named), 400)}.")
+    shown = "\n".join(lines)
+    if unnamed := [each for each in decision.destinations if each != "?" and each not in shown]:
+        lines.append(f"It reaches {shortened(', '.join(unnamed), 400)}.")
     if decision.rememberable:
         rules = shortened(", ".join(f"{r.operation} {r.match}" for r in decision.remember), 200)
         lines += [f"To always allow {rules}:", f"sayso rules add --from {decision.request}"]

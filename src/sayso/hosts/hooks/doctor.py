@@ -15,7 +15,8 @@ from sayso.base.text import shortened
 from sayso.gate.admin.trust import notice
 from sayso.gate.home import Home
 from sayso.hosts.hooks import settings
-from sayso.hosts.hooks.host import ENDINGS, Host, Moment, settings_folder
+from sayso.hosts.hooks.confining.doctor import sandbox_report
+from sayso.hosts.hooks.host import ENDINGS, Host, Moment, own_folder, settings_folder
 from sayso.hosts.hooks.hosts import HOSTS
 from sayso.hosts.hooks.obstacles import installed_version, is_older, obstacles, version_fault
 from sayso.hosts.hooks.settings import within
@@ -31,11 +32,16 @@ class Finding(Struct, frozen=True):
 
 
 def examine(folder: str, named: str | None, server: str | None) -> list[Finding]:
-    findings = [each for host in HOSTS.values() for each in _host(host, folder, server)]
+    hosts = {host: found for host in HOSTS.values() if (found := _host(host, folder, server))}
+    findings = [each for found in hosts.values() for each in found]
     if not findings:
         findings.append(Finding("hooks", False, "none is installed; run `sayso install HOST`"))
+    wants_sandbox = None
     if not server:
-        findings.append(_policy(folder, named))
+        policy, wants_sandbox = _policy(folder, named)
+        findings.append(policy)
+    report = sandbox_report(list(hosts), folder, state_folder(), wanted=wants_sandbox)
+    findings += (Finding("sandbox", ok, text) for ok, text in report)
     unsafe = [Finding("files", False, problem) for problem in _unsafe_files()]
     return findings + (unsafe or [Finding("files", True, "nobody else can change them")])
 
@@ -98,21 +104,19 @@ def probe(host: Host, command: str, folder: str) -> str | None:
     return f"its hook failed the probe, saying: {shortened(said, 400)}"
 
 
-def _policy(folder: str, named: str | None) -> Finding:
+def _policy(folder: str, named: str | None) -> tuple[Finding, bool | None]:
+    """With whether it turns the sandbox on, if that can be told."""
     try:
         home = Home.open()
         _, trusted, places = home.hooked(folder, named)
-        losses = [Witness(host, state_folder()).loss(home.identity()) for host in HOSTS.values()]
+        loss = max(Witness(host, state_folder()).loss(home.identity()) for host in HOSTS.values())
     except SaysoError as error:
-        return Finding("policy", False, str(error))
-    if any(losses):
-        return Finding("policy", False, max(losses))
-    if problem := notice(places, trusted):
-        return Finding("policy", False, problem)
+        return Finding("policy", False, str(error)), None
+    problem, file = loss or notice(places, trusted), trusted.place.file
+    standing = f"the starting policy applies in {os.path.dirname(file)}"
     if trusted.is_accepted:
-        return Finding("policy", True, f"{trusted.place.file} is as you accepted it")
-    root = os.path.dirname(trusted.place.file)
-    return Finding("policy", True, f"the starting policy applies in {root}")
+        standing = f"{file} is as you accepted it"
+    return Finding("policy", not problem, problem or standing), bool(trusted.policy.sandbox)
 
 
 def _unsafe_files() -> Iterator[str]:
@@ -120,7 +124,7 @@ def _unsafe_files() -> Iterator[str]:
     private = [state, *(f"{state}/{name}" for name in ("sayso.db", "resident"))]
     written = [f"{state}/approval-rules.json", settings.CLIENT, os.path.dirname(settings.CLIENT)]
     for host in HOSTS.values():
-        written += [settings_folder(host), settings.settings_file(host)]
+        written += [settings_folder(host), settings.settings_file(host), own_folder(host)]
     for path in filter(os.path.exists, private + written):
         status, quoted = os.stat(path), shlex.quote(path)
         # Many systems give each user a group of their own, and let it write by default.

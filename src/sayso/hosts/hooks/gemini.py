@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from sayso.base.errors import InputError
 from sayso.core.call import Call
+from sayso.hosts.hooks import processes
 from sayso.hosts.hooks.host import Event, Host, Moment, Output, is_among
 from sayso.hosts.hooks.readings import BLANKS, as_gemini_reads, in_every_reading, listed
 from sayso.hosts.hooks.searches import gemini_grep, gemini_read_many
@@ -30,9 +31,9 @@ _SHELL = r"""(?:[^\s'"]*/)? (?:ba|z)?sh \s+ -c \s++"""
 _UNWRAPPED = rf"""(?ix) (?: {_SHELL} ['"] \s*+ )* (?:
     {_SHELL} (?![-+'"]|\$['"]|\d*[<>]) \S+ \s+ \S
     | (?: ['"][^'"]*[/\\] | ['"] | \S*[/\\] )?
-      (?: cmd|pwsh|powershell ) (?:\.exe)? ['"]? (?: \s+ (?:/[ds]|-no\w+) )* \s+ (?:/c|-c|-command) \s
+      (?: cmd|pwsh|powershell ) (?:\.exe)? ['"]? (?: \s+ (?:/[ds]|-no\w+) )*
+      \s+ (?:/c|-c|-command) \s
 )"""
-_MOST_SHELLS = 4
 _FILE_TOOLS = ("read_file", "write_file", "replace")
 
 
@@ -133,19 +134,13 @@ class Gemini(Host):
     def has_dialog(self, event: Event, environ: Mapping[str, str], parent: int) -> bool:
         """Headless, an `ask` ends the session without a word. A wrong guess runs nothing."""
         try:
-            for _ in range(_MOST_SHELLS):
-                with open(f"/proc/{parent}/cmdline", errors="replace") as file:
-                    words = file.read().split("\0")
-                if os.path.basename(words[0]) not in ("sh", "bash"):
-                    streams = (os.readlink(f"/proc/{parent}/fd/{each}") for each in (0, 1))
-                    at_terminal = all(s.startswith(("/dev/pts/", "/dev/tty")) for s in streams)
-                    is_host = any("gemini" in word for word in words[:4])
-                    return at_terminal and is_host and not any(map(_HEADLESS.fullmatch, words))
-                with open(f"/proc/{parent}/stat", errors="replace") as file:
-                    parent = int(file.read().rpartition(")")[2].split()[1])
+            words = processes.words_of(pid := processes.host_above(parent))
+            streams = [os.readlink(f"/proc/{pid}/fd/{each}") for each in (0, 1)]
         except OSError:
-            pass
-        return False
+            return False
+        at_terminal = all(each.startswith(("/dev/pts/", "/dev/tty")) for each in streams)
+        is_host = any("gemini" in word for word in words[:4])
+        return at_terminal and is_host and not any(map(_HEADLESS.fullmatch, words))
 
     def blocking(self, output: Output, environ: Mapping[str, str]) -> str:
         """Only where bash reads such a file, since Gemini shows a warning for the status."""
@@ -156,6 +151,16 @@ class Gemini(Host):
     def failure(self, event: Event) -> str | None:
         response = event.tool_response
         return "failed" if isinstance(response, dict) and response.get("error") else None
+
+    def output_of(self, event: Event) -> str:
+        response = event.tool_response
+        return str(response.get("llmContent", "")) if isinstance(response, dict) else ""
+
+    def is_in_background(self, event: Event) -> bool:
+        return bool(event.tool_input.get("is_background"))
+
+    def with_command(self, event: Event, command: str) -> Output:
+        return self.specific(event, tool_input=event.tool_input | {"command": command})
 
     def answer(self, event: Event, verdict: str, reason: str) -> Output:
         shown = {"systemMessage": reason} if verdict == "ask" else {}  # its dialog omits `reason`

@@ -49,6 +49,7 @@ class Event(Struct, frozen=True):
     tool_input: Any = None
     tool_use_id: str | None = None
     tool_response: Any = None
+    error: Any = None
     tool_target_is_remote: bool = False
     mcp_context: Any = None
 
@@ -116,6 +117,18 @@ class Host:
     def failure(self, event: Event) -> str | None:
         """Why the call that has run failed, if the host says so."""
         return "failed" if self.events[event.hook_event_name] is Moment.FAILED else None
+
+    def output_of(self, event: Event) -> str:
+        """What a command that has run printed."""
+        return event.tool_response if isinstance(event.tool_response, str) else ""
+
+    def is_in_background(self, event: Event) -> bool:
+        """Whether the event after a command came without waiting for it."""
+        return False
+
+    def with_command(self, event: Event, command: str) -> Output:
+        """Makes the host run this command in place of the agent's."""
+        raise NotImplementedError
 
     def allow(self, event: Event, call: Call, decision: Decision) -> Output:
         return {}

@@ -56,6 +56,7 @@ class Session:
             beginning = _Beginning(folder, gates.places(folder, named))
             notes.put(self._key, beginning)
         self._beginning = beginning
+        self.state = witness.state
         self.folder = beginning.folder
         self.gate = gates.at(beginning.places)
 

@@ -46,7 +46,7 @@ def read_settings(host: Host, file: str) -> JsonText:
 
 
 def wanted_handler(host: Host, event: str, server: str | None) -> dict[str, Any]:
-    words = [_python(), "-I", "-S", CLIENT, host.name, str(OWN_DEADLINE), state_folder()]
+    words = [python(), "-I", "-S", CLIENT, host.name, str(OWN_DEADLINE), state_folder()]
     command = shlex.join([*words, server] if server else words)
     moment = host.events[event]
     guards = moment is Moment.BEFORE
@@ -67,7 +67,7 @@ def wanted_handler(host: Host, event: str, server: str | None) -> dict[str, Any]
     return handler
 
 
-def _python() -> str:
+def python() -> str:
     """One spelling of it, since Codex distrusts a hook whenever its command changes."""
     plain = os.path.join(os.path.dirname(sys.executable), "python")
     same = os.path.exists(plain) and os.path.samefile(plain, sys.executable)
@@ -123,11 +123,16 @@ def uninstall(host: Host) -> bool:
         _remove(settings, event)
     if settings.text == before:
         return False
+    save(file, settings)
+    return True
+
+
+def save(file: str, settings: JsonText) -> None:
+    """After something was taken out."""
     if settings.text.strip() == "{}" and not os.path.islink(file):
         os.unlink(file)
     else:
         replace_file(file, settings.text)
-    return True
 
 
 def _remove(settings: JsonText, event: str) -> None:

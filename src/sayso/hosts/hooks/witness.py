@@ -15,7 +15,7 @@ from sayso.hosts.hooks.notes import Notes
 class Witness:
     def __init__(self, host: Host, state: str) -> None:
         self._host = host
-        self._state = state
+        self.state = state
         self._notes = Notes(own_folder(host), "stores", kept_days=90)
         self._place = state, os.environ.get("SAYSO_DATABASE_URL"), os.environ.get("SAYSO_SERVER")
 
@@ -24,7 +24,7 @@ class Witness:
         began_with = self._get(session)
         if began_with not in (None, identity):
             raise StoreError(
-                f"its state in {self._state} was deleted or replaced during this session. "
+                f"its state in {self.state} was deleted or replaced during this session. "
                 f"Restore it, or restart {self._host.title} to begin afresh"
             )
         return began_with is not None
@@ -40,7 +40,7 @@ class Witness:
         if self._get(None) in (None, identity):
             return ""
         return (
-            f"The state in {self._state} was lost or replaced, and with it the record, the mode "
+            f"The state in {self.state} was lost or replaced, and with it the record, the mode "
             "and the policies that you had accepted. Restore it, or run `sayso trust` again."
         )
 
