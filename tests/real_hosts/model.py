@@ -19,6 +19,8 @@ class Script:
         self.steps = list(steps)
         self.told = []
         """The result of each call, as the client last sent them."""
+        self.heard = ""
+        """The whole of the last request, with what hooks added beside those results."""
         self.finished = threading.Event()
         self.error = None
 
@@ -52,7 +54,9 @@ class Model(ThreadingHTTPServer):
             return lambda _: None
         turns = body.get("messages") or body.get("input") or body["contents"]
         opening = takewhile(lambda turn: turn.get("role") in ("user", "system", "developer"), turns)
-        return (self.subagent if SUBTASK in json.dumps(list(opening)) else self.agent).next_call
+        script = self.subagent if SUBTASK in json.dumps(list(opening)) else self.agent
+        script.heard = json.dumps(turns)
+        return script.next_call
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -73,7 +73,7 @@ def test_tests_run_unasked_and_a_clean_up_gets_no_secret_and_is_undone(host, cod
     )
     assert "OK" in told[0] and Path("tested.txt").exists()
     assert "cleaned None" in told[1] and SECRET not in told[1]
-    assert "It gets no secrets, such as `.env`" in told[1]
+    assert "It gets no secrets, such as `.env`" in host.model.agent.heard
     assert [HOLDING in each for each in told] == [False, False, True, True]
     assert levels(coding) == [("allow", "offline")] * 2 + [("ask", None), ("ask", "online")]
     assert len(outcomes(coding)) == 2 and not Path("examples").exists()
