@@ -28,7 +28,7 @@ from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
 from sayso.gate.library.tools import finished
 from sayso.hosts.frameworks import pausing
-from sayso.hosts.hooks.claude import Claude, translate
+from sayso.hosts.hooks.claude import Claude, search_words, translate
 from sayso.hosts.hooks.host import Event
 from sayso.hosts.hooks.tools import BOOKKEEPING
 
@@ -182,7 +182,8 @@ class _Session:
 
 
 def _call(run: Run, event: Any, given: dict[str, Any]) -> Call:
-    return RunAdapter(run).call(*translate(event["tool_name"], given), event["cwd"])
+    call = RunAdapter(run).call(*translate(event["tool_name"], given), event["cwd"])
+    return msgspec.structs.replace(call, search=search_words(event["tool_name"], given))
 
 
 def _data_in(response: Any) -> Any:
