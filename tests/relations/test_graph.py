@@ -8,8 +8,8 @@ from sayso.base.errors import EvaluationError
 from sayso.relations import graph as graph_module
 from sayso.relations.graph import Graph
 from sayso.relations.language import parse_model
-from sayso.relations.solver import MAX_DEPTH, Solver
 from sayso.relations.listing import list_objects
+from sayso.relations.solver import MAX_DEPTH, Solver
 from sayso.relations.source import MemorySource
 from tests.relations.support import HEADER, HR, graph_of, row
 

@@ -14,7 +14,7 @@ from tests.workspace import finish, write_file
 
 FILES = {
     "fga.mod": "schema: '1.2'\ncontents:\n  - wiki/pages.fga\n  - core.fga\n",
-    "wiki/pages.fga": "# Ours\nmodule wiki\nextend type org\n  relations\n    define editor: admin\n",
+    "wiki/pages.fga": "# Us\nmodule wiki\nextend type org\n  relations\n    define editor: admin\n",
     "core.fga": "module core\ntype user\ntype org\n  relations\n    define admin: [user]\n",
 }
 POLICY = """\

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 from msgspec import Struct
@@ -140,9 +139,3 @@ def _without(value: Any, steps: Sequence[str | None]) -> Any:
         for name, inner in value.items()
         if rest or str(name).casefold() != wanted
     }
-
-
-def filter_result(results: Any, result: Any, run: RunState, facts: Facts) -> Filtered:
-    """`filter_for`, without denials or the call's targets."""
-    bare: Any = SimpleNamespace(denials=())
-    return _Filter(ResultAccess(bare, bare, None, run, facts), ()).apply(results, result)

@@ -49,7 +49,7 @@ class Model:
         return key in self._permitted
 
     def permitted(self, object: str, rows: Iterable[Relationship]) -> tuple[Relationship, ...]:
-        """Those of one object's rows that `permits` takes. Ids were checked when they were stored."""
+        """As `permits`, for one object's rows. Their ids were checked when they were stored."""
         type, taken, kept = object.partition(":")[0], self._permitted, []
         for row in rows:
             form, _, id = row.user.partition(":")
