@@ -59,7 +59,7 @@ def store_rows(
     if dry_run:
         return plan.change
     for plans_left in reversed(range(_PLANS)):
-        with project.store.write():
+        with project.store.write(project.name):
             if plan.amend(most=_MOST_PLANNED_UNDER_LOCK if plans_left else None):
                 change = plan.change
                 if change.suspicious and not force:
@@ -77,7 +77,7 @@ def store_rows(
 def remove_rows(project: Project, rows: Iterable[Relationship], by: str) -> list[str]:
     """From every source, so that the right is really gone. Returns those sources."""
     stored = project.store.relationships
-    with project.store.write():
+    with project.store.write(project.name):
         found = stored.matching(project.name, rows)
         sources = [source for _, source in found]
         for each in set(sources):
@@ -96,7 +96,7 @@ def edit_rows(
 ) -> Change:
     """Removes, then adds, as one change. `add` has been `checked`."""
     plan = _Plan(project, add, source, replace=False) if add else None
-    with project.store.write():
+    with project.store.write(project.name):
         removed = [row for row, _ in project.store.relationships.matching(project.name, remove)]
         remove_rows(project, removed, by)
         if plan is None:
