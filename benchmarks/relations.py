@@ -46,6 +46,7 @@ class Site:
             self.settings = {"SAYSO_HOME": str(folder / "state")}
         os.environ.update(self.settings)
         self.project: Project = Company(employees - REPORTS).install(folder)
+        self.employees = employees
         self.policy = folder / "sayso.yaml"
         self.policy.write_text(POLICY + SEARCH)
         self.reports = range(employees - REPORTS, employees)
@@ -89,6 +90,11 @@ class Site:
         assert 0 < len(kept["hits"]) < ITEMS
         return took
 
+    def warm_and_cold_filtering(self) -> list[float]:
+        run = self.cold_run("h1")
+        self.filtering(run)
+        return medians([lambda: self.filtering(run), lambda: self.filtering(self.cold_run("h1"))])
+
     def after_a_change(self, run: Run, row: str) -> float:
         self.add(row.format(time.time_ns()))
         took, decision = timed(lambda: run.check("evaluation.read", arguments(self.reports[0])))
@@ -112,7 +118,7 @@ def main() -> None:
     postgres = "--postgres" in sys.argv
     employees = next((int(word) for word in sys.argv[1:] if word.isdecimal()), 100_000)
     with tempfile.TemporaryDirectory() as temporary:
-        small = Site(Path(temporary, "small"), max(employees // 10, 2 * REPORTS), postgres)
+        small = Site(Path(temporary, "small"), min(employees, 10_000), postgres)
         large = Site(Path(temporary, "large"), employees, postgres)
 
         checks, listing, fewer = medians([large.one_by_one, large.listing, small.listing])
@@ -120,13 +126,11 @@ def main() -> None:
         print(f"listing those 1,000, with paths   {listing:8.2f} ms  {listing / checks:.2f} x that")
         print(f"the same in a smaller company     {fewer:8.2f} ms  {fewer / listing:.2f} x that")
 
-        run = large.cold_run("h1")
-        large.filtering(run)
-        warm, cold = medians(
-            [lambda: large.filtering(run), lambda: large.filtering(large.cold_run("h1"))]
-        )
-        print(f"filtering 5,000 items, warm       {warm:8.2f} ms")
-        print(f"filtering 5,000 items, cold       {cold:8.2f} ms  {cold / warm:.2f} x warm")
+        for site in (small, large):
+            warm, cold = site.warm_and_cold_filtering()
+            print(f"filtering 5,000 of {site.employees:,} employees")
+            print(f"  warm                            {warm:8.2f} ms")
+            print(f"  cold                            {cold:8.2f} ms  {cold / warm:.2f} x warm")
 
         large.add(*(f"user:m{number} head org:division" for number in range(employees)))
         run = large.cold_run("m7")

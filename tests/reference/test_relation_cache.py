@@ -8,7 +8,7 @@ from sayso.relations.graph import Graph
 from sayso.relations.language import parse_model
 from sayso.relations.relationship import Relationship
 from sayso.relations.source import MemorySource
-from tests.reference.random_graphs import CONTEXTS, model_text, random_model, random_rows
+from tests.reference.random_graphs import CONTEXTS, OBJECTS, model_text, random_model, random_rows
 from tests.reference.relations import BROKEN, CIRCULAR, NO, YES, check
 from tests.reference.seeds import seeds
 from tests.reference.test_relations import QUESTIONS
@@ -76,7 +76,7 @@ def test_each_check_sees_one_recent_state_and_a_view_that_stands_saw_the_last():
                 view = view.watched()
             context, questions = rng.choice(CONTEXTS), rng.sample(QUESTIONS, 3)
             if rng.random() < 0.3:
-                view.preload(questions[0][0], [question[1:] for question in questions])
+                view.preload(*questions[0][:2], "doc", OBJECTS["doc"])
             answers = [answer(view, question, context) for question in questions]
             for question, found in zip(questions, answers, strict=True):
                 states = source.states[first:]

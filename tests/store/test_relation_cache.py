@@ -147,7 +147,7 @@ def test_many_objects_are_read_a_level_at_a_time(store, replica):
     put(store, *(f"team:t{n % 50}#member viewer doc:d{n}" for n in range(500)))
     put(store, *(f"user:m{n} member team:t{team}" for n in range(250) for team in range(5)))
     graph, docs = replica.graph(), [f"doc:d{n}" for n in range(500)]
-    graph.preload("user:m7", [("viewer", doc) for doc in docs])
+    graph.preload("user:m7", "viewer", "doc", docs)
     assert sum(bool(graph.check("user:m7", "viewer", doc)) for doc in docs) == 50
     assert len(replica.reads) <= 5
 

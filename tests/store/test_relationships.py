@@ -1,6 +1,7 @@
 """Relationship rows, on each database."""
 
 from sayso.relations.relationship import Relationship
+from sayso.relations.source import Slice
 from tests.store.support import READ
 
 
@@ -37,7 +38,7 @@ def test_a_row_put_again_takes_the_new_condition(store):
     rows = [Relationship("user:ann", "head", "org:a", "during", {"n": n}) for n in (1, 2)]
     with store.write():
         store.relationships.put("p", "manual", rows)
-    assert loaded(store, "org:a")["org:a"] == rows[1:]
+    assert loaded(store, "org:a")["org:a"] == (rows[1],)
 
 
 def test_each_object_comes_with_all_of_its_rows_or_not_at_all(store):
@@ -63,3 +64,22 @@ def test_a_deep_check_on_postgres_is_one_query(on_postgres, hr, monkeypatch):
     monkeypatch.setattr(database, "rows", lambda sql, v: asked.append(sql) or rows(sql, v))
     assert run.check(*READ).allowed
     assert sum("relationships" in sql for sql in asked) == 1
+
+
+def test_each_read_takes_the_index_that_leads_straight_to_its_rows(store, monkeypatch):
+    """Just after an import, when the database has no statistics yet."""
+    put(store, *(f"org:{n % 300} org employee:{n}" for n in range(3000)))
+    reads, rows, plans = store.relationships.reads("p"), store.database.rows, []
+    explain = "EXPLAIN" if store.database.remote else "EXPLAIN QUERY PLAN"
+
+    def explained(sql, values):
+        plans.append(str(rows(f"{explain} {sql}", values)))
+        return rows(sql, values)
+
+    monkeypatch.setattr(store.database, "rows", explained)
+    assert len(reads.select("user", ["org:7"], Slice.of_type("org", "employee"))[1]) == 10
+    assert len(store.relationships.find("p", subject="org:7")) == 10
+    assert len(reads.select("object", ["employee:7"], Slice.of_type("org", "org"))[1]) == 1
+    assert len(reads.load(["employee:7", "employee:8"])[1]) == 2
+    assert ["relationships_by_subject" in plan for plan in plans] == [True, True, False, False]
+    assert not any("Seq Scan on rel" in plan or "SCAN relationships" in plan for plan in plans)

@@ -29,7 +29,7 @@ class ResultAccess:
     def allowed(self, type: str, relation: str, names: Collection[str]) -> set[str]:
         """Those of the objects to which the user has the relation, and that no denial covers."""
         graph, user, context = self._graph, f"user:{self._run.user}", self._run.context
-        graph.preload(user, [(relation, name) for name in names])
+        graph.preload(user, relation, type, names)
         related = {name for name in names if graph.check(user, relation, name, context)}
         if not self._on_targets:
             return related

@@ -115,14 +115,15 @@ class Graph:
                 return path
         raise EvaluationError("the relationships kept changing while they were being checked")
 
-    def preload(self, user: str, wanted: Iterable[tuple[str, str]]) -> None:
-        """Reads what checks of these relations and objects will need, a level at a time."""
+    def preload(self, user: str, relation: str, type: str, objects: Iterable[str]) -> None:
+        """Reads what checks of these well-formed objects will need, a level at a time."""
         if self.rows.size > MAX_CACHED * 0.9:
             self.rows.clear()  # now, rather than between the reading and the checks
         nodes, known = self.nodes, self.nodes.known
         # Whatever is left unread is read, or refused, by the check that needs it.
         with suppress(InputError, MovedError):
-            level = [*{known.get(each) or self._start(*each): None for each in wanted}]
+            rule = self.model.type_rule(type, relation)
+            level = [known.get((relation, name)) or nodes.node(rule, name) for name in objects]
             seen = set(level)
             for _ in range(MAX_DEPTH):
                 if not level or self.rows.size > MAX_CACHED:

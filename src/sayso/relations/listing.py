@@ -83,7 +83,7 @@ def list_objects(
     )
     proofs, pager = found.candidates, _Pager(ordered, page)
     while some := pager.take():
-        graph.preload(user, [(relation, name) for name in some if proofs[name] is None])
+        graph.preload(user, relation, type, [name for name in some if proofs[name] is None])
         for name in some:
             if path := proofs[name] or pager.settle(name, graph, user, relation, name, context):
                 pager.entries.append(Related(user, name, path))

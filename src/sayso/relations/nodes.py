@@ -82,7 +82,7 @@ class Nodes:
                 self.prepare(node, user)
 
     def _index(self, node: Node, rows: Iterable[Relationship], cached: object) -> None:
-        rule, object, rules = node.rule, node.object, self.model.rules
+        rule, object, rules, known = node.rule, node.object, self.model.rules, self.known
         users: dict[str, str] = {}
         edges = {self.node(part, object): "" for part in rule.parts} if rule.parts else {}
         guarded: list[Relationship] = []
@@ -102,11 +102,14 @@ class Nodes:
                     user, _, userset = user.partition("#")
                     onward = (userset,)
             for name in onward:
-                if further := rules[user.partition(":")[0]].get(name):
-                    if row.condition:
-                        guarded_edges.append((self.node(further, user), row))
-                    else:
-                        edges.setdefault(self.node(further, user), text)
+                if (target := known.get((name, user))) is None:
+                    if (further := rules[user.partition(":")[0]].get(name)) is None:
+                        continue
+                    target = self.node(further, user)
+                if row.condition:
+                    guarded_edges.append((target, row))
+                elif target not in edges:
+                    edges[target] = text
         guarded_users = _by_user(guarded) if guarded else _NOTHING
         with LOCK:
             if cached is not None and self.rows.objects.get(object) is not cached:

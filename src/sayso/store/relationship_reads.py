@@ -5,6 +5,8 @@ Each read is one statement that also returns the stamp, so it says which state i
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 
 import msgspec
 
@@ -28,10 +30,18 @@ WHERE relationships.rowid IN (SELECT rowid FROM relationships WHERE {_FIRST_ROWS
 _SQLITE_LOAD_ONE = f"""
 SELECT {COLUMNS} FROM relationships WHERE project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
 
-_SLICE = "project = ?1 AND {0} = given.value AND relation = ?3 AND {1} BETWEEN ?4 AND ?5"
+# Without statistics PostgreSQL finds the two indexes equally good, though the wrong one means a
+# scan. So the index by subject serves only queries with this test, which every row passes, and
+# `|| ''` keeps those queries off the other.
+BY_SUBJECT = "source <> ''"
+_SLICES = {
+    "object": "object = given.value AND subject BETWEEN ?4 AND ?5",
+    "user": f"subject = given.value AND {BY_SUBJECT} AND object || '' BETWEEN ?4 AND ?5",
+}
+_SLICE = "project = ?1 AND relation = ?3 AND {}"
 _POSTGRES_SELECT = f"""
 SELECT own.* FROM {_POSTGRES_NAMES},
-LATERAL (SELECT {COLUMNS} FROM relationships WHERE {_SLICE} ORDER BY {{1}} OFFSET 0) own"""
+LATERAL (SELECT {COLUMNS} FROM relationships WHERE {_SLICE} OFFSET 0) own"""
 _SQLITE_SELECT = f"SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships ON {_SLICE}"
 
 # A guess at what a check will want next, which saves a round trip for each level. It is bounded.
@@ -60,13 +70,16 @@ class RelationshipReads:
         if len(objects) == 1:
             stamp, rows = self._read(_POSTGRES_REACHABLE if remote else _SQLITE_LOAD_ONE, *objects)
         else:
-            stamp, rows = self._read(_POSTGRES_LOAD if remote else _SQLITE_LOAD, _json(objects))
-        found: dict[str, list[Relationship]] = {name: [] for name in objects}
-        for row in rows:
-            if (own := found.get(row.object)) is None:
-                own = found[row.object] = []
-            if row.user:  # or it only says that this object has no rows
-                own.append(row)
+            stamp, rows = self._read(
+                _POSTGRES_LOAD if remote else _SQLITE_LOAD, _json(sorted(objects))
+            )
+        found: dict[str, tuple[Relationship, ...]] = dict.fromkeys(objects, ())
+        for name, group in groupby(rows, attrgetter("object")):
+            # A row without a user only says that its object has none.
+            if (own := tuple(group))[0].user:
+                found[name] = found.get(name, ()) + own
+            else:
+                found[name] = ()
         # Half of an object's rows could hide a `but not`.
         return stamp, {name: own if len(own) <= CROWD else None for name, own in found.items()}
 
@@ -74,8 +87,7 @@ class RelationshipReads:
         self, end: End, names: Sequence[str], wanted: Slice
     ) -> tuple[Stamp, list[Relationship]]:
         sql = _POSTGRES_SELECT if self._database.remote else _SQLITE_SELECT
-        columns = ("object", "subject") if end == "object" else ("subject", "object")
-        return self._read(sql.format(*columns), _json(names), *wanted)
+        return self._read(sql.format(_SLICES[end]), _json(names), *wanted)
 
     def changes(self, since: Stamp) -> tuple[Stamp, set[str] | None]:
         return self._changes.since(self._project, since)

@@ -9,7 +9,7 @@ from sayso.relations.relationship import Relationship
 from sayso.store.database import Database, Row
 from sayso.store.projects import Projects
 from sayso.store.relationship_changes import RelationshipChanges
-from sayso.store.relationship_reads import COLUMNS, RelationshipReads
+from sayso.store.relationship_reads import BY_SUBJECT, COLUMNS, RelationshipReads
 
 _ROWS_A_STATEMENT = 128  # SQLite may take no more than 999 values
 _WITH_KEYS = {
@@ -33,8 +33,9 @@ class Relationships:
         """Rows and their sources, by `subject`, `relation`, `object` or `source`."""
         given = {column: value for column, value in equal.items() if value is not None}
         where = "".join(f" AND {column} = ?" for column in given)
-        # With the subject first, its index gives the order too.
-        order = "subject, relation, object" if "subject" in given else "object, relation, subject"
+        order = "object, relation, subject"
+        if "subject" in given:  # in its index's order, or the other index would be preferred
+            where, order = f"{where} AND {BY_SUBJECT}", "subject, relation, object"
         rows = self._database.rows(
             f"SELECT {COLUMNS}, source FROM relationships WHERE project = ?{where}"
             f" ORDER BY {order}, source",

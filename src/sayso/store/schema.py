@@ -62,7 +62,8 @@ CREATE TABLE documents (
 """
 
 _VERSION_2 = """
-CREATE INDEX relationships_by_subject ON relationships (project, subject, relation, object);
+CREATE INDEX relationships_by_subject ON relationships (project, subject, relation, object)
+    WHERE source <> '';
 CREATE TABLE relationship_changes (
     project TEXT NOT NULL, number BIGINT NOT NULL, stamp_before TEXT, stamp_after TEXT NOT NULL,
     source TEXT NOT NULL, objects TEXT, PRIMARY KEY (project, number));

@@ -5,13 +5,13 @@ from typing import Annotated, Any
 from msgspec import Meta, field
 
 from sayso.base.errors import RefusedError
+from sayso.gate.admin.keys import Key
 from sayso.gate.backend import RunHandle
 from sayso.gate.listings import objects_for, users_for, visible_to
 from sayso.gate.remote.wire import Body, Name, Text
 from sayso.relations.listing import LONGEST_PAGE, Listing, Page
 from sayso.server.api.callers import Kind, key_for
 from sayso.server.api.endpoint import Asked, Operation
-from sayso.store.keys import Key
 
 
 class Paged(Body, frozen=True, kw_only=True):

@@ -1,6 +1,7 @@
 """Relationships, as an application writes them."""
 
 from sayso.base.errors import RefusedError
+from sayso.gate.admin.keys import Key
 from sayso.gate.admin.relationships import checked, edit_rows, store_rows
 from sayso.gate.project import Project
 from sayso.gate.remote import wire
@@ -8,7 +9,6 @@ from sayso.relations.relationship import Relationship
 from sayso.server.api import listings
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
-from sayso.store.keys import Key
 
 
 def edit_relationships(asked: Asked[Key], body: wire.RowEdit) -> wire.RowCounts:
