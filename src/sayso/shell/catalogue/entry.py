@@ -1,12 +1,12 @@
 """One entry of the catalogue, as it is written and as it is used. docs/shell.md has the format."""
 
 from fnmatch import fnmatchcase
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from sayso.base.addresses import REGISTRIES
-from sayso.base.terms import Access, Effect, Risk
+from sayso.base.terms import RISK_ORDER, Access, Effect, Risk
 
 Needs = Literal["", "nothing", "network", "credentials"]
 
@@ -18,8 +18,9 @@ ROLES = frozenset(
     | {"skips", "brings", "variable", "mount", "sql", "sql-file", "unknown", "uses"}
     | {"url", "index", "host", "package"}
 )
-SWITCHES = ("administers", "secret", "query", "runs_code", "migrates", "switches", "asks")
+_SWITCHES = ("administers", "secret", "query", "runs_code", "migrates", "switches", "asks")
 _NEEDS: dict[str, Needs] = {"offline": "nothing", "online": "network", "unconfined": "credentials"}
+_MOST_KEPT = 100
 _RISKS = frozenset(Risk)
 _EFFECTS = frozenset(Effect)
 
@@ -82,6 +83,19 @@ class Traits(Struct):
     """It is asked about in every mode."""
     note: str = ""
 
+    def add(self, other: "Traits") -> None:
+        """When two patterns fit one call, the stricter word of each kind holds."""
+        if other.risk and (not self.risk or RISK_ORDER(other.risk) > RISK_ORDER(self.risk)):
+            self.risk, self.note = other.risk, other.note
+        self.note = (other.secret and other.note) or self.note or other.note
+        self.effects += other.effects
+        self.operands = other.operands or self.operands
+        self.here = other.here or self.here
+        self.needs = max(self.needs, other.needs, key=get_args(Needs).index)
+        self.depth = max(self.depth, other.depth)
+        for switch in _SWITCHES:
+            setattr(self, switch, getattr(self, switch) or getattr(other, switch))
+
 
 class Choice(Struct):
     """One place in a `when` pattern, such as `rm|del*` or `-f|--force`."""
@@ -131,7 +145,23 @@ class Entry:
         groups = [tuple(group.split()) for group in written.aliases.split(",")]
         self.aliases = {word: group for group in groups for word in group}
         self.when = [_when(pattern, traits) for pattern, traits in written.when.items()]
+        self._by_first_word: dict[str, list[When]] = {}
         self.has_subcommands = written.verbs or any(rule.words for rule in self.when)
+
+    def when_starting(self, word: str) -> list[When]:
+        """The patterns that can hold if this is the first operand."""
+        if word not in self._by_first_word:
+            fitting = [
+                rule
+                for rule in self.when
+                if not rule.words
+                or rule.words[0].fits(word)
+                or rule.words[0].fits(self.canonical(word))
+            ]
+            if len(self._by_first_word) > _MOST_KEPT or len(word) > _MOST_KEPT:
+                return fitting
+            self._by_first_word[word] = fitting
+        return self._by_first_word[word]
 
     def canonical(self, word: str) -> str:
         return self.aliases[word][0] if word in self.aliases else word
@@ -152,7 +182,7 @@ def _traits(text: str) -> Traits:
             traits.risk = Risk(word)
         elif word in _EFFECTS:
             traits.effects += (Effect(word),)
-        elif (switch := word.replace("-", "_")) in SWITCHES:
+        elif (switch := word.replace("-", "_")) in _SWITCHES:
             setattr(traits, switch, True)
             traits.risk = Risk.READ if word == "query" else traits.risk
         elif word in _NEEDS:

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from sayso.base.terms import RISK_ORDER, Effect, Risk
+from sayso.base.terms import Effect, Risk
 from sayso.shell import handlers
 from sayso.shell.catalogue import verbs
-from sayso.shell.catalogue.entry import SWITCHES, Traits
+from sayso.shell.catalogue.entry import Traits
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.below_folders import reach_below
 from sayso.shell.evaluate.call import Call
@@ -16,7 +16,6 @@ from sayso.shell.evaluate.reaching import find_destinations, settle_destinations
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known, shown
 from sayso.shell.handlers.unlisted import watch_unknown_program
 
-_NEEDS = ("", "nothing", "network", "credentials")
 _DRY_RUN = {Risk.WRITE: Risk.READ, Risk.DESTRUCTIVE: Risk.EXECUTE}
 
 
@@ -112,6 +111,8 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     """What the entry says of these arguments, and how many operands are subcommand words."""
     entry, base = args.entry, args.entry.traits
     matches = args.matching(entry, args.start) if entry.when else []
+    if not (matches or args.loose or entry.written.verbs or base.risk is Risk.UNKNOWN):
+        return replace(base, depth=max(entry.written.depth, base.depth)), args.start
     longest = max((len(rule.words) for rule, _ in matches if rule.traits.risk), default=0)
     found = [
         (rule.traits, end)
@@ -130,20 +131,9 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
         # What was taken for the subcommand may have been an option's value.
         for outer, start in args.outer:
             found += [(r.traits, 0) for r, _ in args.matching(outer, start) if r.traits.effects]
-    result = Traits(depth=max(entry.written.depth, 0))
-    for traits, _ in found:
-        if traits.risk and (not result.risk or RISK_ORDER(traits.risk) > RISK_ORDER(result.risk)):
-            result.risk, result.note = traits.risk, traits.note
-        result.effects += traits.effects
-        result.operands = traits.operands or result.operands
-        result.here = traits.here or result.here
-        if traits is not base or base.risk is not Risk.READ or base.query:
-            result.needs = max(result.needs, traits.needs, key=_NEEDS.index)
-            result.note = (traits.secret and traits.note) or result.note or traits.note
-            for switch in SWITCHES:
-                if getattr(traits, switch):
-                    setattr(result, switch, True)
-        result.depth = max(result.depth, traits.depth)
+    result = replace(found[0][0], depth=max(entry.written.depth, found[0][0].depth))
+    for traits, _ in found[1:]:
+        result.add(traits)
     covered = max(args.start, *(end for _, end in found))
     if covered > args.start and not any(traits.depth for traits, _ in found):
         result.depth = 0

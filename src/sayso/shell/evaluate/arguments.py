@@ -58,7 +58,8 @@ class Arguments:
     def matching(self, entry: Entry, start: int) -> list[tuple[When, int]]:
         """The entry's `when` patterns that hold, each with the number of operands it covers."""
         found = []
-        for rule in entry.when:
+        is_firm = start < len(self.all_operands) and start not in self.loose
+        for rule in entry.when_starting(self.all_operands[start]) if is_firm else entry.when:
             end = self._match(entry, rule.words, start) if rule.words else start
             if end < 0 or not all(self._has_option(choice) for choice in rule.options):
                 continue
