@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sayso import Decision, Gate, Run
 
 TARGET_MICROSECONDS = 300
 RULES = 10_000
+LARGE_PROJECT = 200_000
 NL2BASH = Path(__file__).resolve().parents[2] / "shared/data/shell/nl2bash-sample.txt"
 COMMANDS = Path(__file__).with_name("agent_commands.txt").read_text(encoding="utf-8").splitlines()
 FILES = ("README.md", "package.json", "src/app.py", "src/util.py", "tests/test_app.py")
@@ -63,6 +65,28 @@ def shares(run: Run, commands: list[str]) -> str:
     return ", ".join(f"{count / len(commands):.0%} {name}" for name, count in counts.most_common())
 
 
+def large_search(run: Run, folder: Path) -> None:
+    """The secret file lies deepest, and `grep` itself is timed beside the decision."""
+    for number in range(LARGE_PROJECT):
+        if number % 10 == 0:
+            (below := folder / f"lib/{number // 1000}/{number}").mkdir(parents=True)
+        (below / f"{number}.py").touch()
+    (below / ".env").write_text("API_KEY=1\n")
+    time.sleep(2)  # a folder that has only just changed is listed again each time
+    began = time.perf_counter()
+    assert not check(run, "grep -rn API_KEY .").allowed
+    first = time.perf_counter() - began
+    contestants = {
+        "again": lambda: check(run, "grep -rn API_KEY ."),
+        "grep": lambda: subprocess.run(["grep", "-rl", "API_KEY"], cwd=folder, capture_output=True),
+    }
+    took = medians(contestants, 3)
+    print(
+        f"a search of {LARGE_PROJECT:,} files: {first * 1000:.0f} ms at first, then "
+        f"{took['again'] / 1000:.0f} ms; grep takes {took['grep'] / 1000:.0f} ms"
+    )
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         top = Path(temporary).resolve()
@@ -85,6 +109,7 @@ def main() -> None:
         if NL2BASH.exists():
             sample = NL2BASH.read_text(encoding="utf-8").splitlines()
             print(f"{len(sample):,} nl2bash commands: {shares(runs['none'], sample)}")
+        large_search(runs["none"], top / "app")
 
 
 if __name__ == "__main__":

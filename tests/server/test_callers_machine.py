@@ -3,6 +3,8 @@
 import pytest
 
 from sayso import Gate
+from sayso.gate.machine import LocalMachine
+from sayso.gate.remote import machine_answers, wire
 from tests.server.conftest import TEAM_POLICY
 from tests.workspace import shell, write_file
 
@@ -21,6 +23,10 @@ CALLS = [
     shell("cat loop"),
     shell("echo x > sayso.yaml"),
     shell("cat ../state/sayso.db"),
+    shell("cp README.md src/app.py"),
+    shell("rm -r .next"),
+    shell("sh clean.sh"),
+    shell("echo a > /tmp/sayso-none; t=$(mktemp)"),
     write_file("src/new.py"),
     write_file("out/new.py"),
     write_file(".claude/settings.json"),
@@ -31,6 +37,7 @@ CALLS = [
 def test_the_server_decides_as_a_gate_on_the_callers_machine_does(server, coding, tmp_path):
     coding.write("sayso.yaml", TEAM_POLICY)
     coding.write(".env", "A=1\n")
+    coding.write("clean.sh", "rm -r src\n")
     (coding.folder / "out").symlink_to(tmp_path)
     (coding.folder / "loop").symlink_to("loop")
     local, remote = coding.run("mina", "claude"), server.gate().start("mina", "claude")
@@ -48,6 +55,50 @@ def test_the_caller_says_what_a_file_holds_only_of_text_in_the_call(server, codi
     run = server.gate().start("mina", "claude")
     assert run.check(*shell("grep -r B=2 .")).allowed
     assert run.check(*shell("grep -r 'B'=2 .")).verdict == "ask"
+
+
+def test_a_server_cannot_ask_for_secrets(coding):
+    coding.write(".env", "A=1\n")
+    coding.write("notes.txt", "private\n")
+    coding.write("other.sh", "ls\n")
+    coding.write("run.sh", "export API_TOKEN=hunter2\n")
+    (coding.folder / "link.sh").symlink_to(".env")
+
+    def told(args, ask, name, *more):
+        call = wire.ToolCall(tool="any", args=args, cwd=str(coding.folder))
+        question = wire.MachineQuestion(ask=ask, of=(f"{coding.folder}/{name}", *more))
+        machine_answers.add_answers(LocalMachine(str(coding.home)), [question] * 9, call)
+        return call.machine[1].answer, call.machine[-1].answer
+
+    command = {"command": "sh run.sh link.sh .env notes.txt"}
+    assert told(command, "script", "run.sh")[0] == "export API_TOKEN=masked\n"
+    for name in (".env", "link.sh", "notes.txt", "other.sh"):
+        assert told(command, "script", name)[0] is None
+    assert told({"path": ".env", "content": ""}, "contents", ".env")[0] is None
+    assert told({"path": "notes.txt"}, "contents", "notes.txt")[0] is None
+    assert told(command, "holds", ".env", "exact", "run") == (False, True)
+
+
+def test_a_client_that_knows_only_the_first_questions_is_asked_no_other(
+    server, coding, monkeypatch
+):
+    coding.write(".gitignore", ".next\n")
+    coding.git("add", ".")
+    run = server.gate().start("mina", "claude")
+    commands = ("cat README.md", "grep -r a src", "rm -r .next", "cp README.md src/app.py")
+    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow"] * 4
+    monkeypatch.setattr(machine_answers, "_KNOWN", wire.MachineAnswer(ask="cwd", answer="/"))
+    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow", *["ask"] * 3]
+
+
+def test_scratch_space_lasts_across_calls(server, coding, tmp_path, monkeypatch):
+    (temp := tmp_path / "temp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temp))
+    run, other = (server.gate().start("mina", "claude") for _ in range(2))
+    decision = run.authorize(*write_file(temp / "log"))
+    (temp / "log").touch()
+    run.finish(decision)
+    assert [r.check(*shell(f"rm {temp}/log")).verdict for r in (run, other)] == ["allow", "ask"]
 
 
 def read_with(server, token, path, **said):

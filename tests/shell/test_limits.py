@@ -2,9 +2,11 @@
 
 import random
 import re
+import tracemalloc
 
 import pytest
 
+from sayso.shell import budget
 from sayso.shell.limits import LimitError
 from tests.shell.project import Project
 from tests.shell.support import parts
@@ -26,6 +28,16 @@ TOO_BIG = {
     "broken syntax": "<<" * 90_000,
     "variables": "export " + " ".join(f"a{number}=1" for number in range(20_000)),
     "inside a word": "echo $(" + "ls;" * 4000 + "sayso trust)",
+    "many braces": "echo {1..4999};" * 100,
+    "braces on a long word": "echo {1..4999}" + "x" * 150_000,
+    "braces on a long variable": f"a={'x' * 150_000}; echo {{1..4999}}$a",
+    "many globs": "touch a{1..4000};" + "ls *;" * 2000,
+    "copies of a variable": "a=xxxxxxxx;" + "a=$a$a;" * 17 + "b=$a$a;" * 400,
+    "a variable of many words": 'a="x ";' + 'a="$a$a";' * 13 + "echo $a;" * 2000,
+    "a repeated format": f"printf {'x' * 150_000}%s {{1..4000}}",
+    "cuts of a variable": f"a={'x' * 1000}; echo " + "${a##*y*y} " * 15_000,
+    "a script in a loop": f"for i in {{1..300}}; do sed '{'s/a/b/;' * 20_000}' a; done",
+    "deep paths": "cat {1..4000}/" + "a/" * 400,
 }
 PIECES = [*"'\"`$(){}[]<>|&;\\#*~!=- \n", "$(", "${", "<<", "--", "$X", "\ue000", "\1", "é", "''"]
 
@@ -40,6 +52,21 @@ def test_a_command_past_a_limit_is_refused(project, name):
     decision = project.check(TOO_BIG[name], mode="auto")
     assert (decision.verdict, decision.reason) == ("deny", "invalid_arguments")
     assert re.search("more than|grows past|too (deeply|many|tangled)", decision.message)
+
+
+def test_a_long_word_is_refused_before_its_copies_are_made(project):
+    tracemalloc.start()
+    decision = project.check(TOO_BIG["braces on a long word"])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert decision.reason == "invalid_arguments"
+    assert peak < 20_000_000
+
+
+def test_work_that_is_not_counted_is_stopped_by_the_clock(project, monkeypatch):
+    assert project.check("ls;" * 500).allowed
+    monkeypatch.setattr(budget, "MAX_SECONDS", 0)
+    assert project.check("ls;" * 500).reason == "invalid_arguments"
 
 
 def test_a_large_here_document_is_only_a_write(project):
