@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sayso import Answer, ApprovalRequest, Gate
-from sayso.policy.starters import starter_text
+from sayso.policy.starters import initial_text
 
 BRANCH = "entire/checkpoints/v1"
 TRANSCRIPTS, COMMANDS = 150, 700
@@ -94,7 +94,7 @@ def stops(folder: Path, sample: Sample, mode: str, sandbox: bool) -> list[dict[s
         asked.append(request)
         return Answer.always() if request.rememberable else Answer.no()
 
-    (folder / "sayso.yaml").write_text(f"{starter_text('coding')}\nmode: {mode}\n")
+    (folder / "sayso.yaml").write_text(f"{initial_text('coding')}\nmode: {mode}\n")
     options: dict[str, Any] = {"sandbox": True} if sandbox else {}
     outcomes = []
     with (
