@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -33,12 +34,14 @@ class _Line(msgspec.Struct):
     agent: str | None = None
     mode: str | None = None
     cwd: str | None = None
+    sandbox: bool = False
 
 
 def _call_options(command: Decorated) -> Decorated:
     for option in (
         common_options,
         click.option("--agent-view", is_flag=True, help="Show only what the agent would be told."),
+        click.option("--sandbox", is_flag=True, help="The caller will confine it as decided."),
         click.option("--cwd", metavar="FOLDER", help="Where the call runs. Default: here."),
         click.option("--mode", type=click.Choice([mode.value for mode in Mode])),
         identity_options,
@@ -78,7 +81,10 @@ def _decide(
     mode: str | None,
     cwd: str | None,
     agent_view: bool,
+    sandbox: bool,
 ) -> None:
+    deciding = partial(deciding, sandbox=sandbox)
+
     def view(decision: Decision) -> dict[str, Any]:
         # A server gives a run token no evidence.
         return decision.agent_view() if agent_view or not decision.checks else decision.to_dict()
@@ -114,7 +120,8 @@ def _decide_line(
         line = msgspec.convert(parse_json(text), _Line)
         cwd = line.cwd or cwd
         run = identified_run(gate, line.user, line.agent, cwd)
-        return deciding(run, line.tool, line.args, mode=line.mode or mode, cwd=cwd)
+        confined = {"sandbox": True} if line.sandbox else {}
+        return deciding(run, line.tool, line.args, mode=line.mode or mode, cwd=cwd, **confined)
     except (SaysoError, ValueError, msgspec.ValidationError) as error:
         decision = failure("a line that is not a call", error)
         decision.message = f"Sayso refused this line: {error}."

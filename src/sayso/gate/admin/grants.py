@@ -11,7 +11,6 @@ from sayso.base.errors import InputError, RefusedError
 from sayso.base.spelling import choices
 from sayso.core.grants import Grant
 from sayso.gate.admin.actors import Actor, NotFoundError, manages, name_of
-from sayso.gate.admin.mode import set_mode as set_mode
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 
