@@ -152,6 +152,18 @@ def test_mapping_decides_the_waiting_call_afresh(coding, call):
     assert [each.risk for each in asked] == ["unknown", "execute"]
 
 
+def test_one_choice_maps_a_whole_server(coding):
+    run, home = coding.run(), Home.open()
+    tools = ("mcp__github__get_me", "mcp__github__list_issues", "mcp__other__get_me")
+    first, _, other = (run.authorize(tool, {}).request for tool in tools)
+    request = home.store.requests.get(first)
+    choice = map_choices(home, PERSON, request)[0]
+    assert (choice.name, choice.meaning) == ("mcp__github__*", "github")
+    map_for(home, PERSON, request, choice.name, choice.meaning)
+    assert listed() == [other]
+    assert run.check(tools[0], {}).risk == "read"
+
+
 @pytest.mark.parametrize(
     ("address", "own_account", "tool", "may"),
     [

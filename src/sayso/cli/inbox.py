@@ -66,8 +66,9 @@ def inbox(only_list: bool, timeout: str) -> None:
             try:
                 wanted = partial(_keeps_its_turn, waiting, person, request, passed_over)
                 answered = _ask(home, request, person, patience, wanted, unexpected=True)
-                say(_outcome(waiting, _find(home, person, request.id), answered))
-                if not answered:
+                request = _find(home, person, request.id)
+                say(_outcome(waiting, request, answered))
+                if not answered or request.ending:
                     time.sleep(_PAUSE_BEFORE_ANOTHER)
             except RefusedError as error:
                 complain(str(error))  # a wrong phrase: the next turn shows a new one

@@ -1,5 +1,6 @@
 """Maps the unknown tool or program of a request, on the spot, as `sayso map` would."""
 
+from fnmatch import fnmatchcase
 from urllib.parse import urlsplit
 
 from sayso.approval.map_choice import MapChoice
@@ -7,13 +8,14 @@ from sayso.approval.requests import Person, Request, State
 from sayso.base.account import account_name
 from sayso.base.errors import RefusedError
 from sayso.gate.admin.actors import manages
-from sayso.gate.admin.mapping import map_name
+from sayso.gate.admin.mapping import map_name, map_server
 from sayso.gate.admin.people import inbox_address
 from sayso.gate.approvals.settling import withdraw
 from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.gate.remote.link import is_loopback
 from sayso.policy.patterns import is_glob
+from sayso.policy.servers import catalogues_with
 
 _RISKS = {
     "read": "only reads",
@@ -31,7 +33,11 @@ def map_choices(home: Home, person: Person, request: Request) -> list[MapChoice]
         return []
     if not _may_map(home.of_request(request), person, request):
         return []
+    servers = catalogues_with(request.tool) if request.tool in names else []
     return [
+        MapChoice(glob, catalogue, f"`{glob}` are the tools of the {catalogue} server")
+        for glob, catalogue in servers
+    ] + [
         MapChoice(name, risk, f"`{name}` {words} ({risk})")
         for name in dict.fromkeys(names)
         for risk, words in _RISKS.items()
@@ -43,10 +49,13 @@ def map_for(home: Home, person: Person, request: Request, name: str, meaning: st
     project, offered = home.of_request(request), map_choices(home, person, request)
     if not any((name, meaning) == (each.name, each.meaning) for each in offered):
         raise RefusedError("that cannot be mapped from this request; `sayso map` may do it")
-    kind = "tool" if name == request.tool else "program"
-    lines = map_name(project, person, name, meaning, kind).lines
+    if meaning in _RISKS:
+        kind = "tool" if name == request.tool else "program"
+        lines = map_name(project, person, name, meaning, kind).lines
+    else:
+        lines = map_server(project, person, name, meaning).lines
     for other in project.store.requests.open_of(request.user, home.now()):
-        if any(question.unmapped == name for question in other.questions):
+        if any(fnmatchcase(question.unmapped, name) for question in other.questions):
             withdraw(project, other.id, "mapping")
     return lines
 
