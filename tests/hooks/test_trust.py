@@ -1,13 +1,17 @@
 """Hooks use a policy only as a person last accepted it."""
 
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from tests.hooks.support import InProcess, decisions, trust
-from tests.workspace import CODING_POLICY, finish
+from tests.workspace import CODING_POLICY, Workspace, finish
 
+ROOT = Path(__file__).parents[2]
 NO_LS = 'deny: [{commands: ["ls*"]}]\n'
 LOOSE = "version: 1\nextends: coding\npaths: {read: [/etc]}\n"
 OUTSIDE = "cat /etc/hostname"
@@ -59,6 +63,48 @@ def test_a_changed_policy_loosens_nothing_and_the_person_is_told_once(strict):
     assert strict.shell("ls").runs
 
 
+@pytest.mark.parametrize("state", ["never accepted", "changed since", "store lost"])
+def test_p10_the_denials_of_a_file_hold_before_it_is_accepted(coding, state):
+    if state == "changed since":
+        trust(coding)
+    coding.write("sayso.yaml", LOOSE + "deny: [{paths: [README.md], reason: not that one}]\n")
+    if state == "store lost":
+        trust(coding)
+        shutil.rmtree(coding.home)
+    # A process that has used the store reports its loss, so this is a new one.
+    script = "import sys; from tests.hooks.test_trust import report; report(sys.argv[1])"
+    command = [sys.executable, "-c", script, str(coding.folder)]
+    said = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert said.split() == ["deny", "ask", "allow"]
+
+
+def report(folder):
+    host = InProcess("claude", Workspace(Path(folder), Path(os.environ["SAYSO_HOME"])))
+    for command in ("cat README.md", OUTSIDE, "ls"):
+        print(host.shell(command).verdict)
+
+
+def test_p10_they_hold_as_that_file_means_them(claude):
+    below = claude.workspace.write(
+        "src/sayso.yaml",
+        LOOSE + "branches: {protected: [feature]}\nshell: {allow: [cat, git]}\n"
+        "operations: {db.drop: {tools: [mcp__db__drop], permission: x, target: none}}\n"
+        "deny: [{paths: [./app.py]}, {effects: [protected-branch]}, {operations: [db.drop]}]\n",
+    ).parent
+    here = {"cwd": str(below)}
+    commands = ("cat app.py", "git commit -m x", "ls", "cat ../app.py")
+    assert [claude.shell(each, **here).verdict for each in commands] == ["deny"] * 3 + ["allow"]
+    assert claude.tool("mcp__db__drop", {}, **here).verdict == "deny"
+    assert claude.tool("mcp__db__list", {}, **here).verdict == "ask"
+
+
+def test_a_file_that_nobody_accepted_cannot_have_another_quoted(coding, tmp_path):
+    (tmp_path / "private.yaml").write_text("hunter2: x\n")
+    coding.write("sayso.yaml", f"version: 1\nextends: {tmp_path}/private.yaml\n")
+    refused = InProcess("claude", coding).shell("ls")
+    assert refused.verdict == "deny" and "hunter2" not in str(refused.output)
+
+
 def test_a_vanished_policy_still_binds(strict):
     strict.workspace.policy.unlink()
     assert "is gone" in strict.start().notice
@@ -102,8 +148,8 @@ def test_worktrees_share_trust_and_each_is_its_own_inside(strict, tmp_path):
     main.git("worktree", "add", str(other))
     assert strict.start(cwd=str(other)).output == {}
     verdicts = [
-        strict.shell(command, cwd=str(other)).verdict
-        for command in ("ls", "cat README.md", f"cat {main.folder}/README.md")
+        strict.shell(command, cwd=str(other), permission_mode="acceptEdits").verdict
+        for command in ("ls", "touch a", f"touch {main.folder}/a")
     ]
     assert verdicts == ["deny", "allow", "ask"]
     assert len(decisions(main)) == 3

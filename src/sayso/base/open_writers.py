@@ -71,6 +71,6 @@ def _by_lsof(path: str) -> bool:
     if lsof := next(filter(os.path.exists, places), None):
         with suppress(OSError, subprocess.TimeoutExpired):
             command = [lsof, "-w", "-F", "a", "--", path]
-            listed = subprocess.run(command, capture_output=True, timeout=3, check=False)  # noqa: S603
+            listed = subprocess.run(command, capture_output=True, timeout=3, check=False)
             return b"aw" in listed.stdout.split()
     return False

@@ -13,6 +13,11 @@ _TAG = "tag:yaml.org,2002:"
 _NUMBER_LIKE = {_TAG + name for name in ("int", "float", "bool", "null")}
 _TAGGED = re.compile(r"(?:&\S+\s+)?!(?!!str\s)")
 _MOST_FROM_ALIASES = 200_000
+_PASTED = (
+    (["```"], "remove the lines of backticks around the text"),
+    (["\u00a0"], "replace the no-break space on this line, or the one before, with a plain space"),
+    (["\u201c", "\u2018"], "replace the curly quotes here with straight ones"),
+)
 
 
 class YamlReader:
@@ -30,7 +35,7 @@ class YamlReader:
             mark = error.problem_mark or error.context_mark
             raise InputError(
                 f"not valid YAML: {', '.join(filter(None, (error.context, error.problem)))}",
-                "check the indentation (spaces, never tabs) and the quotes here",
+                self._likely_fix(mark.line if mark else 0),
                 file=self._file,
                 line=mark.line + 1 if mark else 0,
             ) from None
@@ -40,6 +45,12 @@ class YamlReader:
         except RecursionError:
             raise InputError(f"is nested more than {MAX_DEPTH} deep", file=self._file) from None
         return Document(data, self._file, self._lines)
+
+    def _likely_fix(self, line: int) -> str:
+        """The parser often stumbles one line after the cause."""
+        near = "\n".join(self._text.split("\n")[max(line - 1, 0) : line + 1])
+        found = (fix for signs, fix in _PASTED if any(sign in near for sign in signs))
+        return next(found, "check the indentation (spaces, never tabs) and the quotes here")
 
     def _value(self, node: Any, path: KeyPath, start: Any) -> Any:
         self._lines[path] = start.start_mark.line + 1

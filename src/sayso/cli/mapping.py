@@ -14,7 +14,10 @@ from sayso.policy.server_catalogues import catalogue_names
 @click.argument("name")
 @click.option("--risk", type=click.Choice(["read", "write", "execute", "destructive"]))
 @click.option(
-    "--as", "server", type=click.Choice(catalogue_names()), help="NAME is this MCP server's tools."
+    "--as",
+    "catalogue",
+    type=click.Choice(catalogue_names()),
+    help="NAME is this MCP server's tools.",
 )
 @click.option("--program", "kind", flag_value="program", help="NAME is a shell program.")
 @click.option("--tool", "kind", flag_value="tool", help="NAME is a tool.")
@@ -24,7 +27,7 @@ from sayso.policy.server_catalogues import catalogue_names
 def map_name(
     name: str,
     risk: str | None,
-    server: str | None,
+    catalogue: str | None,
     kind: str | None,
     permission: str,
     personal: bool,
@@ -33,11 +36,11 @@ def map_name(
 
     For a server, quote the glob: sayso map 'mcp__github__*' --as github
     """
-    if bool(risk) == bool(server) or (server and kind == "program"):
+    if bool(risk) == bool(catalogue) or (catalogue and kind == "program"):
         raise click.UsageError("give --risk for one tool or program, or --as for an MCP server")
     person, project = require_person("changing the policy"), project_here()
-    if server:
-        mapped = mapping.map_server(project, person, name, server, permission, personal)
+    if catalogue:
+        mapped = mapping.map_server(project, person, name, catalogue, permission, personal)
     else:
         mapped = mapping.map_name(project, person, name, str(risk), kind, permission, personal)
     report({"name": name, "risk": risk, "as": mapped.kinds, "policy": mapped.path}, *mapped.lines)

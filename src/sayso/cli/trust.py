@@ -5,8 +5,8 @@ import sys
 
 import click
 
+from sayso.cli.context import open_home
 from sayso.cli.hooks_policy import named_policy as named_policy
-from sayso.cli.hooks_policy import warn_if_hooks_differ as warn_if_hooks_differ
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import report, say
 from sayso.cli.person import require_person
@@ -25,10 +25,9 @@ def trust() -> None:
     """Show how the policy has changed, and accept it for the hooks (needs a person)."""
     from sayso.gate.admin.trust import accept
     from sayso.gate.admin.trust_review import review
-    from sayso.store.store import Store
 
     person, aside = require_person("trusting a policy"), asks_aside()
-    shown = review(Store.open(), os.getcwd(), named_policy())
+    shown = review(open_home(), os.getcwd(), named_policy())
     file, name = shown.text.path, shown.project.name
     result = {"policy": file, "project": name}
     if shown.difference is None:

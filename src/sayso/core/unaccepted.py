@@ -19,7 +19,8 @@ from sayso.policy.compiled import Operation, Policy
 def check_unaccepted_denials(case: Case) -> None:
     """The call is split as that file would split it, with its own names for tools and paths."""
     for folder, policy in case.policy.unaccepted:
-        for operation in policy.operations_for(case.call.kind, case.call.tool) or [None]:
+        meant: list[Operation | None] = [*policy.operations_for(case.call.kind, case.call.tool)]
+        for operation in meant or [None]:
             seen = _as_seen_by(policy, folder, operation, case)
             for part in seen.parts:
                 if message := _objection(seen, part):

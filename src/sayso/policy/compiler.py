@@ -17,7 +17,7 @@ from sayso.base.shapes import fit
 from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.base.typography import check_as_typed
-from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role
+from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role, tool_key
 from sayso.policy.context import Context
 from sayso.policy.layers import Layers
 from sayso.policy.matchers import compile_matcher
@@ -233,6 +233,8 @@ def _add_server(
             raise InputError(f"`{glob}` brings the operation `{taken}`, which exists already", fix)
     operations.update(added)
     context.servers.append(server)
+    if not personal:
+        context.catalogued_prefixes += tuple(map(tool_key, filter(None, server.prefixes)))
 
 
 def _denial(context: Context, operations: dict[str, Operation], at: int) -> Denial:

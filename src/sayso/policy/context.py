@@ -28,6 +28,8 @@ class Context:
         self.spec = spec
         self.model = Model()
         self.servers: list[Server] = []
+        self.catalogued_prefixes: tuple[str, ...] = ()
+        """Of the project's own servers: a person's map must not stop a project from loading."""
         self.conditions: dict[str, PolicyCondition] = {}
 
     @contextmanager

@@ -80,7 +80,7 @@ class PolicyText(Struct, frozen=True, omit_defaults=True):
         return document
 
     def compile(self, personal: PersonalText | None = None) -> Policy:
-        return self.compile_parsed(self.document(), personal and personal.document())
+        return self.compile_parsed(self.document(), personal.document() if personal else None)
 
     def compile_parsed(self, document: Document, personal: Document | None) -> Policy:
         personal = personal if takes_personal(document) else None
@@ -120,7 +120,9 @@ def read_personal(
     if not os.path.lexists(path):
         return None
     try:
-        return PersonalText(path, read_whole(path, MAX_POLICY_BYTES, before and before.text))
+        return PersonalText(
+            path, read_whole(path, MAX_POLICY_BYTES, before.text if before else None)
+        )
     except InputError as error:
         raise _unreadable(error) from None
 
@@ -212,15 +214,15 @@ class PolicyFile:
         if last and last.watch.unchanged():
             return last.policy
         watch, personal = Watch(), None
-        text = read_policy(self.path, watch, last and last.text)
+        text = read_policy(self.path, watch, last.text if last else None)
         same = last if last and last.text == text else None
         document = same.document if same else text.document()
         if self.home and takes_personal(document):
-            personal = read_personal(self.home, watch, last and last.personal)
+            personal = read_personal(self.home, watch, last.personal if last else None)
         if same and same.personal == personal:
             policy = same.policy
         else:
-            policy = text.compile_parsed(document, personal and personal.document())
+            policy = text.compile_parsed(document, personal.document() if personal else None)
         self._loaded = _Loaded(watch, text, document, personal, policy)
         return policy
 

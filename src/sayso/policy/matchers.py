@@ -79,9 +79,7 @@ def _operation_names(context: Context, operations: dict[str, Operation], text: s
 
 def _may_be_unmapped(context: Context, name: str) -> bool:
     """Operations have dots in their names and a host's tools have none, which tells a slip."""
-    if any(
-        tool_key(name).startswith(tool_key(p)) for s in context.servers for p in s.prefixes if p
-    ):
+    if tool_key(name).startswith(context.catalogued_prefixes):
         return False
     if context.spec.unmapped != "ask":
         return False

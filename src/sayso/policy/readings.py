@@ -21,8 +21,14 @@ if TYPE_CHECKING:
 MAX_PATTERN_LENGTH = 4096
 _HOME = r"""["']?\$(?:HOME\b|\{HOME\})["']?"""
 _CLASSES = {
-    **{"digit": "0-9", "alpha": "a-zA-Z", "alnum": "a-zA-Z0-9", "xdigit": "0-9a-fA-F"},
-    **{"upper": "A-Z", "lower": "a-z", "space": " \t", "blank": " \t"},
+    "digit": "0-9",
+    "alpha": "a-zA-Z",
+    "alnum": "a-zA-Z0-9",
+    "xdigit": "0-9a-fA-F",
+    "upper": "A-Z",
+    "lower": "a-z",
+    "space": " \t",
+    "blank": " \t",
 }
 _AS_A_GLOB = "write a glob, such as `payroll/**`, `*.{csv,xlsx}` or `pay20[0-9][0-9].csv`"
 _FROM_WHERE = "start it at the project's root, at `~/` or at `/`"

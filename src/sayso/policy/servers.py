@@ -64,10 +64,11 @@ def catalogues_with(tool: str) -> list[tuple[str, str]]:
     for catalogue in catalogue_names():
         for name in (name for entry in server_catalogue(catalogue).tools for name in entry.names):
             prefix = tool[: -len(name)]
-            if tool_key(tool).endswith(tool_key(name)) and _HOSTED.fullmatch(prefix):
-                # A name such as `query` or `list_tables` says little on its own.
-                if catalogue in prefix.lower() or (prefix.endswith("__") and len(name) > 12):
-                    found.append((f"{prefix}*", catalogue))
+            fits = tool_key(tool).endswith(tool_key(name)) and _HOSTED.fullmatch(prefix)
+            # A name such as `query` or `list_tables` says little on its own.
+            telling = catalogue in prefix.lower() or (prefix.endswith("__") and len(name) > 12)
+            if fits and telling:
+                found.append((f"{prefix}*", catalogue))
     return sorted(set(found), key=lambda each: (each[1] not in each[0].lower(), len(each[0]), each))
 
 

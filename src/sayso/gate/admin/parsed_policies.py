@@ -9,6 +9,7 @@ from sayso.base.reading import read_text
 from sayso.policy.compiled import Policy
 from sayso.policy.extending import MAX_POLICY_BYTES, PRESET_FILE
 from sayso.policy.loading import PersonalText, PolicyText, takes_personal
+from sayso.store.database import SHARED
 from sayso.store.store import Store
 
 
@@ -26,6 +27,6 @@ def compiled(
     document = text.document()
     own = personal.document() if personal and takes_personal(document) else None
     policy = text.compile_parsed(document, own)
-    with suppress(StoreError), store.write():
+    with suppress(StoreError), store.write(SHARED):
         store.documents.put(*key, json.dumps([sources, document.data, own and own.data]))
     return policy

@@ -73,7 +73,7 @@ def trusted_text(project: Project) -> PolicyText | None:
 def accept(project: Project, text: PolicyText, person: Person) -> None:
     """`text` is what the person saw, not whatever the file holds by now."""
     policy, store = text.compile(), project.store
-    with store.write():
+    with store.write(project.name):
         store.documents.put(*Place.of(project.policy_file).key, msgspec.json.encode(text).decode())
         project.record("policy_trusted", policy=policy.digest, by=person.name)
 

@@ -8,19 +8,12 @@ from msgspec import Struct
 
 from sayso.base.errors import InputError
 from sayso.base.places import POLICY_NAME
-from sayso.gate.admin.trust import (
-    TrustedPolicy,
-    accepted_at,
-    notice,
-    places_from,
-    reads_alike,
-    trusted_project,
-)
+from sayso.gate.admin.trust import accepted_at, notice, places_from, reads_alike
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.policy.extending import located
 from sayso.policy.loading import PolicyText, read_policy
 from sayso.policy.starters import starter_text
-from sayso.store.store import Store
 
 
 class Review(Struct, frozen=True):
@@ -33,9 +26,9 @@ class Review(Struct, frozen=True):
     """It names a project, and so has the rules, mode and record of any other that does."""
 
 
-def review(store: Store, start: str, named: str | None) -> Review:
-    for place in places_from(store, start, named).nearest_first:
-        accepted, exists = accepted_at(store, place), os.path.lexists(place.file)
+def review(home: Home, start: str, named: str | None) -> Review:
+    for place in places_from(home.store, start, named).nearest_first:
+        accepted, exists = accepted_at(home.store, place), os.path.lexists(place.file)
         if accepted or exists or named:
             break
     else:
@@ -47,14 +40,12 @@ def review(store: Store, start: str, named: str | None) -> Review:
     now = place.file if exists else f"the starting policy, since {place.file} is gone"
     same = accepted and reads_alike(accepted, text)
     difference = None if same else list(_difference(accepted or starter, text, was, now))
-    return Review(Project(store, name, place.file), text, difference, name != place.owner)
+    return Review(home.project_at(name, place.file), text, difference, name != place.owner)
 
 
 def hooks_differ(project: Project, start: str, named: str | None) -> str:
     """Commands follow the nearest policy file, and hooks the nearest that a person accepted."""
-    places = places_from(project.store, start, named)
-    trusted = TrustedPolicy(project.store, places.binding(project.store)[0], places)
-    theirs = trusted_project(project.store, trusted)
+    theirs, trusted, places = Home.of(project).hooked(start, named)
     if theirs.name == project.name:
         return ""
     about = f"this command is about the project {project.name}, but hooks here use {theirs.name}"
