@@ -7,8 +7,10 @@ from contextlib import closing
 
 import psycopg
 import pytest
+from click.testing import CliRunner
 
 from sayso import SaysoError
+from sayso.cli.main import sayso
 from sayso.gate.admin.grants import make_grant
 from sayso.gate.engine.integrity import confirm_store, verify_record
 from sayso.store import schema, timeline
@@ -54,6 +56,12 @@ SQLITE_LOSSES = {
 }
 
 
+def is_called_intact():
+    done = CliRunner().invoke(sayso, ["audit", "verify"])
+    assert (done.exit_code == 0) == ("is intact" in done.output)
+    return done.exit_code == 0
+
+
 def is_refused_as_lost(run):
     decision = run.authorize(*READ)
     return decision.reason == "error" and "deleted, emptied or replaced" in decision.message
@@ -72,12 +80,12 @@ def test_p10_a_lost_sqlite_store_is_reported_and_not_made_afresh(hr, loss):
     ):
         with pytest.raises(SaysoError, match="is lost"):
             use()
-    assert not verify_record(hr.project()).ok
     if loss == "the folder deleted":
         assert not hr.home.exists()
     else:  # what is left of the folder tells a new process too
         with pytest.raises(SaysoError, match="is lost"):
             hr.run()
+    assert not is_called_intact()
 
 
 @pytest.mark.parametrize(
@@ -103,7 +111,7 @@ def test_p10_a_lost_postgres_store_is_reported_and_not_made_afresh(on_postgres, 
             assert admin.execute("SELECT to_regclass('meta')").fetchall() == [(None,)]
     assert not verify_record(run._backend.project).ok
     if loss.startswith(("DROP", f"TRUNCATE {schema.TABLES[0]}")):
-        assert not verify_record(hr.project()).ok
+        assert not is_called_intact()
 
 
 def test_p10_a_store_that_is_put_back_works_again(hr):
@@ -111,7 +119,7 @@ def test_p10_a_store_that_is_put_back_works_again(hr):
     hr.home.rename(away)
     assert is_refused_as_lost(run)
     away.rename(hr.home)
-    assert run.authorize(*READ).allowed and verify_record(hr.project()).ok
+    assert run.authorize(*READ).allowed and is_called_intact()
 
 
 def test_p10_a_commit_reaches_the_disk_on_macos_too(hr):

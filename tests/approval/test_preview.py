@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from sayso.approval.diffs import Differ
 from tests.workspace import shell, write_file
 
-DESTRUCTIVE = "what cannot be undone is asked about in every mode"
 APP = {"path": "src/app.py"}
 DETAILS = {
     "a command": (shell("make \\\n all"), "$ make \\\n all"),
@@ -110,17 +109,17 @@ def test_a_summary_counts_what_it_leaves_out(coding):
             [
                 "env-edit: changes a .env file",
                 "it overwrites `.env`",
-                DESTRUCTIVE,
                 "it holds secrets",
             ],
         ),
         (
             ("filesystem.delete", {"path": "/x"}),
-            ["it deletes `/x`", DESTRUCTIVE, "it is outside the project"],
+            ["it deletes `/x`", "it is outside the project"],
         ),
     ],
 )
 def test_why_it_is_asked(coding, call, why):
+    coding.write(".env", "A=1\n")
     assert list(shown(coding, call).questions[0].why) == why
 
 

@@ -1,10 +1,13 @@
 """Where each project's chain ends. It only grows, so a shorter one means a damaged store."""
 
+from datetime import datetime
 from functools import partial
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sayso.audit.chain import GENESIS
-from sayso.store.database import Database
+from sayso.base.clock import timestamp
+from sayso.store.database import Database, Transaction
 from sayso.store.identity import KEY, identity_of
 
 _LAST = "SELECT seq, hash, ts FROM records WHERE project = ? ORDER BY seq DESC LIMIT 1"
@@ -14,11 +17,11 @@ SELECT last.seq, last.hash, last.ts, ({KEY}),
 FROM (SELECT 1) one LEFT JOIN ({_LAST}) last ON true"""
 
 
-class End(NamedTuple):
+class End(Struct):
     seq: int
     hash: str
-    latest: str
-    """The latest timestamp in the chain since the clock was last found to be set back."""
+    latest: float
+    """The latest time in the chain since the clock was last found to be set back."""
     marked: bool
     """Whether `meta` says that the chain has begun, for processes that never saw it."""
 
@@ -36,19 +39,22 @@ class ChainEnds:
             end = memo["end", project] = self._read(project)
         return end
 
-    def extend(self, project: str, seq: int, body_hash: str, moment: str) -> None:
-        """Inside the write that appends the record."""
-        database, before = self._database, self.of(project)
-        if not before.marked:
+    def extend(
+        self, transaction: Transaction, project: str, end: End, body_hash: str, now: float
+    ) -> None:
+        """By one record. `end` is what `of` gave in this write."""
+        if not end.marked:
             self._set(f"chain of {project}", "begun")
-        if moment[:19] < before.latest[:19]:  # the last record no longer tells the latest time
-            self._set(f"clock of {project}", before.latest)
-        database.memo()["end", project] = End(seq, body_hash, max(moment, before.latest), True)
-        database.on_commit(partial(self._written.__setitem__, project, seq))
+        if now >= end.latest:
+            end.latest = now
+        elif now < end.latest - 1:  # the last record will no longer tell the latest time
+            self._set(f"clock of {project}", timestamp(end.latest))
+        end.seq, end.hash, end.marked = end.seq + 1, body_hash, True
+        transaction.then.append(partial(self._written.__setitem__, project, end.seq))
 
     def forget_latest_time(self, project: str) -> None:
+        self.of(project).latest = 0
         self._database.run("DELETE FROM meta WHERE name = ?", (f"clock of {project}",))
-        self._database.memo()["end", project] = self.of(project)._replace(latest="")
 
     def _read(self, project: str) -> End:
         database, written = self._database, self._written.get(project, 0)
@@ -60,7 +66,7 @@ class ChainEnds:
             raise database.lost(f"the records of {project} have been deleted")
         if type(seq) is int and seq < written:
             raise database.lost(f"it had {written:,} records of {project}, and now ends at {seq:,}")
-        latest = max(str(moment or ""), latest or "")
+        latest = max(_seconds(moment), _seconds(latest))
         return End(seq or 0, body_hash or GENESIS, latest, bool(marked))
 
     def _set(self, name: str, value: str) -> None:
@@ -68,3 +74,10 @@ class ChainEnds:
             "INSERT INTO meta VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value = excluded.value"
         )
         self._database.run_many(sql, [(name, value)])
+
+
+def _seconds(moment: object) -> float:
+    try:
+        return datetime.fromisoformat(str(moment)).timestamp()
+    except ValueError:  # no record yet, or an edited one, which is for `audit verify` to find
+        return 0.0

@@ -5,6 +5,8 @@ from contextlib import suppress
 from threading import get_ident
 from typing import Any
 
+from msgspec import Struct
+
 from sayso.base.errors import StoreError
 from sayso.store.database import (
     LOCK_TIMEOUT,
@@ -23,17 +25,16 @@ _READERS = 4
 _WRITERS_KEPT = 6
 
 
-class _Write:
-    __slots__ = ("_name", "_pool", "_synced")
-
-    def __init__(self, pool: "Pool", name: str | None, synced: bool) -> None:
-        self._pool, self._name, self._synced = pool, name, synced
+class _Write(Struct):
+    pool: "Pool"
+    name: str | None
+    synced: bool
 
     def __enter__(self) -> Transaction:
-        return self._pool.enter(self._name, self._synced)
+        return self.pool.enter(self.name, self.synced)
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._pool.leave(error)
+        self.pool.leave(error)
 
 
 class Pool:
@@ -194,9 +195,8 @@ class Pool:
                 if not committed:
                     self._abandon(writer)
             finally:
-                writer.transaction.undo.clear()
-                writer.transaction.then.clear()
-                writer.further.clear()
+                writer.transaction.undo, writer.transaction.then = [], []
+                writer.further = ()
                 del self._by_thread[thread]
                 writer.lock.release()
 
@@ -239,7 +239,7 @@ class Pool:
                 self._writing().lock(name)
             except self._errors as error:
                 raise self._failure(error) from None
-            writer.further.add(name)
+            writer.further += (name,)
             writer.memo.clear()  # its last holder may have changed what was read without it
 
     def _abandon(self, writer: Writer) -> None:

@@ -34,9 +34,9 @@ class Records:
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
-        with self._database.write(project):
+        with self._database.write(project) as transaction:
             end = self.ends.of(project)
-            seq, moment = end.seq + 1, timestamp(now)
+            seq = end.seq + 1
             record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
             record = {
                 **fields,
@@ -44,13 +44,13 @@ class Records:
                 "project": project,
                 "seq": seq,
                 "id": record_id,
-                "ts": moment,
+                "ts": timestamp(now),
                 "event": event,
                 "prev": end.hash,
             }
             body = canonical(record)
             body_hash = digest(body)
-            self.ends.extend(project, seq, body_hash, moment)
+            self.ends.extend(transaction, project, end, body_hash, now)
             self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
             if seq % blocks.SIZE == 0:
                 self._blocks.seal(project, seq // blocks.SIZE - 1)

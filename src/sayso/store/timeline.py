@@ -6,8 +6,6 @@ each thing then has the time left that it had, or none.
 """
 
 import time
-from datetime import datetime
-from functools import lru_cache
 
 import msgspec
 from msgspec.structs import replace
@@ -38,35 +36,32 @@ class Timeline:
         seen = self._seen.get(project)
         if seen is None or clock < seen[0] - SMALL_STEP:
             return self._look(project, clock)
-        return max(clock, seen[0])
+        return clock if clock > seen[0] else seen[0]
 
     def settle(self, project: str, clock: float) -> float:
         """First thing in a write that judges or sets an expiry. Returns the time to go by."""
-        reached = self._recorded(project)
-        expected, seen, ticks = reached, self._seen.get(project), time.monotonic()
+        expected = reached = self._records.ends.of(project).latest
+        seen, ticks = self._seen.get(project), time.monotonic()
         if seen and seen[0] < reached + SMALL_STEP:  # or another process has dealt with the step
-            reached = max(reached, seen[0])
-            expected = max(reached, seen[0] + ticks - seen[1])
-        if clock < expected - SMALL_STEP:
-            self._move_expiries(project, expected - clock, clock)
-            self._records.ends.forget_latest_time(project)
-            self._records.append(project, "clock_set_back", clock, {"was": timestamp(expected)})
-        else:
-            clock = max(clock, reached)
-        self._database.on_commit(lambda: self._seen.__setitem__(project, (clock, ticks)))
-        return clock
+            reached = seen[0] if seen[0] > reached else reached
+            expected = seen[0] + ticks - seen[1]
+        if clock < expected - SMALL_STEP or clock < reached - SMALL_STEP:
+            self._step_back(project, max(expected, reached), clock)
+            return clock
+        now = clock if clock > reached else reached
+        self._seen[project] = now, ticks
+        return now
 
     def _look(self, project: str, clock: float) -> float:
-        if clock >= (reached := self._recorded(project)):
+        if clock >= (reached := self._records.ends.of(project).latest):
             self._seen[project] = clock, time.monotonic()
         return max(clock, reached)
 
-    def _recorded(self, project: str) -> float:
-        latest = self._records.ends.of(project).latest
-        try:
-            return _whole_seconds(latest[:19]) + int(latest[20:23]) / 1000
-        except ValueError:  # no record yet, or an edited one, which is for `audit verify` to find
-            return 0.0
+    def _step_back(self, project: str, was: float, now: float) -> None:
+        self._seen.pop(project, None)  # or the rest of this write would find the step again
+        self._move_expiries(project, was - now, now)
+        self._records.ends.forget_latest_time(project)
+        self._records.append(project, "clock_set_back", now, {"was": timestamp(was)})
 
     def _move_expiries(self, project: str, step: float, now: float) -> None:
         database = self._database
@@ -89,8 +84,3 @@ class Timeline:
         for grant in (grants := Grants(database)).all(project):
             if grant.expires > now:
                 grants.save(project, replace(grant, expires=moved(grant.expires)))
-
-
-@lru_cache(maxsize=16)
-def _whole_seconds(text: str) -> float:
-    return datetime.fromisoformat(f"{text}+00:00").timestamp()

@@ -34,7 +34,7 @@ class Writer(Slot):
     def __init__(self, name: str | None) -> None:
         super().__init__()
         self.name = name
-        self.further: set[str] = set()
+        self.further: tuple[str, ...] = ()
         """The other locks that this write has taken."""
         self.depth = 0
         self.spoiled = False

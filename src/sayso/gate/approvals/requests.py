@@ -7,7 +7,7 @@ from sayso.audit.records import shown_questions
 from sayso.audit.redaction import Redactor
 from sayso.base.errors import RefusedError
 from sayso.base.terms import TIER_ORDER, Risk, Tier
-from sayso.core.approval import exceptions_asked
+from sayso.core.approval import asks_all, exceptions_asked
 from sayso.core.call import RunState
 from sayso.core.case import Case
 from sayso.core.decision import Question
@@ -40,7 +40,7 @@ def request_for(
     project: Project, draft: Request, run: RunState, now: float, most: int | None
 ) -> Request:
     if existing := still_open(project, draft.binding, run, now):
-        if draft.asked <= existing.asked:
+        if asks_all(existing.asked, draft.asked):
             if existing.effects != draft.effects:
                 existing.effects = draft.effects
                 project.store.requests.save(existing)

@@ -68,7 +68,7 @@ def confirm(project: Project, handle: RunHandle, policy: Policy, facts: StoredFa
     store = project.store
     now = store.timeline.settle(project.name, project.clock())
     state = store.projects.state(project.name)
-    run = runs.fresh(project, handle, state[1])
+    run = handle.run if handle.stamp == state[1] else runs.fresh(project, handle, state[1])
     return facts.stands(run, state, now) and project.source.stands(policy)
 
 
@@ -88,12 +88,11 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
 
 
 def _effects_of(case: Case) -> Effects:
-    branches = [
-        tag.target
-        for part in case.parts
-        for tag in part.tags
-        if tag.effect is Effect.BRANCH_WRITE and tag.target
-    ]
+    branches = []
+    for part in case.parts:
+        for tag in part.tags:
+            if tag.effect is Effect.BRANCH_WRITE and tag.target:
+                branches.append(tag.target)  # noqa: PERF401 (every allowed call passes here)
     if not (branches or case.rules or case.openings):
         return _NO_EFFECTS
     openings = [consent.request for _, consent in case.openings]

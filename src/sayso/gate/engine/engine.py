@@ -138,7 +138,7 @@ class Engine:
             self._confirmed = None
             return False
         commit(project, pending.prepared, pending.facts.now, self._most_open_requests)
-        state, known = project.store.projects.state(project.name), self._confirmed
+        state, known = pending.facts.state, self._confirmed
         if known is None or known[0] is not pending.policy or known[1] != state:
             confirmed = pending.policy, state
             project.store.database.on_commit(partial(setattr, self, "_confirmed", confirmed))

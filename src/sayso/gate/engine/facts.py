@@ -38,13 +38,13 @@ class StoredFacts:
         "_project",
         "_rules",
         "_run",
-        "_state",
         "_used_rules",
         "_was_ready",
         "graph",
         "machine",
         "mode",
         "now",
+        "state",
     )
 
     def __init__(
@@ -55,7 +55,7 @@ class StoredFacts:
         state: Row | None = None,
         machine: Machine | None = None,
     ) -> None:
-        stamp, _, mode = self._state = state or project.store.projects.state(project.name)
+        stamp, _, mode = self.state = state or project.store.projects.state(project.name)
         self._project = project
         self._run = run
         self._asked: dict[tuple[Any, ...], object] = {}
@@ -105,8 +105,11 @@ class StoredFacts:
         then, self.now = self.now, now
         if not then - 1 < now < self._was_ready + _KEEPS_FOR:
             return False
-        if run.live(now) != self._run.live(then) or state[2] != self._state[2]:
+        if not run.live(now) and self._run.live(then):
             return False
+        if state[2] != self.state[2]:
+            return False
+        self.state = state
         if not self.graph.stands(state[0]):
             return False
         if self._rules is not None and not self._rules_stand(self._rules, run):
