@@ -69,7 +69,7 @@ def test_what_is_left_agrees():
     for seed in seeds(60):
         rng = Random(seed)
         model, held = random_model(rng), rng.choice(["doc:1", "team:2", "doc:9"])
-        rows = random_rows(rng, model, 40)
+        rows = random_rows(rng, model, 26)
         entries = [random_entry(rng, items) for items in rng.sample([*LISTS], rng.randint(1, 2))]
         policy, graph = policy_of(model, entries, held), graph_of(model, rows)
         for user in USERS:

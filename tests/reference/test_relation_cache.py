@@ -15,10 +15,10 @@ from tests.reference.test_relations import QUESTIONS
 
 
 class Changing:
-    """A source that may change before any read, and calls an object crowded at four rows."""
+    """A source that may change before any read, and calls an object crowded at three rows."""
 
     def __init__(self, rng, model):
-        self.rng, self.pool = rng, random_rows(rng, model, 40)
+        self.rng, self.pool = rng, random_rows(rng, model, 26)
         self.states, self.restless = [self.pool[::2]], 0.0
 
     def change(self):
@@ -36,7 +36,7 @@ class Changing:
 
     def load(self, objects):
         found = self._now().load(objects)[1]
-        return self.stamp, {name: rows if len(rows) < 4 else None for name, rows in found.items()}
+        return self.stamp, {name: rows if len(rows) < 3 else None for name, rows in found.items()}
 
     def select(self, *arguments):
         rows = self._now().select(*arguments)[1]

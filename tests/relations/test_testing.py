@@ -77,7 +77,7 @@ def test_a_failure_says_what_was_expected_and_why(hr):
 
 
 def test_a_denial_by_error_does_not_pass_by_accident(hr):
-    hr.edit_policy("args.period in", "args.periods in")
+    hr.edit_policy("args.period in", "context.period in")
     hr.write("t.yaml", POLICY_TESTS.replace("expect: allow", "expect: deny"))
     assert "it was denied by an error" in hr.sayso("test", "t.yaml").stdout
 
