@@ -46,8 +46,8 @@ def command(*words):
 @pytest.fixture
 def project(workspace):
     workspace.write("sayso.yaml", POLICY)
+    make_key(workspace.project(), "app", PERSON)
     project = workspace.project()
-    make_key(project, "app", PERSON)
     # As the hooks do, while nobody has accepted the file.
     project.store.records.append(str(workspace.folder), "run_started", 0, {})
     return project
@@ -81,6 +81,12 @@ def test_a_cut_off_policy_that_loads_is_not_called_intact(project, workspace, ho
         assert (done.exit_code, "used to name the project hr" in done.stderr) == (1, True)
     workspace.write("sayso.yaml", POLICY)
     assert command("audit", "verify").stderr == ""
+
+
+def test_reading_makes_no_store(workspace):
+    workspace.write("sayso.yaml", POLICY)
+    assert [command(each).exit_code for each in ("audit", "keys", "mode")] == [0, 0, 0]
+    assert list(workspace.home.glob("*.db")) == []
 
 
 def test_a_renamed_project_is_believed_once_it_is_used(project, workspace):

@@ -55,7 +55,8 @@ def displaced_project(store: Store, file: str, name: str) -> str | None:
 
 
 def _note_name(store: Store, file: str, name: str) -> None:
-    if (last := _names(store, file)).current == name:
+    # Where there is no store yet, a command that only reads must not make one.
+    if (last := _names(store, file)).current == name or store.identity() is None:
         return
     former = displaced_project(store, file, last.current) or last.current
     is_restored = name in (former, last.former)

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, suppress
 
@@ -17,6 +18,7 @@ from sayso.server.web.visit import Visit
 MOST_STREAMS = 20
 _LEAST_PAUSE = 0.1
 _MOST_PAUSE = 2.0  # nothing announces a revoked session or a changed policy
+_REST_PER_WORK = 100  # so that an idle page takes about a hundredth of a core from decisions
 _KEEP_ALIVE = 15.0
 
 
@@ -60,21 +62,26 @@ class _Stream(StreamingResponse):
 
 async def _messages(visit: Visit) -> AsyncIterator[str]:
     service, sent, sent_at = visit.site.service, None, 0.0
+    costs = deque([0.0], maxlen=2)
     yield "retry: 2000\n\n"
     with suppress(SaysoError):  # the browser connects again
         while not service.stopping:
             change = service.next_change
-            if (waiting := await run_in_threadpool(_waiting, visit)) is None:
+            waiting, cost = await run_in_threadpool(_waiting, visit)
+            costs.append(cost)
+            if waiting is None:
                 yield "event: signed-out\ndata:\n\n"
                 return
             if waiting != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
                 sent, sent_at = waiting, time.monotonic()
                 yield f"data: {json.dumps(waiting)}\n\n"
-            await anyio.sleep(_LEAST_PAUSE)
+            # By the lesser of two, since loading a policy once is no reason to rest.
+            await anyio.sleep(min(max(_LEAST_PAUSE, min(costs) * _REST_PER_WORK), _MOST_PAUSE))
             await service.changed(_MOST_PAUSE, change)
 
 
-def _waiting(visit: Visit) -> list[str] | None:
-    """None once the session is over."""
-    person = visit.session_holder()
-    return None if person is None else visit.site.waiting.ids(person)
+def _waiting(visit: Visit) -> tuple[list[str] | None, float]:
+    """None once the session is over; and the processor time that it took to find out."""
+    began, person = time.thread_time(), visit.session_holder()
+    ids = None if person is None else visit.site.waiting.ids(person)
+    return ids, time.thread_time() - began
