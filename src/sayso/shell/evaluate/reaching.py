@@ -54,8 +54,9 @@ def settle_destinations(call: Call, args: Arguments, traits: Traits) -> None:
     if any(tag.effect is Effect.EXTERNAL_CHANGE for tag in call.tags):
         call.needs = "credentials"
         _soften_if_local(call)
-    elif call.destinations and call.needs == "network" and args.entry.needs:
-        call.only_connects = all(is_loopback(each.name) for each in call.destinations)
+    elif call.destinations and (args.entry.needs == "network" or "host" in args.entry.operands):
+        on_loopback = all(is_loopback(each.name) for each in call.destinations)
+        call.only_connects = on_loopback and not args.has("--unix-socket --abstract-unix-socket -U")
         call.needs = "" if call.only_connects else call.needs
     is_own_file = "/" in call.words[0] and not call.in_system_folder
     if (call.needs or call.only_connects) and (call.sealed or is_own_file):
