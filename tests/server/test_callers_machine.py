@@ -86,9 +86,10 @@ def test_a_client_that_knows_only_the_first_questions_is_asked_no_other(
     coding.git("add", ".")
     run = server.gate().start("mina", "claude")
     commands = ("cat README.md", "grep -r a src", "rm -r .next", "cp README.md src/app.py")
-    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow"] * 4
+    commands += (f"sh {coding.write('a.sh', 'ls')}",)
+    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow"] * 5
     monkeypatch.setattr(machine_answers, "_KNOWN", wire.MachineAnswer(ask="cwd", answer="/"))
-    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow", *["ask"] * 3]
+    assert [run.check(*shell(c), mode="auto").verdict for c in commands] == ["allow", *["ask"] * 4]
 
 
 def test_scratch_space_lasts_across_calls(server, coding, tmp_path, monkeypatch):

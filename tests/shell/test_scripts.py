@@ -23,6 +23,7 @@ SCRIPTS = {
     'curl -X POST "${URL:-http://localhost:3000}/a"\n': "allow",
     "bash scripts/run.sh\n": "allow",
     "ls;" * 4000: "ask plain",
+    "echo {1..4999};" * 100: "ask plain",
 }
 
 

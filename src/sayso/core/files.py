@@ -50,7 +50,7 @@ def _judge(case: Case, use: FileUse, may_be_own: bool) -> File:
     if use.tree and use.access is not Access.LIST and within(machine.state_folder(), path):
         concerns.append("Sayso's own state lies below it")
     if use.unsearched:
-        concerns.append("the look for secret files below it was cut short")
+        concerns.append("the search for secret files below it was cut short")
 
     loses = use.access is Access.DELETE and not (listed_scratch or place.scratch)
     loses = loses and not (

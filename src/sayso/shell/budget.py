@@ -15,9 +15,11 @@ _SLOW_QUESTION = 3_000
 class Budget:
     """A unit of work is about a microsecond. Counting it makes a refusal repeatable."""
 
-    __slots__ = ("_answers", "_looking", "_next_reading", "_since", "_text", "_work")
+    __slots__ = ("_answers", "_looking", "_next_reading", "_since", "_text", "_work", "share")
 
     def __init__(self) -> None:
+        self.share = 1.0
+        """How much of it may be spent by now."""
         self._work = self._text = 0
         self._next_reading = _WORK_BETWEEN_CLOCK_READINGS
         self._since: float | None = None
@@ -52,9 +54,9 @@ class Budget:
 
     def hold(self, characters: int) -> None:
         """Called before the text is made, so that it never is."""
-        self._text += characters
-        if self._text > MAX_TEXT:
+        if self._text + characters > MAX_TEXT:
             raise LimitError(f"its text grows past {MAX_TEXT:,} characters")
+        self._text += characters
 
     def allow_text(self, characters: int) -> None:
         """Text that was handed in is in memory already."""
@@ -65,5 +67,5 @@ class Budget:
         # The clock catches work that nobody thought to count. It stands still while others run.
         now = time.thread_time()
         self._since = self._since or now
-        if self._work > MAX_WORK or now - self._since > MAX_SECONDS:
+        if self._work > MAX_WORK * self.share or now - self._since > MAX_SECONDS * self.share:
             raise LimitError("it stands for too many words, paths and commands to check")

@@ -2,6 +2,8 @@
 
 from typing import Protocol
 
+UNREAD = "\0"
+
 
 class Surroundings(Protocol):
     """The read-only view of the machine that an analysis may use. Paths are absolute."""
@@ -39,7 +41,7 @@ class Surroundings(Protocol):
         """Whether it holds nothing, or nothing that git could not bring back."""
 
     def script(self, path: str) -> str | None:
-        """The text of a small file that a shell is to run."""
+        """The text of a small file that a shell is to run; UNREAD if it cannot be asked for."""
 
     def tmpdir(self) -> str:
         """The value of $TMPDIR; empty if it is not set."""

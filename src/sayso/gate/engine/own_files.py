@@ -62,16 +62,6 @@ def prepare_result(project: Project, run: str, decision_id: str) -> Callable[[],
     return write
 
 
-def note_writes(project: Project, case: Case, decision_id: str) -> None:
-    if write := prepare_writes(project, case):
-        write(decision_id)
-
-
-def note_result(project: Project, run: str, decision_id: str) -> None:
-    if write := prepare_result(project, run, decision_id):
-        write()
-
-
 def held_as(project: Project, run: RunState, path: str, machine: Machine) -> str:
     mark = project.store.activity.made_digest(project.name, path, run.top)
     return own_places.held_as(path, mark, on_this_machine=machine is project.machine)

@@ -9,6 +9,7 @@ from sayso.base.errors import InputError
 from sayso.base.text import shortened
 from sayso.gate.remote.machine_questions import Ask, FirstAsk
 from sayso.gate.remote.wire import MachineAnswer, MachineQuestion, Path, Text
+from sayso.shell.surroundings import UNREAD
 
 NOWHERE = "/nonexistent"
 _MOST_IN_EVIDENCE = 100
@@ -133,7 +134,7 @@ class ReportedMachine:
         return bool(self._said("is_all_ignored", False, path, *names))
 
     def script(self, path: str) -> str | None:
-        text: str | None = self._said("script", None, path)
+        text: str | None = self._said("script", UNREAD, path)
         return text
 
     def _said(self, ask: Ask, guess: Any, *of: str) -> Any:

@@ -20,6 +20,8 @@ from sayso.shell.limits import MAX_NESTING, LimitError
 from sayso.shell.parts import Command
 
 _MAX_LEADS = 16
+_SHARE_FOR_SCRIPTS = 0.6
+"""Of the budget. A script that uses it up is asked about, and the rest is still judged."""
 _LONE_NUMBER = re.compile(f"(?<!,){NUMBER}(?!,)")
 """Not one end of a range of lines, which is only an error when it is missing."""
 _COMMITS = re.compile(rf"{NUMBER}\.{{2,3}}{NUMBER}")
@@ -145,7 +147,8 @@ def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) ->
     kept = _environment(call, inner)
     state = State(inner.folder, kept, (), (), call.state.branches)
     context = Context(variables=call.context.variables, nesting=call.context.nesting + 1)
-    around = view.running, view.steps
+    around = view.running, view.steps, view.budget.share
+    view.budget.share = _SHARE_FOR_SCRIPTS
     view.running, view.steps = (*view.running, normpath(call.path(kept["0"]))), 0
     runner = shortened(shown(kept["0"]), 200)
     try:
@@ -154,7 +157,7 @@ def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) ->
     except LimitError as error:
         outcome = Outcome([state], [state])
         unread = [replace(command, risk=Risk.UNKNOWN, note=f"{runner} cannot be read: {error}")]
-    view.running, view.steps = around
+    view.running, view.steps, view.budget.share = around
     commands[count:] = script_parts.parts_that_count(commands[count:], inner.kind, runner) + unread
     # Most scripts end in `exit`, which ends only them.
     return outcome if outcome.either() else Outcome([state], [state])

@@ -36,4 +36,5 @@ def _counts(use: FileUse, kind: str) -> bool:
         return True
     changes = use.access in (Access.WRITE, Access.DELETE)
     end = telling_end(use.path) if changes else ""
-    return ".env" in end or end.lower() == "sayso.yaml" or "settings" in end
+    is_env = end.startswith(".env") or (end.endswith(".env") and not use.stand_in)
+    return is_env or end.lower() == "sayso.yaml" or "settings" in end

@@ -6,17 +6,17 @@ from posixpath import normpath
 from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, FileText, Found, is_known
-from sayso.shell.file_use import FileUse
 from sayso.shell.limits import MAX_SCRIPT
 
 _DOWNLOADERS = frozenset({"curl", "wget", "wget2", "http", "https", "xh", "aria2c", "axel", "nc"})
-_CODE = re.compile(r"\.(jar|whl|deb|rpm|pkg|mk|py|[cm]?[jt]s|go|rb|sh)\Z|/[Mm]akefile\Z")
+_COPIERS = frozenset({"git", "gh", "glab", "scp", "rsync", "aws", "gsutil", "rclone", "docker"})
+_CODE = re.compile(r"\.(jar|whl|deb|rpm|pkg|mk|py|[cm]?[jt]s|go|rb|sh|sql)\Z|/[Mm]akefile\Z")
 _PASS_TEXT_ON = ("tee", "cp", "mv", "install", "cat")
 
 
 def note_trail(call: Call) -> None:
     view = call.file_view
-    fetches = call.name in _DOWNLOADERS or _fetches(call)
+    fetches = call.name in _DOWNLOADERS or (bool(call.destinations) and not _sends(call))
     if fetches or view.downloads or view.piping_download:
         _follow_downloads(call, fetches)
     if not call.files:
@@ -31,10 +31,9 @@ def note_trail(call: Call) -> None:
         view.last_read = reads
 
 
-def _fetches(call: Call) -> bool:
-    if not call.destinations:
-        return call.words[:2] == ["git", "clone"] and ":" in "".join(call.words[2:])
-    return not any(destination.sends for destination in call.destinations)
+def _sends(call: Call) -> bool:
+    takes = not {"clone", "download"}.isdisjoint(call.words[1:3])
+    return not takes and any(destination.sends for destination in call.destinations)
 
 
 def _text_written(call: Call, reads: list[str]) -> str:
@@ -50,7 +49,7 @@ def _follow_downloads(call: Call, fetches: bool) -> None:
     taken = [
         use.path for use in call.files if use.access is Access.READ and view.is_downloaded(use.path)
     ]
-    if call.risk is Risk.EXECUTE and not fetches and call.name not in ("git", "gh"):
+    if call.risk is Risk.EXECUTE and call.name not in _DOWNLOADERS | _COPIERS:
         inside = is_known(call.folder) and view.is_downloaded(call.folder)
         named = (call.path(word) for word in call.words if _CODE.search(f"/{word}"))
         if inside or any(map(view.is_downloaded, named)):
@@ -58,8 +57,7 @@ def _follow_downloads(call: Call, fetches: bool) -> None:
     piped = view.piping_download and call.stdin is not None and not is_known(call.stdin)
     view.piping_download = fetches or piped or bool(taken)
     if view.piping_download:
-        view.downloads += [_as_download(use) for use in call.files if use.access is Access.WRITE]
-
-
-def _as_download(use: FileUse) -> tuple[str, bool]:
-    return normpath(use.path), use.tree
+        writes = (use for use in call.files if use.access is Access.WRITE)
+        view.downloads += [(normpath(use.path), use.tree) for use in writes]
+        if "download" in call.words[1:3]:  # `gh release download` picks the names itself
+            view.downloads.append((call.folder, True))

@@ -122,7 +122,7 @@ class Walker:
         outcome = Outcome(distinct(passed), distinct(failed))
         # `$(cd dir && pwd)`, by which most scripts find their own folder.
         moves = isinstance(node.test, Simple) and node.test.words[:1] == ["cd"]
-        if moves and then and not otherwise and (not test.failed or self.file_view.running):
+        if moves and then and not otherwise and not test.failed:
             outcome.output = then.output
         return outcome
 

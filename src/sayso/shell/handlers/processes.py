@@ -4,8 +4,6 @@ from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
 
-_EVERY_PROCESS = ("-1", "0", "1")
-
 
 def _sends_nothing(words: list[str]) -> bool:
     return words[:1] in (["-0"], ["-l"], ["-L"], ["--list"]) or words[:2] == ["-s", "0"]
@@ -18,7 +16,8 @@ def kill(call: Call, args: Arguments) -> None:
         return
     signal = 2 if words[:1] in (["-s"], ["-n"]) else int(bool(words) and words[0][:1] == "-")
     targets = words[signal:]
-    if any(word in _EVERY_PROCESS for word in targets):
+    # In a script, `kill 0` is the usual way to end what the script has started.
+    if "-1" in targets or "1" in targets or ("0" in targets and not call.file_view.running):
         call.destroys("it ends every process of the user, or of the shell's group")
     elif call.file_view.listed_processes and any(UNKNOWN in word for word in targets):
         call.destroys("it ends whichever processes fit a name, the person's own too")
@@ -48,3 +47,9 @@ def lister(call: Call, args: Arguments) -> None:
     shows_environment = args.has("-E") or any("e" in word for word in args.operands)
     if call.name == "ps" and shows_environment:
         call.prints_secret("it prints the environment of processes, which may hold secrets")
+
+
+def fuser(call: Call, args: Arguments) -> None:
+    ports = args.given("-n") or all(word.endswith(("/tcp", "/udp")) for word in args.operands)
+    if args.has("-k --kill") and not ports:
+        call.destroys("it ends every process that uses those files, the person's own too")

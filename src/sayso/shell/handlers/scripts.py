@@ -6,6 +6,7 @@ from posixpath import normpath
 from sayso.shell.evaluate.call import Call, Inner
 from sayso.shell.evaluate.state import parameters_of
 from sayso.shell.evaluate.values import UNKNOWN, is_known, looks_secret
+from sayso.shell.surroundings import UNREAD
 
 _SHELL_OR_NO_SHEBANG = re.compile(r"(?!#!|\x7fELF)|#![^\n]*\b(ba|da|z|a|k)?sh\b")
 _INSTALLED = re.compile(r"/(node_modules|\.?venv|\.tox|site-packages)/")
@@ -27,7 +28,10 @@ def watch_run_file(call: Call, word: str, arguments: list[str], shell: bool | No
         texts.append((view.surroundings.script(path), "taught script" if taught else "script"))
     for found, kind in texts:
         text = (found or "").removeprefix("\ufeff").replace("\r\n", "\n")
-        if text and (shell or (_SHELL_OR_NO_SHEBANG.match(text) and UNKNOWN not in text[:80])):
+        if text == UNREAD:
+            if shell or path.endswith("sh"):
+                call.concern("its script cannot be read, because the Sayso client is too old")
+        elif text and (shell or (_SHELL_OR_NO_SHEBANG.match(text) and UNKNOWN not in text[:80])):
             call.parameters = {"0": word, "BASH_SOURCE": word} | parameters_of(arguments)
             call.inner.append(Inner(text, kind, UNKNOWN, call.folder, True))
 

@@ -24,17 +24,18 @@ _OPENS = re.compile(
     rf"\b(open|Path|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\(\s*({_STRING})"
     r"""(\s*,\s*(?:mode=)?['"](?:[wax]|rb?\+)|\)\.write_)?"""
 )
-_PRINTS_ENVIRONMENT = re.compile(
-    r"(?:\b(?:p?print|console\.\w+|puts|pp)\b[( ]\s*(?:[\w.]*(?:dumps|stringify|dict)\()?|\A\s*)"
-    r"(?:os\.environ(?:\.get)?|os\.getenv|process\.env|ENV)\b"
-    r"""(?:\s*(?:\)|\Z)|[.\[(]['"]?(\w+)['"]?[\])]?\s*(?:\)|\Z))"""
+_PRINTS_ENVIRONMENT = (
+    r"(?:\b(?:p?print(?:_r)?|console\.\w+|puts|pp?|echo|var_dump)\b[( ]\s*"
+    r"(?:[\w.]*(?:dumps|stringify|dict)\()?|\A\s*)"
+    r"(?:os\.environ(?:\.get)?|(?:os\.)?getenv|process\.env|[$%]?_?ENV)\b"
+    r"""(?:\(\)|[.\[({]['"]?(\w+)['"]?[\])}]?)?\s*(?:[);]|\Z)"""
 )
+_GOES_THROUGH_ENVIRONMENT = r"os\.environ\.(items|values)\(|(entries|values)\(process\.env\)"
 
 
 def watch_snippet(call: Call, code: str) -> None:
     call.file_view.budget.spend(len(code) // 20)
-    names = _PRINTS_ENVIRONMENT.findall(code) if "env" in code or "ENV" in code else []
-    if any(not name or holds_secret(name) for name in names):
+    if ("env" in code or "ENV" in code) and _prints_environment(code):
         call.shows_environment()
     for first, second in dict.fromkeys(_DELETES.findall(code)):
         path = (first or second)[1:-1]
@@ -47,3 +48,9 @@ def watch_snippet(call: Call, code: str) -> None:
         if telling_end(path := literal[1:-1]):
             writes = writing or re.search("write|append", function)
             call.use(path, Access.WRITE if writes else Access.READ)
+
+
+def _prints_environment(code: str) -> bool:
+    if re.search(_GOES_THROUGH_ENVIRONMENT, code) and re.search(r"print|console\.", code):
+        return True
+    return any(not name or holds_secret(name) for name in re.findall(_PRINTS_ENVIRONMENT, code))
