@@ -83,6 +83,12 @@ def test_a_cut_off_policy_that_loads_is_not_called_intact(project, workspace, ho
     assert command("audit", "verify").stderr == ""
 
 
+def test_a_policy_that_has_vanished_is_not_called_intact(project, workspace):
+    workspace.policy.unlink()
+    done = command("audit", "verify")
+    assert (done.exit_code, "used to name the project hr" in done.stderr) == (1, True)
+
+
 def test_reading_makes_no_store(workspace):
     workspace.write("sayso.yaml", POLICY)
     assert [command(each).exit_code for each in ("audit", "keys", "mode")] == [0, 0, 0]

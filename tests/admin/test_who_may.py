@@ -56,6 +56,11 @@ def test_p5_no_caller_can_add_a_rule_that_may_not_be_one(project, match):
     assert rules.known_rules(project) == []
 
 
+def test_a_rule_for_a_whole_program_is_told_its_subcommands(project):
+    with pytest.raises(RefusedError, match=r"These can be rules: .*npm ci \*"):
+        rules.add_rules(project, [MAKE | {"match": "npm *"}], PERSON, "test")
+
+
 def test_a_rule_is_seen_and_removed_only_by_its_own_person(project):
     home = Home.of(project)
     (rule,) = rules.add_rules(project, [MAKE | {"user": "mina"}], MINA, "test")

@@ -72,6 +72,8 @@ def test_only_the_machine_s_owner_maps_an_unknown_program(dana, signed_in, team)
 
     owner = signed_in(account_name())
     card = owner.card(team.shell(owner.name, "twiddle x"))
+    owner.page.set_viewport_size({"width": 360, "height": 700})
+    assert owner.page.evaluate("document.documentElement.scrollWidth") == 360
     card.get_by_label("What it does").select_option("read twiddle")
     owner.press("Add to the policy", card)
     expect(card.locator(".notes")).to_contain_text("Added `twiddle`")

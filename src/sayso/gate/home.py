@@ -16,7 +16,7 @@ from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from sayso.base.errors import InputError
-from sayso.base.places import POLICY_NAME, find_policy, nearest_policy, project_of, worktree_of
+from sayso.base.places import POLICY_NAME, find_policy, nearest_policy, worktree_of
 from sayso.gate.project import PathLike, Project
 from sayso.store.store import Store
 
@@ -63,11 +63,12 @@ class Home:
         """Where there is no policy, the project that a hook started in `folder` would use."""
         if found := file or os.environ.get("SAYSO_POLICY") or nearest_policy(folder):
             return self.following(found)
+        from sayso.gate.project_names import project_name
         from sayso.policy.starters import StarterPolicy
 
-        root = worktree_of(folder) or folder
-        path = os.path.join(root, POLICY_NAME)
-        return Project(self.store, project_of(root), path, StarterPolicy(path))
+        path = os.path.join(worktree_of(folder) or folder, POLICY_NAME)
+        source = StarterPolicy(path)
+        return Project(self.store, project_name(self.store, path, source), path, source)
 
     def project_at(self, name: str, file: str) -> Project:
         """For a caller that has read the policy's text, and so knows the project's name."""

@@ -11,6 +11,7 @@ from sayso.approval.requests import Person, Request
 from sayso.approval.rule_entries import Entry, entry_of
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
+from sayso.base.text import shortened
 from sayso.core.decision import Proposal
 from sayso.core.rules import Rule
 from sayso.gate.admin.actors import Actor, check_manages, manages, name_of
@@ -57,7 +58,7 @@ def add_rules(project: Project, drafts: Iterable[Draft], person: Person, origin:
     _check_may_add(person, drafts)
     for draft in drafts:
         if objection := objection_to(project, draft["operation"], draft["match"]):
-            raise RefusedError(f"`{draft['match']}` was not added: {objection}")
+            raise RefusedError(_refusal(project, draft, objection))
     return _settling(project, _add(project, drafts, person, origin))
 
 
@@ -137,6 +138,15 @@ def _find(store: Store, number_or_id: str, actor: Actor) -> Entry:
     if entry is None:
         raise InputError(f"there is no rule {number_or_id}", "`sayso rules` lists them")
     return entry
+
+
+def _refusal(project: Project, draft: Draft, objection: str) -> str:
+    from sayso.gate.admin.rule_offers import narrower_rules
+
+    is_command = draft["operation"] == "shell.execute"
+    offers = ", ".join(narrower_rules(project, draft["match"])) if is_command else ""
+    instead = f". These can be rules: {shortened(offers, 400)}" if offers else ""
+    return f"`{draft['match']}` was not added: {objection}{instead}"
 
 
 def _check_may_add(person: Person, drafts: list[Draft]) -> None:
