@@ -31,7 +31,7 @@ def as_typed(text: str) -> str:
 
 def alternatives(text: str) -> list[str]:
     """`*.{csv,xlsx}` is `*.csv` and `*.xlsx`, as in a shell."""
-    if not re.search(r"\{.*\}", text[:4096], re.S):
+    if "}" not in text.partition("{")[2]:
         return [text]
     import bracex
 

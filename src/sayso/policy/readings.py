@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from sayso.shell.patterns import CommandPattern
 
 MAX_PATTERN_LENGTH = 4096
+_PLAIN_CHARACTERS = frozenset(
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./*@ "
+)
 _HOME = r"""["']?\$(?:HOME\b|\{HOME\})["']?"""
 _CLASSES = {
     "digit": "0-9",
@@ -84,6 +87,8 @@ def listed_folders(text: str, policy_folder: str) -> list[PathPattern]:
 def command_patterns(text: str) -> list[CommandPattern]:
     from sayso.shell.patterns import CommandPattern
 
+    if _is_plain(text) and not text.endswith(".*"):
+        return [CommandPattern(text)]
     # A word processor makes one long dash of two hyphens, and sometimes of one.
     spellings = [as_typed(re.sub(rf"(?<!\S)-?[{DASHES}]+-?(?=\w)", n, text)) for n in ("--", "-")]
     meant = []
@@ -101,6 +106,8 @@ def command_patterns(text: str) -> list[CommandPattern]:
 
 
 def branch_globs(text: str) -> list[str]:
+    if text.isalnum() and text.isascii():
+        return [text]
     plain = as_typed(text)
     _check(text, plain, _BRANCH_SLIPS)
     names = [name for each in alternatives(plain) for name in re.split(r"[\s,]+", each) if name]
@@ -122,7 +129,19 @@ def program_name(text: str) -> str:
     return name
 
 
+def _is_plain(text: str) -> bool:
+    """Most patterns have one reading, and a hook then need not compile the expressions here."""
+    return (
+        0 < len(text.strip()) == len(text) <= MAX_PATTERN_LENGTH
+        and _PLAIN_CHARACTERS.issuperset(text)
+        and ".." not in text
+        and all(name == "**" or "**" not in name for name in text.split("/"))
+    )
+
+
 def _path_globs(text: str, *, lists: bool) -> list[str]:
+    if _is_plain(text.removeprefix("~/")) and " " not in text:
+        return [text]
     plain = re.sub(rf"\A{_HOME}(?=/|\Z)", "~", as_typed(text))
     _check(text, plain, _PATH_SLIPS)
     # The name may really hold a curly quote or a dash, and still have a stray space behind it.
@@ -152,8 +171,6 @@ def _check(text: str, plain: str, slips: Iterable[tuple[str, str, str]]) -> None
         raise InputError(f"the pattern {text!r} names nothing", "fill it in, or remove it")
     if len(text) > MAX_PATTERN_LENGTH:
         raise InputError(f"a pattern is longer than {MAX_PATTERN_LENGTH:,} characters", "split it")
-    if re.fullmatch(r"[\w./ ~*@+-]+", plain) and not re.search(r"\A~\w|\.\.|(?:\A|/)\.", plain):
-        return  # as most are, and then a hook need not compile the expressions above
     for sign, cause, fix in slips:
         if re.search(sign, plain):
             raise InputError(f"`{text}` {cause}", fix)
