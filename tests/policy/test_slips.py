@@ -270,6 +270,16 @@ def test_p10_a_policy_test_does_not_pass_on_a_misspelling(hr, test, words):
     assert outcome.status == ("failed" if words else "passed") and words in outcome.detail
 
 
+def test_policy_tests_may_go_back_and_forth_in_time(hr):
+    hr.edit_policy("args.period in vars.open_periods", "now < timestamp('2020-01-01T00:00:00Z')")
+    rows = [{"user": "user:dana", "relation": "account", "object": "employee:200"}]
+    times = {"2040-01-01T00:00:00Z": "deny", "2019-01-01T00:00:00Z": "allow", None: "deny"}
+    tests = [READ | {"now": now, "expect": verdict} for now, verdict in times.items()]
+    text = json.dumps({"user": "dana", "agent": "assistant", "relationships": rows, "tests": tests})
+    outcomes = run_policy_tests(parse_yaml(text, str(hr.folder / "tests.yaml")), None)
+    assert [outcome.status for outcome in outcomes] == ["passed"] * 3
+
+
 @pytest.mark.parametrize(
     "source",
     ["args.a == 1 && user == 'x'", "args.a == 1 && size(args) == 1", "args.a == args['b']"],

@@ -67,15 +67,29 @@ def run_policy_tests(document: Document, policy: str | None) -> list[Outcome]:
     else:
         file = document.file
         rows = relationships_from(spec.relationships, document, ("relationships",))
-    outcomes = []
+    moments, started = {}, time.time()
+    for position, test in enumerate(spec.tests):
+        with _pointing_at(document, position):
+            moments[position] = moment(test.now, started) if test.now else started
+    outcomes = {}
     with _scratch_project(find_policy(path or os.path.join(folder, POLICY_NAME))) as project:
+        # A project's time never runs backwards, so the tests are taken from earliest to latest.
+        now = min(moments.values())
+        project.clock = lambda: now
         store_rows(project, checked(project, rows, file), "test", "test")
-        for position, test in enumerate(spec.tests):
-            try:
-                outcomes.append(_outcome(project, spec, test, document.line(["tests", position])))
-            except InputError as error:
-                raise error_at(document, ("tests", position), error.cause, error.fix) from None
-    return outcomes
+        for position in sorted(moments, key=moments.__getitem__):
+            now, line = moments[position], document.line(["tests", position])
+            with _pointing_at(document, position):
+                outcomes[position] = _outcome(project, spec, spec.tests[position], line)
+    return [outcomes[position] for position in moments]
+
+
+@contextmanager
+def _pointing_at(document: Document, position: int) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise error_at(document, ("tests", position), error.cause, error.fix) from None
 
 
 @contextmanager
@@ -90,8 +104,6 @@ def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
     user, agent = test.user or spec.user, test.agent or spec.agent
     if not (user and agent):
         raise InputError("this test has no `user` or `agent`", "give them here, or at the top")
-    now = moment(test.now, time.time()) if test.now else time.time()
-    project.clock = lambda: now
     engine, scope = Engine(project), None if test.scope is None else tuple(test.scope)
     start = RunSpec(
         user=user, agent=agent, scope=scope, context=test.context, cwd=project.folder, stored=False
