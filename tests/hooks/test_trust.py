@@ -98,6 +98,12 @@ def test_p10_they_hold_as_that_file_means_them(claude):
     assert claude.tool("mcp__db__list", {}, **here).verdict == "ask"
 
 
+def test_an_application_s_policy_does_not_stop_its_developer_s_agent(coding):
+    coding.write("sayso.yaml", "version: 1\ndeny: [{when: args.amount > 500}, {commands: [pwd]}]\n")
+    host = InProcess("claude", coding)
+    assert [host.shell(each).verdict for each in ("ls", "pwd")] == ["allow", "deny"]
+
+
 def test_a_file_that_nobody_accepted_cannot_have_another_quoted(coding, tmp_path):
     (tmp_path / "private.yaml").write_text("hunter2: x\n")
     coding.write("sayso.yaml", f"version: 1\nextends: {tmp_path}/private.yaml\n")

@@ -5,6 +5,7 @@ from posixpath import join, normpath
 
 from msgspec.structs import replace
 
+from sayso.base.errors import EvaluationError
 from sayso.base.terms import Reason, Verdict
 from sayso.base.text import shortened
 from sayso.core.access import target_name
@@ -20,10 +21,11 @@ def check_unaccepted_denials(case: Case) -> None:
     """The call is split as that file would split it, with its own names for tools and paths."""
     for folder, policy in case.policy.unaccepted:
         meant: list[Operation | None] = [*policy.operations_for(case.call.kind, case.call.tool)]
+        foreign = not (meant or policy.asks_about_unmapped)
         for operation in meant or [None]:
             seen = _as_seen_by(policy, folder, operation, case)
             for part in seen.parts:
-                if message := _objection(seen, part):
+                if message := _objection(seen, part, foreign):
                     evidence = {"part": part.text, "unaccepted": policy.files[0]}
                     raise case.refuse("denials", Reason.POLICY_DENIED, message, **evidence)
 
@@ -44,9 +46,16 @@ def _as_seen_by(policy: Policy, folder: str, operation: Operation | None, case: 
     return seen
 
 
-def _objection(case: Case, part: Part) -> str | None:
+def _objection(case: Case, part: Part, foreign: bool) -> str | None:
     policy = case.policy
     if policy.shell_allow is not None and (program := part.unlisted(policy.shell_allow)):
         return f"`{shortened(program, 200)}` is not among the programs that may run"
-    denials = (each for each in policy.denials if matched_targets(each.matcher, case, part))
-    return next((shortened(each.reason, 500) or "the policy forbids it" for each in denials), None)
+    for denial in policy.denials:
+        try:
+            if matched_targets(denial.matcher, case, part):
+                return shortened(denial.reason, 500) or "the policy forbids it"
+        except EvaluationError:
+            # An application's conditions were not written for its developer's coding agent.
+            if not foreign:
+                raise
+    return None

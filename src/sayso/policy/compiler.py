@@ -6,7 +6,7 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
 
@@ -17,16 +17,17 @@ from sayso.base.shapes import fit
 from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.base.typography import check_as_typed
-from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role, tool_key
+from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role
 from sayso.policy.context import Context
 from sayso.policy.layers import Layers
 from sayso.policy.matchers import compile_matcher
 from sayso.policy.network import compile_network
 from sayso.policy.operations import compile_operation
-from sayso.policy.patterns import NameSet, PathPattern, UriTemplate, is_glob
+from sayso.policy.patterns import NameSet, PathPattern, is_glob
 from sayso.policy.readings import branch_globs, listed_folders, program_name
 from sayso.policy.sandbox import compile_sandbox
 from sayso.policy.spec import PersonalSpec, PolicySpec
+from sayso.policy.tool_names import add_server, name_tables
 
 if TYPE_CHECKING:
     from sayso.shell.catalogue.lookup import Catalogue
@@ -60,7 +61,7 @@ def compile_policy(
     roles = [_role(context, name) for name in spec.roles]
     operations = {name: compile_operation(context, name, roles) for name in spec.operations}
     for glob in sorted(spec.servers, key=lambda g: (g not in projects_own.servers, -len(g))):
-        _add_server(context, glob, roles, operations, personal=glob not in projects_own.servers)
+        add_server(context, glob, roles, operations, personal=glob not in projects_own.servers)
     content = msgspec.json.encode(
         [document.data, model_file and model_file[1], *modules], order="sorted"
     )
@@ -77,7 +78,7 @@ def compile_policy(
         agents={name: _agent(context, name) for name in spec.agents},
         vars=spec.vars,
         operations=operations,
-        **_names(context, {name: operations[name] for name in projects_own.operations}),
+        **name_tables(context, {name: operations[name] for name in projects_own.operations}),
         servers=tuple(context.servers),
         personal_tools=tuple(
             (NameSet([name, *each.tools]), operations[name])
@@ -179,62 +180,6 @@ def _agent(context: Context, name: str) -> Agent:
                 )
     lifetime = _duration(context, spec.lifetime, "agents", name, "lifetime")
     return Agent(NameSet(spec.scope), lifetime, spec.leader)
-
-
-def _names(context: Context, operations: dict[str, Operation]) -> dict[str, Any]:
-    """The names by which tools, prompts and resources reach each operation."""
-    tools, tool_globs, prompts = dict(operations), [], []
-    resources: list[tuple[UriTemplate, Operation]] = []
-    for name, operation in operations.items():
-        spec = context.spec.operations[name]
-        for at, tool in enumerate(spec.tools):
-            with context.at("operations", name, "tools", at):
-                check_as_typed(tool)
-                if is_glob(tool):
-                    tool_globs.append((NameSet([tool]), operation))
-                elif (other := tools.setdefault(tool, operation)) is not operation:
-                    raise InputError(
-                        f"the tool `{tool}` already means `{other.name}`",
-                        "list it under one operation",
-                    )
-        if spec.prompts:
-            prompts.append((NameSet(spec.prompts), operation))
-        with context.at("operations", name, "resources"):
-            resources += [(UriTemplate(uri), operation) for uri in spec.resources]
-    return {
-        "tools": tools,
-        "tool_globs": tuple(tool_globs),
-        "prompts": tuple(prompts),
-        "resources": tuple(resources),
-    }
-
-
-def _add_server(
-    context: Context,
-    glob: str,
-    roles: list[Role],
-    operations: dict[str, Operation],
-    *,
-    personal: bool,
-) -> None:
-    from sayso.policy.servers import compile_server
-
-    with context.at("servers", glob):
-        server = compile_server(glob, context.spec.servers[glob], roles)
-        added = {each.name: each for each in (*server.operations.values(), server.unlisted)}
-        twin = any(
-            (s.name, s.catalogue) == (server.name, server.catalogue) for s in context.servers
-        )
-        # Rules are kept under these names, so each must mean one thing.
-        if taken := next((name for name in added if name in operations and not twin), None):
-            if personal:
-                return
-            fix = "rename that operation, or map this server only once"
-            raise InputError(f"`{glob}` brings the operation `{taken}`, which exists already", fix)
-    operations.update(added)
-    context.servers.append(server)
-    if not personal:
-        context.catalogued_prefixes += tuple(map(tool_key, filter(None, server.prefixes)))
 
 
 def _denial(context: Context, operations: dict[str, Operation], at: int) -> Denial:

@@ -112,29 +112,33 @@ def _may_fit(
     elif any(_may_be_unmapped(context, name) for name in names.patterns):
         return None
 
-    def has_parts(operation: Operation) -> bool:
-        files = operation.files or operation.command or operation.server_tool
-        by_name = (
-            names is None or operation.name in names or _called(context, operation.name, names)
-        )
-        by_file = names and files and any(name in names for name in FILE_OPERATIONS)
-        return bool(
-            (by_name or (by_file and (matcher.paths or not matcher.commands)))
-            and (operation.command or not matcher.commands)
-            and (files or not matcher.paths)
-            and (files or not matcher.effects)
-            and (
-                operation.command
-                or operation.url
-                or operation.server_tool
-                or not matcher.destinations
-            )
-        )
-
-    fitting = [*filter(has_parts, operations.values())]
+    fitting = [
+        operation
+        for operation in operations.values()
+        if _is_named(context, matcher, operation) and _has_such_parts(matcher, operation)
+    ]
     # `filesystem.read` may be named before the policy has any operation with files.
-    return (
-        fitting
-        if fitting or any(op in operations for op in (names.patterns if names else ()))
-        else None
-    )
+    names_one = names is not None and not operations.keys().isdisjoint(names.patterns)
+    return fitting if fitting or names_one else None
+
+
+def _is_named(context: Context, matcher: Matcher, operation: Operation) -> bool:
+    names = matcher.operations
+    if names is None or operation.name in names or _called(context, operation.name, names):
+        return True
+    # Without `paths`, a command pattern is held against a command's own part, never its files.
+    on_files = bool(matcher.paths) or not matcher.commands
+    return on_files and _has_files(operation) and any(name in names for name in FILE_OPERATIONS)
+
+
+def _has_such_parts(matcher: Matcher, operation: Operation) -> bool:
+    if matcher.commands and not operation.command:
+        return False
+    if (matcher.paths or matcher.effects) and not _has_files(operation):
+        return False
+    reaches_out = operation.command or operation.url or operation.server_tool
+    return bool(reaches_out) or not matcher.destinations
+
+
+def _has_files(operation: Operation) -> bool:
+    return bool(operation.files or operation.command or operation.server_tool)
