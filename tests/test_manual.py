@@ -21,6 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted([*ROOT.glob("docs/*.md"), *ROOT.glob("examples/*/*.md")])]
 RUNNABLE = (
     "listings",
+    "mcp-servers",
     "results",
     "approvals",
     "audit",
