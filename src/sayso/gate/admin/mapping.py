@@ -156,8 +156,9 @@ def _add_to_personal(
         policy = here.compile(after)
     else:
         notes.append("It counts in projects that extend `coding`, which this one does not.")
-    replace_file(after.path, text, 0o600)
+    # The record comes first, which also makes the state folder if there is none yet.
     project.record("policy_trusted", policy=policy.digest, by=person.name)
+    replace_file(after.path, text, 0o600)
     return after.path, policy, notes
 
 
