@@ -61,17 +61,20 @@ def check_approval(case: Case, mode: Mode) -> None:
 
 def _raise_exceptions(case: Case) -> list[Raised]:
     everything: dict[Raised, None] = {}
+    kinds = case.policy.exceptions.values()
     for part in case.parts:
         has_effects = part.tags or (part.owner and part.owner.tags)
         raised = [
             Raised(kind.name, target, kind.tier)
-            for kind in case.policy.exceptions.values()
+            for kind in kinds
             if kind.matcher and (has_effects or not kind.matcher.effects)
             for target in matched_targets(kind.matcher, case, part)
         ]
-        everything.update(dict.fromkeys(raised))
-        part.exceptions = tuple(each for each in raised if not _lifted(case, each))
-    case.decision.exceptions = list(dict.fromkeys(each.kind for each in everything))
+        if raised:
+            everything.update(dict.fromkeys(raised))
+            part.exceptions = tuple(each for each in raised if not _lifted(case, each))
+    if everything:
+        case.decision.exceptions = list(dict.fromkeys(each.kind for each in everything))
     return list(everything)
 
 

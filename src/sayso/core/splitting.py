@@ -53,7 +53,9 @@ def parts_of(case: Case) -> list[Part]:
             judge_destinations(case, [own])
         return [own]
 
-    parts = [part for argument in operation.files for part in _argument_parts(case, argument)]
+    parts = []
+    for argument in operation.files:
+        parts += _argument_parts(case, argument)
     if case.call.search:
         seen = {part.file.path for part in parts if part.file}
         uses = (
@@ -64,8 +66,8 @@ def parts_of(case: Case) -> list[Part]:
         parts += _command_parts(case, operation.command)
     if not parts:
         raise case.refuse("target", Reason.NO_TARGET, "it names no file")
-    worst = max(RISK_ORDER(part.risk) for part in parts)
-    if (operation.risk and RISK_ORDER(operation.risk) > worst) or own.destinations:
+    stated = operation.risk and RISK_ORDER(operation.risk)
+    if own.destinations or (stated and all(stated > RISK_ORDER(part.risk) for part in parts)):
         own.risk = operation.risk or Risk.READ
         parts.insert(0, own)
     return _noted(case, parts, decision.targets)
@@ -86,7 +88,7 @@ def _server_tool_parts(case: Case) -> list[Part]:
 def _noted(case: Case, parts: list[Part], targets: list[str]) -> list[Part]:
     """Puts the parts' destinations, files and evidence in the decision."""
     judge_destinations(case, parts)
-    paths = (part.file.path for part in parts if part.file)
+    paths = [part.file.path for part in parts if part.file]
     case.decision.targets = [*dict.fromkeys([*targets, *paths])]
     case.decision.checks.append({"step": "target", "ok": True, "parts": _evidence(parts)})
     return parts
@@ -146,11 +148,13 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
             message = f"it names more than {MAX_PATHS:,} paths"
             raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
         # Something else in the call could move a file that matters onto the run's own.
-        tidy = len(values) == 1 and not any(map(may_move_files, commands))
+        tidy = case.policy.cleans_own_files and len(values) == 1
+        tidy = tidy and not any(map(may_move_files, commands))
         for command in commands:
             text = shortened(command.text, 1000)
             part = Part(case.operation.name, text, command.risk, [text], command)
-            part.tags = tuple(tag for each in command.tags for tag in with_branch(case, each))
+            if command.tags:
+                part.tags = tuple(tag for each in command.tags for tag in with_branch(case, each))
             part.destinations, part.concerns = command.destinations, command.concerns
             parts.append(part)
             files = [_file_part(case, use, part, may_be_own=tidy) for use in command.files]

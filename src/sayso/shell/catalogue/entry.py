@@ -104,7 +104,9 @@ class Choice(Struct):
     globs: tuple[str, ...]
 
     def fits(self, word: str) -> bool:
-        return word in self.exact or any(fnmatchcase(word, glob) for glob in self.globs)
+        if word in self.exact:
+            return True
+        return bool(self.globs) and any(fnmatchcase(word, glob) for glob in self.globs)
 
 
 class When(Struct):

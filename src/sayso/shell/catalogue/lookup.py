@@ -21,6 +21,7 @@ class Catalogue:
     def __init__(self, extra: Mapping[str, Any] = MappingProxyType({})) -> None:
         self._taught = {_key(name): _project_entry(name, value) for name, value in extra.items()}
         self._taught_programs = {key[0] for key in self._taught}
+        self.teaches = bool(extra)
 
     def known_name(self, program: str) -> str:
         """The name that it is listed by: `python3.12` is `python`, `vite@5` is `vite`."""

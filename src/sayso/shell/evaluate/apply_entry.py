@@ -68,7 +68,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     _check_unknown_words(call, args)
     _propose(call, args, covered + traits.depth)
     _spell(call, args)
-    for folder in args.with_role("chdir"):
+    for folder in args.with_role("chdir") if args.values else ():
         call.chdir(folder)
     if entry.needs or entry.finds or traits.needs or traits.query:
         find_destinations(call, args, traits)
@@ -82,9 +82,11 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
             call.doubt(f"its option `{shown(args.unlisted[0])}` may change what it runs")
         if not written.handler:
             call.run(args.command, written.wraps)
-    for each in (*(outer for outer, _ in args.outer if outer.written.style == "global"), entry):
-        if each.written.handler:
-            handlers.load(each.written.handler)(call, args)
+    for outer, _ in args.outer:
+        if outer.written.style == "global" and outer.written.handler:
+            handlers.load(outer.written.handler)(call, args)
+    if written.handler:
+        handlers.load(written.handler)(call, args)
     reach_below(call, args)
     if call.needs or call.tags or call.context.variables or traits.migrates:
         settle_destinations(call, args, traits)
@@ -113,6 +115,10 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
     matches = args.matching(entry, args.start) if entry.when else []
     if not (matches or args.loose or entry.written.verbs or base.risk is Risk.UNKNOWN):
         return replace(base, depth=max(entry.written.depth, base.depth)), args.start
+    if len(matches) == 1 and matches[0][0].traits.risk and matches[0][0].words and not args.loose:
+        traits, end = matches[0][0].traits, matches[0][1]
+        depth = 0 if end > args.start and not traits.depth else entry.written.depth
+        return replace(traits, depth=max(depth, traits.depth)), end
     longest = max((len(rule.words) for rule, _ in matches if rule.traits.risk), default=0)
     found = [
         (rule.traits, end)

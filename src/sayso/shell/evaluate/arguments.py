@@ -42,6 +42,8 @@ class Arguments:
         wanted = options.split()
         if not self.names.isdisjoint(wanted):
             return True
+        if not self.unlisted:
+            return False
         return any(self._abbreviates(name, full) for name in self.unlisted for full in wanted)
 
     def given(self, options: str) -> list[str]:
@@ -53,6 +55,8 @@ class Arguments:
 
     def picked_names(self) -> tuple[str, ...]:
         """The globs that it chooses files by, without those that leave files out."""
+        if not self.values:
+            return ()
         return tuple(glob for glob in self.with_role("names") if not glob.startswith("!"))
 
     def matching(self, entry: Entry, start: int) -> list[tuple[When, int]]:
@@ -61,7 +65,7 @@ class Arguments:
         is_firm = start < len(self.all_operands) and start not in self.loose
         for rule in entry.when_starting(self.all_operands[start]) if is_firm else entry.when:
             end = self._match(entry, rule.words, start) if rule.words else start
-            if end < 0 or not all(self._has_option(choice) for choice in rule.options):
+            if end < 0 or not all(map(self._has_option, rule.options)):
                 continue
             if not any(map(self._surely_has, rule.without)):
                 found.append((rule, end))
@@ -89,6 +93,8 @@ class Arguments:
                 return True
             if choice.fits(name) or (value is not None and choice.fits(f"{name}={value}")):
                 return True
+        if not self.unlisted:
+            return False
         return any(self._abbreviates(name, full) for name in self.unlisted for full in choice.exact)
 
     def _surely_has(self, choice: Choice) -> bool:

@@ -18,18 +18,19 @@ _FILLED_IN = r"://\S{0,500}?(\$\((?!\()|\$\{?(HOME|PWD)\b)"
 def command_of(call: Call, text: str) -> Command:
     context = call.context
     files = tuple(call.files if len(call.files) < 2 else dict.fromkeys(call.files))
-    tags = tuple(dict.fromkeys(call.tags))
+    tags = tuple(dict.fromkeys(call.tags)) if call.tags else ()
     if not call.words:
         bare = Command(text, call.risk, context.programs, files, tags, note=call.note)
         secrets = tuple(filter(holds_secret, call.inherited))
         return replace(bare, concerns=call.concerns, secret_variables=secrets)
-    words = tuple(map(rule_word, call.words))
+    words = _rule_words(call.words)
     name = call.name or None
     plain = [(name, *words[1:])]
-    plain += ((name, *map(rule_word, spelling)) for spelling in call.spellings)
+    for spelling in call.spellings:
+        plain.append((name, *_rule_words(spelling)))
     if name and (listed := call.catalogue.known_name(name)) != name:
         plain += [(listed, *each[1:]) for each in plain]
-    plain += (tuple(map(rule_word, tail)) for tail in call.tails)
+    plain += map(_rule_words, call.tails)
     secrets = secret_variables(call, text) if call.inherited else ()
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
     needs = "credentials" if context.remote else call.all_needs()
@@ -45,7 +46,7 @@ def command_of(call: Call, text: str) -> Command:
         (*context.plain, *dict.fromkeys(plain)),
         proposal,
         call.note,
-        tuple(dict.fromkeys(call.concerns)),
+        call.concerns and tuple(dict.fromkeys(call.concerns)),
         _destinations(call, text) if call.destinations else (),
         (*call.unstarred, None) if secrets else call.unstarred,
         secrets,
@@ -78,7 +79,7 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
         own.insert(0, (short, max(call.fixed - dropped, 1)))
     if call.words[0] != call.name and call.in_system_folder:
         own += [((call.name, *each[1:]), fixed) for each, fixed in own]
-    forms = tuple(Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own)
+    forms = (*[Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own],)
     if not forms:
         return context.outer, context.outer_proposal
     if call.same_as:
@@ -88,8 +89,9 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
     if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
         kept = call.proposed - dropped if call.proposed > 1 else call.proposed
         kept = 0 if None in call.unstarred else len(call.same_as) or kept
-        if call.risk is Risk.READ and any(f.tree and f.access is Access.WRITE for f in call.files):
-            kept = 0  # `cp*` would cover every later write by cp
+        for file in call.files if call.risk is Risk.READ else ():
+            if file.tree and file.access is Access.WRITE:
+                kept = 0  # `cp*` would cover every later write by cp
         proposal = _proposal(forms[0].words, len(context.leads[0]) + kept if kept else 0)
     return forms + context.outer, proposal
 
@@ -100,6 +102,10 @@ def _proposal(words: Words, kept: int) -> str | None:
     if len(known) < len(leading) or known[-1].endswith("*"):
         return None
     return shlex.join(known) + ("*" if kept else "")
+
+
+def _rule_words(words: list[str]) -> Words:
+    return tuple(map(rule_word, words) if rule_word("".join(words)) is None else words)
 
 
 def rule_word(word: str) -> str | None:
