@@ -1,5 +1,7 @@
 """Proof paths, cycles, limits and conditions of the relation check."""
 
+import gc
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -215,3 +217,20 @@ def test_a_lookup_speaks_only_of_its_own_object_and_in_the_models_terms(answer):
     graph = graph_of(HR, []).overlay(lookups={"employee": lambda _: [row(answer)]})
     with pytest.raises(EvaluationError, match="the lookup of `employee:1` does not fit"):
         graph.check("user:eve", "evaluation_viewer", "employee:1")
+
+
+@pytest.mark.parametrize("how", ["cleared", "let go"])
+def test_a_cache_whose_rows_form_a_cycle_is_freed(how):
+    model = parse_model(HR)
+    rule = model.rules["org"]["manager"]
+    gc.collect()
+    before = sys.getrefcount(rule)  # each node holds one
+    graph = graph_of(model, ["org:a parent org:b", "org:b parent org:a"])
+    assert graph.check("user:ann", "manager", "org:a") is None
+    assert sys.getrefcount(rule) == before + 2
+    if how == "cleared":
+        graph.rows.clear()
+    else:
+        del graph
+        gc.collect()
+    assert sys.getrefcount(rule) == before

@@ -18,7 +18,7 @@ _NOTHING: Any = MappingProxyType({})  # shared, since a cache holds very many no
 _ANY = Needs.ANY
 
 
-class Node(Struct, eq=False):
+class Node(Struct, eq=False, gc=False):
     """One rule of one object. The other fields are filled in when it is prepared."""
 
     rule: Rule
@@ -33,13 +33,22 @@ class Node(Struct, eq=False):
     asked: set[str] = _NOTHING  # of a crowded object: the users who have been looked up
 
 
+class _Known(dict[tuple[str | int, str], Node]):
+    """Undoes its nodes' cycles itself. The garbage collector is not shown the nodes, since going
+    over a large cache would hold up every thread."""
+
+    def __del__(self) -> None:
+        for node in self.values():
+            node.edges, node.guarded_edges = _NOTHING, ()
+
+
 class Nodes:
     def __init__(self, rows: RowCache) -> None:
         self.rows = rows
         self.model = rows.model
-        self.known: dict[tuple[str | int, str], Node] = {}
+        self.known = _Known()
         self.wildcards: dict[str, str] = {}  # each user seen, and the wildcard that covers them
-        rows.on_drop = self._forget
+        rows.on_drop, rows.on_clear = self._forget, self._clear
 
     def node(self, rule: Rule, object: str) -> Node:
         self.rows.size += 1
@@ -166,10 +175,11 @@ class Nodes:
             if entry.form in names
         }
 
-    def _forget(self, objects: Sequence[str] | None) -> None:
-        if objects is None:
-            self.known, self.wildcards = {}, {}
-            return
+    def _clear(self) -> object:
+        old, self.known, self.wildcards = self.known, _Known(), {}
+        return old
+
+    def _forget(self, objects: Sequence[str]) -> None:
         for object in objects:
             for rule in self.model.all_rules.get(object.partition(":")[0], ()):
                 if node := self.known.get((rule.key, object)):

@@ -66,8 +66,9 @@ class RowCache:
         self.generation = 0
         self.size = 0
         self.objects: dict[str, Sequence[Relationship] | Crowd] = {}
-        self.on_drop: Callable[[Sequence[str] | None], None] = lambda _: None
-        """Called under the lock, with the objects dropped, or None for all of them."""
+        self.on_drop: Callable[[Sequence[str]], None] = lambda _: None
+        self.on_clear: Callable[[], object] = lambda: None
+        """Both are called under the lock. This one returns what it has let go of."""
         self.step = Step()
 
     def of(self, object: str) -> Sequence[Relationship] | Crowd:
@@ -130,9 +131,10 @@ class RowCache:
 
     def _advance(self, stamp: Stamp, touched: set[str] | None) -> None:
         if touched is None:
-            self.on_drop(None)
+            old = self.on_clear()
             self.objects, self.size = {}, 0
             self.generation += 1
+            del old  # only now, since freeing it changes nodes that a reader may be on
         elif dropped := [name for name in touched if name in self.objects]:
             self.on_drop(dropped)
             for name in dropped:
