@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sayso.approval.requests import Request
     from sayso.gate.admin.trust import Place, Places, TrustedPolicy
     from sayso.policy.compiled import Policy
-    from sayso.policy.loading import PolicySource, PolicyText
+    from sayso.policy.loading import PolicySource
 
 _MOST_KEPT = 256
 
@@ -94,25 +94,17 @@ class Home:
         """The same pair, until a person accepts another policy."""
         return self._trusted(places, self.binding(places))
 
-    def trusted(self, place: Place, places: Places | None = None) -> tuple[Project, TrustedPolicy]:
-        from sayso.gate.admin.trust import TrustedPolicy, trusted_project
-
-        source = TrustedPolicy(self.store, place, places)
-        return trusted_project(self.store, source), source
-
     def hooked(self, start: str, named: str | None = None) -> tuple[Project, TrustedPolicy, Places]:
         places = self.places(start, named)
         return *self.at(places), places
 
-    def accepted_at(self, place: Place) -> PolicyText | None:
-        from sayso.gate.admin.trust import accepted_at
-
-        return accepted_at(self.store, place)
-
     def _load_trusted(
         self, places: Places, binding: tuple[Place, str | None]
     ) -> tuple[Project, TrustedPolicy]:
-        return self.trusted(binding[0], places)
+        from sayso.gate.admin.trust import TrustedPolicy, trusted_project
+
+        source = TrustedPolicy(self.store, binding[0], places)
+        return trusted_project(self.store, source), source
 
     def _load_recorded(self, name: str, file: str, policy_source: str) -> Project:
         if self.served and self.served.name == name and policy_source != "accepted":
