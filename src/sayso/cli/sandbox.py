@@ -3,7 +3,6 @@
 import os
 import sys
 from collections import Counter
-from contextlib import suppress
 
 import click
 
@@ -62,9 +61,7 @@ def _execute(command: str, mode: str | None, cwd: str, wait: str | None) -> int:
     from sayso.sandbox.attached import run_attached
 
     run = identified_run(open_gate(seconds(wait) if wait else 0), cwd=cwd)
-    decision, obstacle = authorize_command(run, command, cwd, mode=mode, wait=None)
-    if obstacle:
-        _say_once(f"commands are not confined, and are judged without the sandbox: {obstacle}")
+    decision = authorize_command(run, command, cwd, complain, mode=mode, wait=None)
     lasts = bool(run_token())
     try:
         with planned(run, decision, None if lasts else os.getpid()) as plan:
@@ -75,16 +72,6 @@ def _execute(command: str, mode: str | None, cwd: str, wait: str | None) -> int:
     if hint := finish(run, decision, status, output):
         say(hint, err=True)
     return status
-
-
-def _say_once(text: str) -> None:
-    note = f"{state_folder()}/sandbox-notice"
-    with suppress(OSError), open(note) as file:
-        if file.read() == text:
-            return
-    complain(text)
-    with suppress(OSError), open(note, "w") as file:
-        file.write(text)
 
 
 @click.command()

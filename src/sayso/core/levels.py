@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Reason, Risk
+from sayso.base.terms import Access, Reason, Risk
 from sayso.base.text import shortened
 from sayso.core.case import Case
 from sayso.core.confinement import Level
@@ -32,8 +32,10 @@ def choose_level(case: Case) -> None:
         return
 
     wishes = {wish for _, command in commands if (wish := _wish(case, command))}
-    needs = {_needs(case, command): part for part, command in reversed(commands)}
-    gits = [part for part, command in commands if _is_git(command)]
+    # Git in scratch space touches neither the project's history nor its settings.
+    others = [(part, c) for part, c in commands if not _is_git_in_scratch(case, part, c)]
+    needs = {_needs(case, command): part for part, command in reversed(others)}
+    gits = [part for part, command in others if _is_git(command)]
     history = [part for part in gits if part.risk not in (Risk.READ, Risk.UNKNOWN)]
     level: Level | None = "online" if "online" in wishes or "network" in needs else "offline"
     if "off" in wishes or "credentials" in needs:
@@ -47,6 +49,9 @@ def choose_level(case: Case) -> None:
     if level == "offline":
         for part in case.parts:
             part.confined = _counts_as_edit(part) and not any(part is each for each in history)
+        for part, command in commands:
+            if _sees_only_the_run(command):
+                part.concerns = ()
     if level:
         runs_code = bool(code) or any(command.runs_code for _, command in commands)
         limits = confinement_of(case, level, runs_code=runs_code)
@@ -81,7 +86,8 @@ def _starts_tracking(case: Case, command: Command) -> bool:
     def has(ref: str) -> bool:
         packs = (f"{each}/packed-refs" for each in folders)
         return any(machine.exists(f"{each}/refs/{ref}") for each in folders) or any(
-            machine.exists(pack) and machine.holds(pack, "exact", f" refs/{ref}\n") for pack in packs
+            machine.exists(pack) and machine.holds(pack, "exact", f" refs/{ref}\n")
+            for pack in packs
         )
 
     if command.risk is Risk.READ or not names or ".." in names[-1]:
@@ -93,6 +99,21 @@ def _starts_tracking(case: Case, command: Command) -> bool:
 
 def _is_git(command: Command) -> bool:
     return command.programs[-1:] == ("git",)
+
+
+def _is_git_in_scratch(case: Case, part: Part, command: Command) -> bool:
+    if not _is_git(command) or command.destinations:
+        return False
+    files = [each.file for each in case.parts if each.file and each.owner is part]
+    has_folder = any(file.use.access is Access.LIST for file in files)
+    return has_folder and all(file.scratch for file in files)
+
+
+def _sees_only_the_run(command: Command) -> bool:
+    """Confined, these find none of the machine's processes, and no secret variable."""
+    program = command.programs[-1] if command.programs else ""
+    bare = program in ("env", "printenv") and [*map(len, command.plain)] == [1]
+    return bare or program in ("pkill", "killall")
 
 
 def _is_called_by_name(command: Command) -> bool:
@@ -143,6 +164,8 @@ def _hold_joined(case: Case, code: list[Part], joined: Part, level: Level | None
         _hold(code, f"it may be the project's own code, and it {gain or 'can change git history'}")
     elif code:
         _hold(code, f"sent together with {other}, it {gain or 'can change git history'}")
+        for part in code:  # a rule for it was made with the sandbox around it
+            part.unruled = level != "offline" and part is not joined
         case.decision.advice = (
             f"Or send {other} as a command of its own, so that the rest runs in the sandbox."
         )

@@ -68,7 +68,10 @@ class Enclosure:
                 "seccomp": self._seccomp,
                 "socket_folders": shared if self._landlock else None,
             }
-            namespaces = [*self._namespaces.descriptors, *self._views.get(view.mounts, limits.level)]
+            namespaces = [
+                *self._namespaces.descriptors,
+                *self._views.get(view.mounts, limits.level),
+            ]
             sweep = Sweep(view, checks_out=limits.git == "writes")
             return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
 

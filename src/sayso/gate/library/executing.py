@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Protocol
 
 from msgspec import Struct
 
+from sayso.base.warn import warn
 from sayso.core.decision import Decision, Denied
 from sayso.sandbox import plans
 from sayso.sandbox.hints import explain
@@ -51,7 +52,7 @@ def execute(
     env: Mapping[str, str] | None,
     **asking: Any,
 ) -> Execution:
-    decision = authorize_command(run, command, cwd, **asking)[0]
+    decision = authorize_command(run, command, cwd, warn, **asking)
     with planned(run, decision, owner_pid=os.getpid()) as plan:
         done = run_captured(plan, command, cwd, timeout=timeout, stdin=input, environ=env)
     status = TIMED_OUT if done.timed_out else done.status
@@ -60,16 +61,34 @@ def execute(
 
 
 def authorize_command(
-    run: _Run, command: str, cwd: str | None, *, mode: str | None, wait: float | None
-) -> tuple[Decision, str | None]:
-    """With the reason, if the policy would confine it and this machine cannot. Raises Denied."""
+    run: _Run,
+    command: str,
+    cwd: str | None,
+    tell: Callable[[str], None],
+    *,
+    mode: str | None,
+    wait: float | None,
+) -> Decision:
+    """Raises Denied. `tell` hears, once, that this machine cannot confine."""
     call = "shell.execute", {"command": command}
     limits = run.check(*call, mode=mode, cwd=cwd, sandbox=True).confinement
     obstacle = unavailable(limits.state) if limits else None
+    if limits and obstacle and _is_news(obstacle, limits.state):
+        tell(f"commands are not confined, and are judged without the sandbox: {obstacle}")
     decision = run.authorize(*call, mode=mode, cwd=cwd, wait=wait, sandbox=not obstacle)
     if not decision.allowed:
         raise Denied(decision)
-    return decision, obstacle
+    return decision
+
+
+def _is_news(obstacle: str, state: str) -> bool:
+    note = f"{state}/sandbox-notice"
+    with suppress(OSError), open(note) as file:
+        if file.read() == obstacle:
+            return False
+    with suppress(OSError), open(note, "w") as file:
+        file.write(obstacle)
+    return True
 
 
 @contextmanager
