@@ -206,6 +206,25 @@ def test_p11_a_guarded_file_that_no_mount_could_prevent_is_set_aside(project, sc
     assert "may not create" in done.stderr
 
 
+def test_what_a_build_made_in_an_ignored_folder_stays_its_own_until_a_person_edits_it(
+    project, script
+):
+    script("git init -q ignored/lib; echo made | tee ignored/a.key ignored/b.key src/c.key")
+    project.write("ignored/b.key", "a real key\n")
+    done = script("cat ignored/*.key src/c.key; rm -r ignored/lib ignored/a.key")
+    assert (done.returncode, done.stdout) == (0, "made\n")
+
+
+def test_a_guarded_file_that_comes_with_a_branch_stays(project, approving):
+    project.git("switch", "-qc", "other")
+    project.write("src/sayso.yaml", project.policy.read_text())
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add a policy")
+    project.git("switch", "-q", "feature")
+    assert approving.execute("git switch -q other").stderr == ""
+    assert (project.folder / "src/sayso.yaml").exists()
+
+
 def test_placeholders_stay_out_of_git_and_go_with_the_last_run(project, run, script):
     script("true")
     with project.gate() as gate, gate.start("mina", "coder") as other:

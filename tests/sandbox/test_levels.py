@@ -15,7 +15,7 @@ CASES = {
     "env": ("offline", "ask allow allow"),
     "git commit -m x": ("offline", "ask ask allow"),
     "git init": (None, "ask ask allow"),
-    "cd /tmp/sayso-absent && git init && git commit -m x": ("offline", None),
+    "cd /tmp/sayso-absent && git init && git commit -m x": ("offline", "ask allow allow"),
     "npm install": ("online", "ask ask allow"),
     "docker compose up": (None, "ask ask allow"),
     "npm install && npm test": ("online", "ask ask ask"),
@@ -51,7 +51,7 @@ def test_the_level_and_the_verdicts(check, command):
     decisions = [check(command, mode) for mode in ("ask", "accept-edits", "auto")]
     level, verdicts = CASES[command]
     assert {decision.sandbox for decision in decisions} == {level}
-    assert verdicts in (None, " ".join(decision.verdict for decision in decisions))
+    assert " ".join(decision.verdict for decision in decisions) == verdicts
 
 
 def test_the_tighter_modes_are_not_loosened(check):

@@ -9,7 +9,7 @@ from sayso.base.text import shortened
 from sayso.core.case import Case
 from sayso.core.confinement import Level
 from sayso.core.confinement_limits import can_be_confined, confinement_of
-from sayso.core.parts import Part
+from sayso.core.parts import File, Part
 from sayso.shell.parts import Command, Form, Needs
 
 _VARIABLE = "SAYSO_SANDBOX"
@@ -53,7 +53,8 @@ def choose_level(case: Case) -> None:
             if _sees_only_the_run(command):
                 part.concerns = ()
     if level:
-        runs_code = bool(code) or any(command.runs_code for _, command in commands)
+        # Even `git status` runs what the settings of a repository that a script made tell it to.
+        runs_code = bool(code) or any(c.runs_code or _is_git(c) for _, c in commands)
         limits = confinement_of(case, level, runs_code=runs_code)
         case.decision.confinement = replace(
             limits, git="writes" if history else "reads" if gits else ""
@@ -106,7 +107,11 @@ def _is_git_in_scratch(case: Case, part: Part, command: Command) -> bool:
         return False
     files = [each.file for each in case.parts if each.file and each.owner is part]
     has_folder = any(file.use.access is Access.LIST for file in files)
-    return has_folder and all(file.scratch for file in files)
+    return has_folder and all(file.scratch or _is_scratch_repository(file) for file in files)
+
+
+def _is_scratch_repository(file: File) -> bool:
+    return file.use.configures and file.risk is Risk.EXECUTE
 
 
 def _sees_only_the_run(command: Command) -> bool:

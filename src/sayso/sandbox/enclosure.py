@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from sayso.core.confinement import Confinement
 from sayso.sandbox.built_views import BuiltViews
+from sayso.sandbox.by_products import ByProducts
 from sayso.sandbox.caches import Caches
 from sayso.sandbox.environment import confined_environment
 from sayso.sandbox.launch import landlock_holds_sockets
@@ -46,7 +47,8 @@ class Enclosure:
             self._namespaces = Namespaces(bwrap, [])
         self._views = BuiltViews(self._namespaces)
         temp = TempFolder(limits.run)
-        self._folders = RunFolders(private, temp, self.caches.copies, Placeholders())
+        made = ByProducts(limits.state, limits.workspace[0])
+        self._folders = RunFolders(private, temp, self.caches.copies, Placeholders(), made)
         with open("/proc/sys/kernel/cap_last_cap") as file:
             self._capabilities = int(file.read()) + 1
 
@@ -72,7 +74,7 @@ class Enclosure:
                 *self._namespaces.descriptors,
                 *self._views.get(view.mounts, limits.level),
             ]
-            sweep = Sweep(view, checks_out=limits.git == "writes")
+            sweep = Sweep(view, limits, self._folders.by_products)
             return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
 
     def admit_nested(self, limits: Confinement, path: str) -> Entry:
@@ -88,7 +90,7 @@ class Enclosure:
                 "secrets": list(limits.secrets),
                 "temp": temp.path,
             }
-            return Entry(setup, [], Sweep(view, checks_out=limits.git == "writes"), temp.names())
+            return Entry(setup, [], Sweep(view, limits, self._folders.by_products), temp.names())
 
     def see_out(self, entry: Entry) -> list[str]:
         with self._lock:

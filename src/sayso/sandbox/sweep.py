@@ -3,17 +3,21 @@
 import os
 from contextlib import suppress
 
+from sayso.core.confinement import Confinement
+from sayso.policy.patterns import within
+from sayso.sandbox.by_products import ByProducts
 from sayso.sandbox.placeholders import is_placeholder
+from sayso.sandbox.repositories import committed
 from sayso.sandbox.search import Kind
 from sayso.sandbox.view import View
 
 _NEVER_NEW = ("guarded", "hidden", "frozen")
+_MAY_BE_BUILT = ("secret", "repository", "code")
 
 
 class Sweep:
-    def __init__(self, view: View, *, checks_out: bool) -> None:
-        """Git may well check out such a file, which a person then has in the history."""
-        self._view, self._checks_out = view, checks_out
+    def __init__(self, view: View, limits: Confinement, by_products: ByProducts) -> None:
+        self._view, self._limits, self._by_products = view, limits, by_products
         self._links = {
             path: os.readlink(path)
             for path, kind in view.found.items()
@@ -22,13 +26,24 @@ class Sweep:
 
     def notes(self) -> list[str]:
         """What it put right, for the agent to read."""
-        view, notes = self._view, []
+        view, limits, notes = self._view, self._limits, []
+        if not (limits.changes or limits.runs_code):
+            return []
+        made = {
+            path: kind
+            for path, kind in view.look().items()
+            # Where the command could not write, the host or a person made it.
+            if path not in view.found and kind != "link" and view.mounts.access(path) == "write"
+        }
+        if limits.runs_code and not limits.reads:
+            self._by_products.add([path for path, kind in made.items() if kind in _MAY_BE_BUILT])
         new = [path for path in view.absent if os.path.lexists(path)]
-        for path, kind in {} if self._checks_out else view.look().items():
-            if path not in view.found and _must_not_appear(path, kind):
-                # Where the command could not write, the host or a person made it.
-                could = view.mounts.access(path) == "write" and not is_placeholder(path)
-                new += [path] if could and not view.is_approved(path, to_write=True) else []
+        unwanted = [
+            path
+            for path, kind in made.items()
+            if _must_not_appear(path, kind) and not view.is_approved(path, to_write=True)
+        ]
+        new += [p for p in unwanted if not (is_placeholder(p) or self._is_checked_out(p))]
         for path in new:
             if aside := _set_aside(path):
                 notes.append(f"A confined command may not create {path}, so it is now {aside}.")
@@ -40,6 +55,13 @@ class Sweep:
                     os.symlink(target, path)
                     notes.append(f"A confined command may not change the link {path}. It is back.")
         return notes
+
+    def _is_checked_out(self, path: str) -> bool:
+        """It came with a branch. A script cannot add to the index of the workspace's repository."""
+        root = next(each for each in self._limits.workspace if within(path, each))
+        walked = (f"{folder}/{name}" for folder, _, names in os.walk(path) for name in names)
+        files = [*walked] or [path]
+        return committed(root, files) == set(files)
 
 
 def _must_not_appear(path: str, kind: Kind) -> bool:

@@ -63,7 +63,15 @@ class Undo:
         changes = []
         for folder, tree in self.snapshot.trees.items():
             if folder in now:
-                compare = "diff-tree", "-r", "-z", "--no-renames", "--name-status", now[folder], tree
+                compare = (
+                    "diff-tree",
+                    "-r",
+                    "-z",
+                    "--no-renames",
+                    "--name-status",
+                    now[folder],
+                    tree,
+                )
                 fields = os.fsdecode(self._snapshots.git(folder, *compare)).split("\0")
                 pairs = zip(fields[::2], fields[1::2], strict=False)
                 changes += [Change(_ACTIONS.get(k, "revert"), folder, name) for k, name in pairs]

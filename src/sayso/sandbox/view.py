@@ -11,6 +11,7 @@ from sayso.core.confinement import Confinement
 from sayso.core.sensitive_files import NOT_LOOKED_INTO, SYSTEM_SECRETS, is_secret_path
 from sayso.policy.patterns import PathPattern, within
 from sayso.sandbox import repositories
+from sayso.sandbox.by_products import ByProducts
 from sayso.sandbox.harmless import harmless_form
 from sayso.sandbox.mounts import Mount, Mounts
 from sayso.sandbox.placeholders import Placeholders
@@ -30,6 +31,7 @@ class RunFolders(NamedTuple):
     temp: TempFolder
     caches: dict[str, str]
     placeholders: Placeholders
+    by_products: ByProducts
 
 
 class View:
@@ -40,7 +42,7 @@ class View:
         self._search = _search_for(limits.hidden, limits.frozen, limits.workspace, self._home)
         self._outside: dict[str, Kind] = {}
         self.mounts = Mounts()
-        self.found = self.look()
+        self.found = {p: kind for p, kind in self.look().items() if p not in folders.by_products}
         self.absent: list[str] = []
         """Guarded paths that cannot be held in place, and must not appear."""
 
