@@ -88,10 +88,12 @@ def test_p11_with_bubblewrap_broken_nothing_runs_on_the_strength_of_it(host, cod
     bwrap = tmp_path / "home/bin/bwrap"
     bwrap.parent.mkdir()
     shutil.copy(shutil.which("bwrap"), bwrap)
+    broken = coding.write("../broken", "#!/bin/sh\nexit 1\n")
+    broken.chmod(0o755)
     host.env["PATH"] = f"{bwrap.parent}:{host.env['PATH']}"
     told = host.run(
         host.shell("sh count.sh"),
-        lambda: bwrap.write_text("#!/bin/sh\nexit 1\n"),
+        lambda: broken.replace(bwrap),
         host.shell("python3 clean.py"),
     )
     assert (Path("runs.txt").exists(), Path("examples").exists()) == (True, True)
@@ -176,19 +178,34 @@ def test_claude_runs_each_shape_of_command_confined_and_a_cd_lasts(host, coding,
 @only(Claude)
 def test_the_person_s_own_command_is_not_confined_even_after_a_no(host, coding, model):
     set_mode(coding, "ask")
-    model.script(host.shell("sh count.sh"), host.shell("python3 clean.py"))
+    model.script(host.shell("python3 clean.py"))
     with screen_of(host) as screen:
-        screen.wait_for(lambda: "sh count.sh" in screen.text() and host.dialog in screen.text())
-        assert "confine" not in screen.text().replace("test_confined", "")
-        screen.tmux("send-keys", "1")
-        screen.wait_for(
-            lambda: "python3 clean.py" in screen.text() or screen.tmux("send-keys", "1")
-        )
+        screen.wait_for(lambda: "python3 clean.py" in screen.text())
+        assert "sayso/confine" not in screen.text()
         screen.answer(host.dialog, "Escape")
         screen.wait_for(lambda: "Interrupted" in screen.text())
         screen.type("!", "cat .env")
         screen.wait_for(lambda: SECRET in screen.text())
-    assert (allowed(coding), Path("examples").exists()) == (["HOST_APPROVED"], True)
+    assert (allowed(coding), Path("examples").exists()) == ([], True)
+
+
+@only(Claude, Gemini)
+def test_a_yes_in_the_host_s_dialog_runs_the_command_confined(host, coding, model):
+    set_mode(coding, "ask")
+    model.script(host.shell(TEST_RUN))
+    with screen_of(host) as screen:
+        screen.answer(host.dialog, "1")
+        screen.wait_for(model.agent.finished.is_set)
+    assert ("OK" in model.agent.told[0], allowed(coding)) == (True, ["HOST_APPROVED"])
+
+
+@only(Claude)
+def test_claude_s_monitor_is_confined_too(host, coding):
+    host.flags += ["--tools", "Monitor"]
+    monitor = "Monitor", {"command": TEST_RUN + " 2> log", "description": "tests"}
+    log = Path("log")
+    host.run(monitor, lambda: eventually(lambda: log.exists() and "Ran 1" in log.read_text()))
+    assert "OK" in log.read_text()
 
 
 @only(Claude)

@@ -5,6 +5,7 @@ for every command, so it imports only what is built into Python.
 """
 
 import _signal  # type: ignore[import-not-found]
+import _socket
 import marshal
 import posix
 import sys
@@ -30,9 +31,9 @@ def by_name(tickets: str, name: str) -> "NoReturn":
     if ticket is None:
         _refuse("Sayso has no record of allowing this command")
     _check_folder(ticket)
-    plan = ticket["plan"] if _spend(ticket) else ticket["nested_plan"]
+    plan = ticket["plan"] if _spend(ticket) and _has_sockets() else ticket["nested_plan"]
     if plan is None:
-        _refuse(IN_ANOTHER_SANDBOX, "If it needs the network, ask to run it outside that one.")
+        _refuse(IN_ANOTHER_SANDBOX, "Ask to run it outside that one.")
     posix._exit(_launch(plan, ["bash", "-c", ticket["command"]]))
 
 
@@ -104,6 +105,15 @@ def _spend(ticket: "Ticket") -> bool:
     try:
         posix.unlink(ticket["path"])
     except OSError:
+        return False
+    return True
+
+
+def _has_sockets() -> bool:
+    """Codex's sandbox refuses them, also where it happens to leave the tickets writable."""
+    try:
+        _socket.socket(_socket.AF_INET).close()
+    except PermissionError:
         return False
     return True
 
