@@ -20,6 +20,9 @@ class Machine(Surroundings, Protocol):
 
     def cwd(self) -> str: ...
 
+    def resolve(self, path: str, settled: str = "") -> str:
+        """`settled` is a folder that is resolved already, and that `path` may start with."""
+
     def same_file(self, one: str, other: str) -> bool: ...
 
     def state_folder(self) -> str: ...

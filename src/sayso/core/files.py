@@ -24,9 +24,11 @@ def judge_file(case: Case, use: FileUse, *, may_be_own: bool) -> File:
 
 def _judge(case: Case, use: FileUse, may_be_own: bool) -> File:
     machine, policy = case.facts.machine, case.policy
-    path = composed(machine.resolve(use.path))
+    path = composed(machine.resolve(use.path, case.folder))
     written_as, names = path, {path}
-    if path != use.path:  # most paths hold no link, and need no second look
+    if path != use.path.removesuffix("/.").removesuffix(
+        "/"
+    ):  # most paths hold no link, and need no second look
         folder, name = posixpath.split(use.path)
         if name not in ("", ".", ".."):
             written_as = composed(posixpath.join(machine.resolve(folder), name))

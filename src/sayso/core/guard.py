@@ -15,11 +15,13 @@ _OBJECTIONS = {
 
 def guard_objection(case: Case, part: Part) -> str | None:
     if part.file is None:
+        if not part.tags:
+            return None
         return next((_OBJECTIONS[t.effect] for t in part.tags if t.effect in _OBJECTIONS), None)
     file = part.file
     state = folded(case.facts.machine.state_folder())
     names = {folded(file.path), folded(file.written_as)}
-    if file.use.access is not Access.LIST and any(within(name, state) for name in names):
+    if file.use.access is not Access.LIST and _any_within(names, [state]):
         return "Sayso's own state is out of an agent's reach"
     if file.changes and _changes_settings(case, file, names, state):
         return "only a person changes Sayso's policy or a host's hook settings"
@@ -27,14 +29,24 @@ def guard_objection(case: Case, part: Part) -> str | None:
 
 
 def _changes_settings(case: Case, file: File, names: set[str], state: str) -> bool:
-    if any(map(is_guarded_name, [*names, folded(file.use.path)])):
+    if any(map(is_guarded_name, {*names, folded(file.use.path)})):
         return True
     machine = case.facts.machine
-    guarded = [*map(machine.resolve, case.policy.files), *machine.guarded_paths(case.run.root)]
-    if any(within(name, folded(path)) for name in names for path in guarded):
+    guarded = [machine.resolve(path, case.folder) for path in case.policy.files]
+    guarded += machine.guarded_paths(case.run.root)
+    if _any_within(names, guarded):
         return True
     takes_all_below = file.use.access is Access.DELETE and file.use.tree and not file.use.some
     return takes_all_below and any(
         within(folded(path), folded(file.path)) and machine.exists(path)
         for path in (*guarded, state)
     )
+
+
+def _any_within(names: set[str], folders: list[str]) -> bool:
+    for folder in folders:
+        start = folded(folder).rstrip("/") + "/"
+        for name in names:
+            if f"{name}/".startswith(start):
+                return True
+    return False

@@ -36,9 +36,10 @@ class LocalMachine:
     def state_folder(self) -> str:
         return self._state_folder
 
-    def resolve(self, path: str) -> str:
-        resolved, links = "", 0
-        names = path.split("/")[::-1]
+    def resolve(self, path: str, settled: str = "") -> str:
+        skips = path.startswith(f"{settled}/") and not settled.startswith("/proc")
+        resolved, links = settled if skips else "", 0
+        names = path[len(resolved) :].split("/")[::-1]
         while names:
             name = names.pop()
             if name == "..":

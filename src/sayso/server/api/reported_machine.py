@@ -77,7 +77,7 @@ class ReportedMachine:
     def guarded_paths(self, root: str) -> list[str]:
         return list(self._said("guarded_paths", [], root))
 
-    def resolve(self, path: str) -> str:
+    def resolve(self, path: str, settled: str = "") -> str:
         return str(self._said("resolve", posixpath.normpath(path), path))
 
     def exists(self, path: str) -> bool:

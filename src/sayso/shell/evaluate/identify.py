@@ -22,7 +22,8 @@ _UNLISTED = Entry(Written())
 
 
 def identify(call: Call) -> None:
-    _weigh_variables(call)
+    if call.context.variables:
+        _weigh_variables(call)
     if not call.words:
         return
     program, *words = call.words
@@ -51,7 +52,7 @@ def identify(call: Call) -> None:
         call.at_least(Risk.EXECUTE, f"it is only named like `{key}`")
 
     args = Arguments(words, key, entry or (_SCRIPT if own_file else _UNLISTED), call.catalogue)
-    taught = _taught(call, program, args)
+    taught = _taught(call, program, args) if call.catalogue.teaches else None
     if taught and not entry:
         _apply_taught(call, args, *taught)
     elif not entry and call.name.startswith("git-"):
@@ -69,11 +70,17 @@ def identify(call: Call) -> None:
         watch_unknown_program(call)
     elif not entry:
         watch_taught_program(call)
-    elif entry.traits.risk is not Risk.READ and key != "git" and _sets_python_path(call):
+    elif (
+        call.context.variables
+        and entry.traits.risk is not Risk.READ
+        and key != "git"
+        and _sets_python_path(call)
+    ):
         call.at_least(Risk.EXECUTE, "PYTHONPATH can make it load the project's code")
     if call.risk is not Risk.READ and call.files and key != "git":
         watch_edits_in_place(call)
-    if not slash and not (entry and entry.written.handler.startswith("builtins.")):
+    has_variables = call.state.variables or call.context.variables
+    if has_variables and not (slash or (entry and entry.written.handler.startswith("builtins."))):
         _weigh_zsh_path(call)
     if call.name in ("cd", "pushd", "popd") and slash:
         call.outcome = None
@@ -81,7 +88,7 @@ def identify(call: Call) -> None:
 
 def _weigh_zsh_path(call: Call) -> None:
     """In zsh, `path` is PATH. As a name for one file, which is usual in bash, it does no harm."""
-    value = call.variable("path") if call.state.variables or call.context.variables else None
+    value = call.variable("path")
     if value is None or isinstance(value, Found):
         return
     view = call.file_view

@@ -45,7 +45,9 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     if call.risk is not Risk.READ:
         call.file_view.disturbed = True
 
-    wrapped = next((i for i in call.inner if not i.apart and isinstance(i.code, list)), None)
+    wrapped = None
+    if call.inner:
+        wrapped = next((i for i in call.inner if not i.apart and isinstance(i.code, list)), None)
     command = command_of(call, text)
     if wrapped is None:
         shell.commands.append(command)
@@ -138,7 +140,7 @@ def _follow(call: Call, inner: Inner, command: Command, text: str, shell: Record
     add_hooks(child, call.variables)
     if text:
         child.inherit(call)
-    return invoke(child, text or shown(" ".join(inner.code)), shell)
+    return invoke(child, text or " ".join(map(shown, inner.code)), shell)
 
 
 def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) -> Outcome:

@@ -36,8 +36,10 @@ def prepare(
         expander.state = expander.state.assign(*assigned[-1])
     after = expander.state
     expander.state = state if words else after
-    exported = [(name, state.variables.get(name, UNKNOWN)) for name in state.exported]
-    context = with_variables(around, exported + assigned if words else [])
+    context = around
+    if words and (assigned or state.exported):
+        exported = [(name, state.variables.get(name, UNKNOWN)) for name in state.exported]
+        context = with_variables(around, exported + assigned)
     call = Call(words, state, context, stdin, shell)
     if expander.inherited:
         call.inherited = tuple(expander.inherited)
@@ -51,7 +53,7 @@ def prepare(
         call.files = [replace(file, redirect=True) for file in call.files]
     if expander.doubt:
         call.doubt(expander.doubt)
-    for name in dict.fromkeys(expander.inherited):
+    for name in expander.inherited and dict.fromkeys(expander.inherited):
         _weigh_inherited(call, name, [own for own, _ in assigned])
     for pattern in expander.globbed:  # even `echo /etc/*` shows what is there
         folder, _, start = re.split(r"[*?[]", pattern)[0].rpartition("/")

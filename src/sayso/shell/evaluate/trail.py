@@ -21,8 +21,12 @@ def note_trail(call: Call) -> None:
         _follow_downloads(call, fetches)
     if not call.files:
         return
-    reads = [normpath(use.path) for use in call.files if use.access is Access.READ]
-    writes = [use for use in call.files if use.access is Access.WRITE]
+    reads, writes = [], []
+    for use in call.files:
+        if use.access is Access.READ:
+            reads.append(normpath(use.path))
+        elif use.access is Access.WRITE:
+            writes.append(use)
     if writes and (text := _text_written(call, reads)):
         for path in {normpath(use.path) for use in writes}.difference(reads):
             view.texts[path] = f"{view.texts.get(path, '')}\n{text}".lstrip("\n")[:MAX_SCRIPT]

@@ -12,7 +12,7 @@ _STAGE = re.compile(
 )
 _RESERVED = re.compile(
     r"(if|then|elif|else|fi|for|select|in|while|until|do|done|case|esac|function|coproc|time)\b"
-    r"|[!\]]|\[\[|\Z"
+    r"|[!\]{]|\[\[|\Z"
 )
 
 

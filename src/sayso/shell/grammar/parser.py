@@ -42,6 +42,8 @@ class _Parser:
             self.depth -= 1
 
     def _flat(self, chains: list[list[str]]) -> Node:
+        if len(chains) == len(chains[0]) == 1:
+            return self.commands(chains[0][0])
         items = [
             by_precedence([link if at % 2 else self.commands(link) for at, link in enumerate(each)])
             for each in chains

@@ -9,7 +9,7 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import telling_end
 
 _SURELY = re.compile(r"--(write|fix|fix-only|in-?place|overwrite|update-all|apply)(=.*)?")
-_PERHAPS = ("-i", "-I", "-w")
+_PERHAPS = frozenset({"-i", "-I", "-w"})
 _REWRITES = {
     "mlr": r"-I",
     "ast-grep": r"-U|--update-all|-i|--interactive",
@@ -41,7 +41,7 @@ def editor(call: Call, args: Arguments) -> None:
 def watch_edits_in_place(call: Call) -> None:
     """For any program: with such an option, a guarded setting or a secret it names is written."""
     surely = any(map(_SURELY.fullmatch, call.words))
-    if surely or any(word in _PERHAPS for word in call.words):
+    if surely or not _PERHAPS.isdisjoint(call.words):
         for path in _files_read(call):
             end = telling_end(path)
             if end and (surely or end.lower() == "sayso.yaml" or "settings" in end):
