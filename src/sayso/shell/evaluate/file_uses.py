@@ -103,7 +103,7 @@ class FileUser(ABC):
                 self.destroys("it would delete from the root folder if mktemp failed")
 
     def _use_found(self, found: Found, access: Access, tree: bool = False) -> None:
-        only = () if found.sieve.others else found.sieve.picked
+        only = found.sieve.picked if found.sieve.strict else ()
         for root in found.roots:
             self.add_use(FileUse(root, access, True, True, only=only))
             for name in (name for glob in found.names for name in names_picked(glob)):

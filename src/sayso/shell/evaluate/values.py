@@ -42,6 +42,8 @@ class Sieve(Struct, frozen=True):
     """Whether it takes what git ignores."""
     folders: bool = False
     """Whether it hands on folders too, which the next program may go into."""
+    strict: bool = False
+    """Whether `picked` holds of every name that it takes, and not just of the secret ones."""
 
 
 class Found(str):

@@ -10,7 +10,7 @@ from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Sieve, is_ending
 
 _RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _BY_NAME = ("-name", "-iname", "-path", "-ipath", "-wholename", "-iwholename")
-_ACTS = (*_RUNS, "-print", "-print0")
+_ACTS = (*_RUNS, "-print", "-print0", "-delete", "-rm")
 _FIND_WRITES = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _PRUNES = ["-prune", "-o"]
 _FIND_COMPARES = re.compile(r"-([ac]?newer|newer[aBcm][aBcm]|samefile)")
@@ -154,7 +154,7 @@ def _find_sieve(tests: list[tuple[str, str]]) -> Sieve:
     files = all(
         each.get("-type") == "f" or is_ending(each.get("-name", "")) for each in alternatives
     )
-    return Sieve(names if named else (), others=not named, folders=not files)
+    return Sieve(names if named else (), others=not named, folders=not files, strict=named)
 
 
 def glob_of_regex(regex: str) -> str:
@@ -180,6 +180,7 @@ def fd(call: Call, args: Arguments) -> None:
     sieve = Sieve(
         endings,
         others=not endings,
+        strict=bool(endings),
         hidden=unrestricted or args.has("-H --hidden"),
         ignored=unrestricted or any(re.match(r"-I|--no-ignore", name) for name in args.names),
         folders=not endings and args.given("-t --type") not in (["f"], ["file"]),
