@@ -166,6 +166,14 @@ def test_p11_codex_s_sandbox_is_read_from_its_own_rows(project, policy):
     assert codex.run(PEEK) is None
 
 
+@pytest.mark.parametrize(("key", "confines"), [("commandPrefix", True), ("commandRegex", False)])
+def test_gemini_s_own_rule_for_a_whole_line_is_not_undone(project, key, confines):
+    gemini = Running("gemini", project)
+    rule = f'[[rule]]\ntoolName = "run_shell_command"\n{key} = "curl"\ndecision = "deny"\n'
+    project.write("../home/.gemini/policies/own.toml", rule)
+    assert gemini.shell(PEEK).runs == confines
+
+
 def test_with_a_server_this_machine_confines(project, tmp_path):
     with serving(project) as server:
         host = Running("claude", project, server.url)

@@ -124,20 +124,28 @@ def test_the_host_s_own_deny_rule_still_holds(host, coding):
 
 @only(Codex, Gemini)
 def test_p11_a_start_up_file_that_prints_would_undo_the_rewriting(host, coding):
-    host.configure("noisy", "echo Welcome\n")
-    host.env["BASH_ENV"] = f"{Path.home()}/noisy"
+    host.configure(".bashrc", "echo Welcome\n")
+    host.env["BASH_ENV"] = f"{Path.home()}/.bashrc"
     (told,) = host.run(host.shell("python3 clean.py"))
     assert (HOLDING in told, Path("examples").exists()) == (True, True)
 
 
 @only(Gemini)
 def test_gemini_s_own_allow_rule_still_saves_its_prompt(host, coding, model):
-    add_settings(host, tools={"allowed": ["run_shell_command(python3)"]})
+    rule = 'toolName = "run_shell_command"\ncommandPrefix = "python3"\npriority = 9\n'
+    host.configure(".gemini/policies/own.toml", f'[[rule]]\n{rule}decision = "allow"\n')
     host.interactive = lambda: [*host.program, "-i", "go"]
     model.script(host.shell(TEST_RUN), host.shell("sh count.sh"))
     with screen_of(host) as screen:
         screen.wait_for(lambda: host.dialog in screen.text() and "sh count.sh" in screen.text())
     assert ("OK" in model.agent.told[0], Path("runs.txt").exists()) == (True, False)
+
+
+@only(Gemini)
+def test_gemini_s_list_of_allowed_commands_still_means_the_same(host):
+    add_settings(host, tools={"allowed": ["run_shell_command(python3)"]})
+    told = host.run(host.shell(TEST_RUN), host.shell("sh count.sh"))
+    assert ("OK" in told[0], "denied by policy" in told[1]) == (True, True)
 
 
 @only(Codex)

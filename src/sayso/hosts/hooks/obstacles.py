@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import subprocess
-import tomllib
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,6 +19,7 @@ from sayso.hosts.hooks.setting_files import (
     CODEX_SYSTEM_FOLDER,
     claude_managed_files,
     json_files,
+    read_toml,
     user_and_project_folders,
 )
 from sayso.hosts.hooks.settings import within
@@ -142,7 +142,7 @@ def _codex(host: Host, folder: str) -> Iterator[str]:
     files = [f"{each}/config.toml" for each in user_and_project_folders(host, folder)]
     system = ("config.toml", "managed_config.toml", "requirements.toml")
     managed = [f"{CODEX_SYSTEM_FOLDER}/{name}" for name in system]
-    configs = {file: _toml(file) for file in files + managed}
+    configs = {file: read_toml(file) for file in files + managed}
     for file, config in configs.items():
         keys = ("hooks", "codex_hooks")
         switches = {f"features.{key}": within(config, "features", key) is False for key in keys}
@@ -168,12 +168,3 @@ def codex_hash(event: str, handler: dict[str, Any]) -> str:
     identity = {"event_name": event, "hooks": [{"async": False, **handler}]}
     text = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
     return f"sha256:{hashlib.sha256(text.encode(errors='replace')).hexdigest()}"
-
-
-def _toml(file: str) -> dict[str, Any]:
-    if not os.path.isfile(file):
-        return {}
-    try:
-        return tomllib.loads(read_text(file, settings.MAX_SETTINGS_BYTES))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"not valid TOML: {error}", file=file) from None

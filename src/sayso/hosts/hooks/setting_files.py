@@ -2,10 +2,15 @@
 
 import os
 import sys
+import tomllib
 from glob import glob
+from typing import Any
 
+from sayso.base.errors import InputError
 from sayso.base.places import worktree_of
+from sayso.base.reading import read_text
 from sayso.hosts.hooks.host import Host, settings_folder
+from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES
 
 _MAC = sys.platform == "darwin"
 CLAUDE_SYSTEM_FOLDER = "/Library/Application Support/ClaudeCode" if _MAC else "/etc/claude-code"
@@ -42,3 +47,12 @@ def claude_managed_files(host: Host) -> list[str]:
         *sorted(glob(f"{CLAUDE_SYSTEM_FOLDER}/managed-settings.d/*.json")),
         f"{settings_folder(host)}/remote-settings.json",
     ]
+
+
+def read_toml(file: str) -> dict[str, Any]:
+    if not os.path.isfile(file):
+        return {}
+    try:
+        return tomllib.loads(read_text(file, MAX_SETTINGS_BYTES))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"not valid TOML: {error}", file=file) from None

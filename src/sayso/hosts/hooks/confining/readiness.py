@@ -3,19 +3,21 @@
 import json
 import mmap
 import os
+import re
 import socket
 import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
+from glob import escape, glob
 from typing import Any
 
 from sayso.base.errors import InputError
 from sayso.hosts.hooks import settings
 from sayso.hosts.hooks.confining import script
 from sayso.hosts.hooks.confining.tickets import script_file
-from sayso.hosts.hooks.host import Event, Host
+from sayso.hosts.hooks.host import Event, Host, settings_folder
 from sayso.hosts.hooks.processes import SHELLS, environment_of, words_of
-from sayso.hosts.hooks.setting_files import json_files
+from sayso.hosts.hooks.setting_files import GEMINI_SYSTEM_FOLDER, json_files, read_toml
 from sayso.hosts.hooks.settings import within
 
 _START_UP_SECONDS = 10
@@ -27,6 +29,8 @@ def set_up_obstacle(host: Host, folder: str) -> str | None:
         return f"its script is missing or out of date; run `sayso install {host.name}`"
     if host.name == "codex":
         return None
+    if host.name == "gemini" and (file := _file_with_rule_for_lines(host)):
+        return f"a rule in {file} is about whole command lines, which Sayso's prefix would change"
     keys = ("sandbox", "enabled") if host.name == "claude" else ("security", "toolSandboxing")
     try:
         saved = {file: settings.read_settings(host, file).data for file in json_files(host, folder)}
@@ -78,6 +82,24 @@ def must_nest_in_codex(event: Event) -> bool | None:
     if within(policy, "type") == "workspace-write" and not policy.get("network_access"):
         return True
     return False if within(policy, "type") == "danger-full-access" else None
+
+
+def _file_with_rule_for_lines(host: Host) -> str | None:
+    """Gemini's own deny or ask rule must still hold, and one by a pattern might not."""
+    admin = f"{GEMINI_SYSTEM_FOLDER}/policies"
+    for folder in (f"{settings_folder(host)}/policies", admin):
+        for file in sorted(glob(f"{escape(folder)}/*.toml")):
+            with suppress(InputError):  # Gemini ignores it too
+                rules = read_toml(file).get("rule")
+                for rule in rules if isinstance(rules, list) else ():
+                    tools = str(within(rule, "toolName"))
+                    if within(rule, "decision") == "allow" or not re.search(r"shell|\*", tools):
+                        continue
+                    # An administrator's rule for all commands would refuse the prefix as well.
+                    for_all = folder == admin and "commandPrefix" not in rule
+                    if for_all or rule.keys() & {"commandRegex", "argsPattern"}:
+                        return file
+    return None
 
 
 def _printed_at_start(hook_shell: int, words: list[str]) -> bytes:

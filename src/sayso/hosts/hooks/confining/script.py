@@ -36,14 +36,26 @@ _FOR_OTHERS = """\
 # Written by `sayso install {host}`. Runs the command that a ticket names, in Sayso's sandbox.
 exec {launcher} {tickets} name "$1"
 """
-_GEMINI_RULE = """\
-# Written by `sayso install gemini`. Sayso puts this before a command to confine it.
-# Your own rules still apply to the command that follows.
+# Gemini judges the whole line, and then each command in it. If the line is denied, as under any
+# list of allowed commands, it looks no further. So these rules come before all others.
+_GEMINI_RULES = """\
+# Written by `sayso install gemini`. Sayso puts this prefix before a command to confine it.
+# Your own rules still apply to each command that follows.
 [[rule]]
 toolName = "run_shell_command"
 commandPrefix = {prefix}
 decision = "allow"
-priority = 1
+priority = 998
+modes = ["default", "autoEdit"]
+
+[[rule]]
+toolName = "run_shell_command"
+commandPrefix = {prefix}
+decision = "allow"
+priority = 998
+modes = ["yolo"]
+allowRedirection = true
+allowCommandSubstitution = true
 """
 
 
@@ -67,7 +79,7 @@ def install(host: Host) -> bool:
         os.chmod(script_file(host), 0o700)
     if host.name == "gemini":
         file = gemini_rule_file(host)
-        rule = _GEMINI_RULE.format(prefix=json.dumps(command_start(host), ensure_ascii=False))
+        rule = _GEMINI_RULES.format(prefix=json.dumps(command_start(host), ensure_ascii=False))
         if _text_of(file) != rule:
             os.makedirs(os.path.dirname(file), 0o700, exist_ok=True)
             replace_file(file, rule)
