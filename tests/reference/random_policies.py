@@ -13,7 +13,14 @@ _NAMED = {f"c{at}": source for at, source in enumerate(CONDITIONS)}
 _INPUT = {
     "type": "object",
     "required": ["n"],
-    "properties": {"n": {"type": "integer"}, "id": {}, "team": {}, "path": {}, "to": {}},
+    "properties": {
+        "n": {"type": "integer"},
+        "id": {},
+        "team": {},
+        "path": {},
+        "to": {},
+        "note": {},
+    },
 }
 
 
@@ -102,6 +109,7 @@ def random_call(rng):
         "to": rng.choice([*PATHS, "a.txt", "docs/b.md", None]),
     }
     args = {name: args[name] for name in some(rng, args, 0.96)} | maybe(rng, 0.1, note="approved")
+    args |= maybe(rng, 0.05, unlisted=1)
     tool = rng.choice([*OPERATIONS * 3, "alias0_a", "alias2_b", "alias3_c", "doc.other", "DOC.X"])
     return {"tool": tool, "args": args, "mode": None, "host_mode": None}
 

@@ -161,6 +161,7 @@ def _real_project(world, folder):
     root, home = folder / "project", folder / "state"
     for each in (root / "docs", home, folder / "outside"):
         each.mkdir(mode=0o700, parents=True)
+    (root / ".env").write_text("A=1\n")  # making a new one would be a plain write
     (root / "link").symlink_to("../outside")
     (root / "sayso.yaml").write_text(json.dumps(world.policy))
     rules = [_written(rule, root) for rule in world.rules]
