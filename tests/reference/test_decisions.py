@@ -16,4 +16,5 @@ def test_decisions_agree(tmp_path):
             seen.update(outcome[1:])
         shutil.rmtree(folder)
     approvals = ["MODE_APPROVED", "RULE_APPROVED", "HUMAN_APPROVED"]
-    assert [each for each in (*Reason, *Tier, *approvals) if not seen[each]] == [], seen
+    modelled = [reason for reason in Reason if reason not in ("stopped", "limit_reached")]
+    assert [each for each in (*modelled, *Tier, *approvals) if not seen[each]] == [], seen

@@ -60,6 +60,7 @@ class Reason(StrEnum):
     NO_PERMISSION = "no_permission"
     OUT_OF_SCOPE = "out_of_scope"
     RUN_ENDED = "run_ended"
+    STOPPED = "stopped"
     NO_TARGET = "no_target"
     NOT_RELATED = "not_related"
     CONDITION_FAILED = "condition_failed"

@@ -55,6 +55,8 @@ class RunState(Struct, frozen=True):
     launched: bool = False
     """Started by name as one member of a team, rather than implied by a host's session."""
     stored: bool = True
+    stopped: bool = False
+    """It has `ended` because of the stop switch."""
 
     @property
     def top(self) -> str:

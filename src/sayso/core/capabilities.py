@@ -60,7 +60,7 @@ def _refusal(
             return Reason.NO_PERMISSION
         found.role, found.role_path = held[0], list(held[1])
     if not run.live(facts.now):
-        return Reason.RUN_ENDED
+        return Reason.STOPPED if run.stopped else Reason.RUN_ENDED
     if scope_gap(case.policy, run, operation.permission):
         return Reason.OUT_OF_SCOPE
     for needed in operation.subjects:

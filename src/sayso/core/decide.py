@@ -102,6 +102,9 @@ def _check_permission(case: Case) -> None:
 
 
 def _check_delegation(case: Case) -> None:
+    if case.run.stopped:
+        message = "the run was stopped. Do no more, and tell the user"
+        raise case.refuse("delegation", Reason.STOPPED, message)
     if not case.run.live(case.facts.now):
         message = "the run has ended" if case.run.ended else "the run has expired"
         raise case.refuse("delegation", Reason.RUN_ENDED, message)
