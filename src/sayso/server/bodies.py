@@ -1,19 +1,21 @@
 """Reads a request's body, within a size and a time."""
 
 import asyncio
+from contextlib import nullcontext
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from sayso.server.connections import ARRIVED
 from sayso.server.origin_checks import Problem
 
 _TIMEOUT = 30.0
 _LARGEST_FORM = 256 * 1024
 
 
-async def read_body(receive: Receive, limit: int) -> bytes:
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     body = bytearray()
     try:
-        async with asyncio.timeout(_TIMEOUT):
+        async with nullcontext() if ARRIVED in scope else asyncio.timeout(_TIMEOUT):
             while (message := await receive())["type"] == "http.request":
                 body += message["body"]
                 if len(body) > limit:
@@ -30,7 +32,7 @@ def with_small_bodies(app: ASGIApp) -> ASGIApp:
 
     async def limited(scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            unread = [await read_body(receive, _LARGEST_FORM)]
+            unread = [await read_body(scope, receive, _LARGEST_FORM)]
         except Problem as problem:
             return await problem.response()(scope, receive, send)
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from sayso.server.metrics import Metrics
 
@@ -18,6 +18,12 @@ _LARGEST_GROUP = 64
 _TURNS_TO_ARRIVE = 3  # of the event loop, from bytes on a socket to work in the queue
 
 
+class _Member(NamedTuple):
+    work: Work
+    first: Callable[[], bool] | None
+    future: asyncio.Future[Any]
+
+
 class GroupCommit:
     """A group is whatever has arrived since the last one. No call waits on a timer."""
 
@@ -26,14 +32,20 @@ class GroupCommit:
     ) -> None:
         self._transaction = write
         self._metrics = metrics
-        self._waiting: deque[tuple[Work, asyncio.Future[Any]]] = deque()
+        self._waiting: deque[_Member] = deque()
         self._writer = ThreadPoolExecutor(1, "sayso-writer")
         self._draining: asyncio.Task[None] | None = None
 
-    def commit(self, work: Callable[[Shared], T]) -> asyncio.Future[T]:
-        """`work` may be run again. The whole group waits for it, so it must be quick."""
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        self._waiting.append((work, future))
+    def commit(
+        self, work: Callable[[Shared], T], first: Callable[[], bool] | None = None
+    ) -> asyncio.Future[T | None]:
+        """`work` may be run again. The whole group waits for it, so it must be quick.
+
+        `first` runs before the lock is taken. If it is false, the result is None and `work` is
+        left out. A group's are run together, which costs far less than between reading requests.
+        """
+        future: asyncio.Future[T | None] = asyncio.get_running_loop().create_future()
+        self._waiting.append(_Member(work, first, future))
         self._draining = self._draining or asyncio.create_task(self._drain())
         return future
 
@@ -43,9 +55,11 @@ class GroupCommit:
             while waiting:
                 await self._gather()
                 group = [waiting.popleft() for _ in range(min(len(waiting), _LARGEST_GROUP))]
-                works = [work for work, _ in group]
+                if not (group := [*filter(_is_ready, group)]):
+                    continue
+                works = [member.work for member in group]
                 results = await loop.run_in_executor(self._writer, self._write, works)
-                for (_, future), result in zip(group, results, strict=True):
+                for (_, _, future), result in zip(group, results, strict=True):
                     if not future.done():
                         failed = isinstance(result, Exception)
                         (future.set_exception if failed else future.set_result)(result)
@@ -81,3 +95,15 @@ class GroupCommit:
             return [*results[:at], error, *results[at:]]
         self._metrics.commits.inc()
         return results
+
+
+def _is_ready(member: _Member) -> bool:
+    if member.future.done():  # its caller has been cancelled
+        return False
+    try:
+        if member.first is None or member.first():
+            return True
+        member.future.set_result(None)
+    except Exception as error:
+        member.future.set_exception(error)
+    return False

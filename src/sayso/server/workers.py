@@ -11,12 +11,12 @@ T = TypeVar("T")
 
 _THREADS = 64
 _FOR_ONE_CALLER = 4
-_QUICK = 0.002  # seconds of processor time
+_QUICK = 0.003
 _MOST_KNOWN_SLOW = 10_000
 
 
 class Workers:
-    """Used from the event loop only."""
+    """Used from the event loop, but for `timed`."""
 
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(_THREADS, "sayso-worker")
@@ -37,18 +37,24 @@ class Workers:
             if not self._wanted[caller]:
                 del self._wanted[caller], self._turns[caller]
 
+    def was_quick(self, kind: Hashable) -> bool:
+        return kind not in self._slow
+
     def try_here(self, kind: Hashable, work: Callable[[], bool]) -> bool:
         """On the loop, since a thread costs more than most decisions, unless its kind was slow."""
-        return kind not in self._slow and self.timed(kind, work)
-
-    def timed(self, kind: Hashable, work: Callable[..., T], *arguments: Any) -> T:
-        """On any thread."""
-        began = time.thread_time()
-        result = work(*arguments)
-        if time.thread_time() - began < _QUICK:
-            self._slow.discard(kind)
-        else:
+        if kind in self._slow:
+            return False
+        began = time.perf_counter()  # reading the processor time would cost a system call
+        done = work()
+        if time.perf_counter() - began > _QUICK:
             if len(self._slow) >= _MOST_KNOWN_SLOW:
                 self._slow.clear()
             self._slow.add(kind)
-        return result
+        return done
+
+    def timed(self, kind: Hashable, work: Callable[..., None], *arguments: Any) -> None:
+        """On a thread. If it proves quick, its kind may be tried on the loop again."""
+        began = time.thread_time()
+        work(*arguments)
+        if time.thread_time() - began < _QUICK:
+            self._slow.discard(kind)

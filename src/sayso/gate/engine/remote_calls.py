@@ -15,7 +15,7 @@ from sayso.core.decision import Decision
 from sayso.core.facts import Machine
 from sayso.gate.admin.keys import Key, find_key, token_hash
 from sayso.gate.backend import RunHandle
-from sayso.gate.engine.commit import UNSETTLED
+from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED
 from sayso.gate.engine.engine import Engine, Pending
 from sayso.gate.remote import wire
 from sayso.store.database import WouldWait
@@ -64,7 +64,7 @@ class RemoteCall:
     decision: Decision
     machine: DescribedMachine
     pending: Pending | None
-    """None while the caller has questions to answer."""
+    """None if there is nothing to commit, as while the caller has questions to answer."""
 
     def __init__(
         self,
@@ -78,6 +78,7 @@ class RemoteCall:
         self._calls, self._handle, self._body, self._secret = calls, handle, body, secret
         self._key: Key | None = None
         self._vouches = False
+        self._tries = 0
 
     @property
     def shows_evidence(self) -> bool:
@@ -86,28 +87,35 @@ class RemoteCall:
     def check(self) -> None:
         self._case(dry_run=True, tries=None)
 
-    def decide(self, tries: int) -> None:
-        case, self.pending = self._case(dry_run=False, tries=tries), None
+    def decide(self) -> None:
+        """Call it again for as long as there is something `pending` that `commit` turns down."""
+        engine, self.pending = self._calls.engine, None
+        if self._tries == MOST_TRIES:
+            call = Call(self._body.tool, {})
+            self.decision = engine.refuse(self._handle.run, call, StoreError(UNSETTLED))
+            return
+        case = self._case(dry_run=False, tries=self._tries)
         if not self.machine.unanswered:
-            pending = self._calls.engine.prepare(self._handle, case)
+            pending = engine.prepare(self._handle, case)
             # Writing out a request can raise further questions, for its diff.
             self.pending = None if self.machine.unanswered else pending
+        self._tries += 1
+
+    def may_be_quick(self) -> bool:
+        body, policy = self._body, self._calls.engine.project.policy()
+        return not any(op.files or op.command for op in policy.operations_for(body.kind, body.tool))
 
     def decide_at_once(self) -> bool:
         """For a thread that must not wait. False if it would need the store or the machine."""
-        engine, body = self._calls.engine, self._body
-        for operation in engine.project.policy().operations_for(body.kind, body.tool):
-            if operation.files or operation.command:
-                return False
-        database = engine.project.store.database
+        database = self._calls.engine.project.store.database
         database.hurried = get_ident()
         try:
-            self.decide(0)
+            self.decide()
         except WouldWait:
             return False
         finally:
             database.hurried = None
-        return True
+        return self.pending is not None
 
     def commit(self, keys: KeysRead) -> bool:
         """Inside `RemoteCalls.write`. False if it must be decided again."""
@@ -118,10 +126,6 @@ class RemoteCall:
             if keys[secret] != self._key:
                 return False
         return self._calls.engine.commit(self.pending)
-
-    def give_up(self) -> None:
-        call = Call(self._body.tool, {})
-        self.decision = self._calls.engine.refuse(self._handle.run, call, StoreError(UNSETTLED))
 
     def _case(self, *, dry_run: bool, tries: int | None) -> Case:
         calls, body = self._calls, self._body

@@ -1,11 +1,11 @@
 """Decisions, and what follows one. The engine decides; this only carries the call to it."""
 
 import time
+from functools import partial
 from typing import Any
 
 from sayso.base.terms import Reason, Tier, Verdict
 from sayso.gate.backend import RunHandle
-from sayso.gate.engine.commit import MOST_TRIES
 from sayso.gate.engine.remote_calls import RemoteCall
 from sayso.gate.remote import wire
 from sayso.server.api.callers import Kind
@@ -25,13 +25,13 @@ async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, A
     service, began = asked.service, time.perf_counter()
     call = RemoteCall(service.calls, asked.caller, body, asked.key, ReportedMachine)
     workers, kind = service.workers, (asked.caller.run.user, body.tool)
-    for tries in range(MOST_TRIES):
-        if tries or not (asked.is_small and workers.try_here(kind, call.decide_at_once)):
-            await asked.aside(workers.timed, kind, call.decide, tries)
-        if call.pending is None or await service.groups.commit(call.commit):
-            break
-    else:
-        await asked.aside(call.give_up)
+    committed = None
+    if asked.is_small and call.may_be_quick() and workers.was_quick(kind):
+        at_once = partial(workers.try_here, kind, call.decide_at_once)
+        committed = await service.groups.commit(call.commit, at_once)
+    while not committed:
+        await asked.aside(workers.timed, kind, call.decide)
+        committed = call.pending is None or await service.groups.commit(call.commit)
     ruling = _ruling(call, service.settings)
     if "id" in ruling:
         service.metrics.decisions.labels(ruling["verdict"], ruling["reason"]).inc()

@@ -83,7 +83,7 @@ class Endpoint:
         arguments: list[object] = [asked]
         if operation.body:
             # Read only now, so that a stranger cannot make the server hold a large one.
-            content = await read_body(receive, self._service.settings.max_body)
+            content = await read_body(scope, receive, self._service.settings.max_body)
             if len(content) <= _SMALL_BODY:
                 arguments.append(_decoded(content, operation.body))
             else:
