@@ -63,7 +63,7 @@ def test_a_renamed_project_or_a_missing_file_keeps_the_policy(hr, cause):
 
 def commit_together(project, works):
     async def commit():
-        groups = GroupCommit(project.store, Metrics())
+        groups = GroupCommit(project.store.write, Metrics())
         return await asyncio.gather(*map(groups.commit, works), return_exceptions=True)
 
     return asyncio.run(commit())

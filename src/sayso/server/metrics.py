@@ -1,5 +1,7 @@
 """What Prometheus may scrape. No label holds a name, or anything that a caller chose."""
 
+from functools import cache
+
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
@@ -9,9 +11,10 @@ class Metrics:
     def __init__(self) -> None:
         registry = self.registry = CollectorRegistry()
         ProcessCollector(registry=registry)
-        self.decisions = Counter(
+        decisions = Counter(
             "sayso_decisions", "Recorded decisions.", ["verdict", "reason"], registry=registry
         )
+        self.decisions = cache(decisions.labels)
         self.decision_seconds = Histogram(
             "sayso_decision_seconds",
             "Time to decide a call and sync its record.",

@@ -8,16 +8,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from sayso.server.settings import Settings
 
+# A browser sends no bearer when it opens or frames a page, so the API's answers are never one.
+_ANSWER_HEADERS = [(b"x-content-type-options", b"nosniff"), (b"cache-control", b"no-store")]
 _HEADERS = [
+    *_ANSWER_HEADERS,
     (
         b"content-security-policy",
         b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self';"
         b" connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (b"x-frame-options", b"DENY"),
-    (b"x-content-type-options", b"nosniff"),
     (b"cross-origin-opener-policy", b"same-origin"),
-    (b"cache-control", b"no-store"),
     # Not `no-referrer`, under which a browser sends our own forms with `Origin: null`.
     (b"referrer-policy", b"same-origin"),
 ]
@@ -54,7 +55,8 @@ class OriginChecks:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                answers = message["status"] == 200 and scope["path"].startswith("/v1/")
+                message["headers"] = message["headers"] + (_ANSWER_HEADERS if answers else _HEADERS)
             await send(message)
 
         try:

@@ -22,6 +22,7 @@ __all__ = ["INSERT", "Filter", "Records"]
 INSERT = "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _INDEXED = f"project, seq, {blocks.COLUMNS}"
 _PAGE = 1000
+_BETWEEN_SWEEPS = 30.0
 _FAR = 2**62
 _chance = Random()  # an id is no secret: its suffix only tells chains apart
 
@@ -31,6 +32,7 @@ class Records:
         self._database = database
         self._blocks = Blocks(database)
         self.ends = ChainEnds(database)
+        self._swept: dict[str, float] = {}
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
@@ -54,7 +56,9 @@ class Records:
             self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
             if seq % blocks.SIZE == 0:
                 self._blocks.seal(project, seq // blocks.SIZE - 1)
-                expiry.sweep(self._database, project, now)
+                if abs(now - self._swept.get(project, 0)) >= _BETWEEN_SWEEPS:
+                    self._swept[project] = now
+                    expiry.sweep(self._database, project, now)
         return record_id
 
     def head(self, project: str) -> Checkpoint:

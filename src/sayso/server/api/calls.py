@@ -34,7 +34,7 @@ async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, A
         committed = call.pending is None or await service.groups.commit(call.commit)
     ruling = _ruling(call, service.settings)
     if "id" in ruling:
-        service.metrics.decisions.labels(ruling["verdict"], ruling["reason"]).inc()
+        service.metrics.decisions(ruling["verdict"], ruling["reason"]).inc()
         service.metrics.decision_seconds.observe(time.perf_counter() - began)
     return ruling
 

@@ -17,7 +17,7 @@ from sayso.gate.engine.remote_calls import UnknownKeyError
 from sayso.gate.remote.wire import KEY_HEADER
 from sayso.server.api.callers import Callers, Kind
 from sayso.server.bodies import read_body
-from sayso.server.origin_checks import Problem, json_response
+from sayso.server.origin_checks import Problem
 from sayso.server.service import Service
 
 Caller = TypeVar("Caller")
@@ -65,12 +65,14 @@ class Endpoint:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
-            response = json_response(await self._reply(scope, receive))
+            body = msgspec.json.encode(await self._reply(scope, receive))
         except Exception as error:
             problem = _told(error)
             self._service.metrics.problems.labels(problem.status).inc()
-            response = problem.response()
-        await response(scope, receive, send)
+            return await problem.response()(scope, receive, send)
+        headers = [(b"content-length", b"%d" % len(body)), (b"content-type", b"application/json")]
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        return await send({"type": "http.response.body", "body": body})
 
     async def _reply(self, scope: Scope, receive: Receive) -> object:
         if (operation := self.operations.get(scope["method"])) is None:
