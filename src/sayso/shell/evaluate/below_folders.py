@@ -100,7 +100,9 @@ def secrets_taken(
         return []
     machine, case = call.file_view.surroundings, "any-case" if any_case else "exact"
     budget, paths, ignorable = call.file_view.budget, [], 0
-    for folder in dict.fromkeys(filter(is_known, folders)):
+    folders = [*filter(is_known, folders)]
+    originals = [each for folder in folders for each in call.file_view.originals(folder)]
+    for folder in dict.fromkeys(folders + originals):
         secrets = call.file_view.secrets_below(folder)
         _check_searched_whole(call, folder)
         for path in secrets:

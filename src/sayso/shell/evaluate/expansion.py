@@ -1,14 +1,14 @@
 """Expands words into the arguments that a program receives."""
 
 import re
-from fnmatch import fnmatchcase
 from typing import Protocol
 
 from sayso.shell.budget import Budget
-from sayso.shell.evaluate import globs, variables
+from sayso.shell.evaluate import globs
 from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.operators import check_arithmetic, operate
 from sayso.shell.evaluate.state import State
-from sayso.shell.evaluate.values import NUMBER, TEMPORARY, UNKNOWN, Found, Items, is_known
+from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Items, is_known
 from sayso.shell.grammar.nodes import (
     Arithmetic,
     Array,
@@ -26,10 +26,7 @@ PIPE = "/dev/fd/63"
 
 _NUMERIC = frozenset({"?", "$", "!", "#", "RANDOM", "SECONDS", "LINENO", "UID", "EUID", "PPID"})
 _ADDRESS = re.compile(r"\w*(DATABASE|DB|POSTGRES|PG|MYSQL|MONGO|REDIS)_(URL|URI|DSN)")
-_LONGEST_CUT = 1000
 _SLOT = re.compile("\2(\\d+)\3")
-_IDENTIFIER = re.compile(r"(?<![\w#])[A-Za-z_]\w*")
-_ASSIGNED = re.compile(r"(\w+)\s*(?:(?:[-+*/%&|^]|<<|>>)?=(?!=)|\+\+|--)|(?:\+\+|--)\s*(\w+)")
 _SPACE = re.compile(r"[ \t\n]+")
 
 
@@ -187,9 +184,7 @@ class Expander:
         operand = self.text(piece.operand)
         if inherited and piece.operator in (":-", "-") and self._takes_default(piece.name):
             return operand
-        if len(value) <= _LONGEST_CUT:
-            self.file_view.budget.spend(len(value) * (2 + len(value) // 100 + len(operand) // 10))
-        return _operate(value, piece, operand)
+        return operate(value, piece, operand, self.file_view.budget)
 
     def _takes_default(self, name: str) -> bool:
         """A script is read as it usually runs. No doubt in it is put to a person anyway."""
@@ -211,44 +206,6 @@ class Expander:
         if _ADDRESS.fullmatch(name):
             return f"url://{UNKNOWN}"  # it is no option, and `psql "$DATABASE_URL"` is everyday
         return NUMBER if name in _NUMERIC else UNKNOWN
-
-
-def check_arithmetic(expression: str, state: State) -> tuple[list[str], str]:
-    """The variables that it assigns, and a doubt: bash runs `a[$(cmd)]` found in any value."""
-    assigned = [first or second for first, second in _ASSIGNED.findall(expression)]
-    values = [state.variables.get(name, "0") for name in _IDENTIFIER.findall(expression)]
-    safe = (
-        not re.search(r"[\0\[$`]|\b(_|BASH\w+|REPLY)\b", expression)
-        and all(re.fullmatch(r"[-\d\s\x01]*", value) for value in values)
-        and not any(variables.loads_code(name, NUMBER) for name in assigned)
-    )
-    return assigned, "" if safe else "arithmetic on text that is not known can run code"
-
-
-def _operate(value: str, variable: Variable, operand: str) -> str:
-    operator = variable.operator
-    if operator == "length":
-        return NUMBER
-    if value and is_known(value) and operator in (":-", "-", ":?", "?"):
-        return value
-    if TEMPORARY in value:
-        return UNKNOWN
-    plain = all(isinstance(piece, Text) and not piece.quoted for piece in variable.operand)
-    if (
-        not is_known(value)
-        or not plain
-        or len(value) > _LONGEST_CUT
-        or re.search(r"[\[(]", operand)
-    ):
-        return UNKNOWN
-    cuts = range(len(value) + 1)
-    if operator in ("#", "##"):
-        kept = [value[cut:] for cut in cuts if fnmatchcase(value[:cut], operand)]
-    elif operator in ("%", "%%"):
-        kept = [value[:cut] for cut in reversed(cuts) if fnmatchcase(value[cut:], operand)]
-    else:
-        return UNKNOWN
-    return kept[0 if len(operator) == 1 else -1] if kept else value
 
 
 def _braces(word: tuple[Piece, ...], budget: Budget) -> list[tuple[Piece, ...]]:

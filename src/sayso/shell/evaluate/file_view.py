@@ -46,6 +46,10 @@ class FileView:
         self.asked_of_git: set[str] = set()
         self.temporary: list[str] = []
         """What mktemp has made."""
+        self.trapped: list[tuple[int, str, str]] = []
+        """Those that a trap will delete: the shell's depth, the variable if any, and the path."""
+        self.copies: list[tuple[str, str]] = []
+        """A folder that has been copied, and the original."""
         self.read: set[str] = set()
         self.last_read: list[str] = []
         self.texts: dict[str, str] = {}
@@ -118,6 +122,18 @@ class FileView:
         found = self.budget.look(self.surroundings.secrets_below, folder)
         self.budget.spend(1 + len(found))
         return found
+
+    def originals(self, folder: str) -> list[str]:
+        """The folders whose files this command has copied to somewhere below `folder`."""
+        found = [normpath(folder)]
+        for copy, original in reversed(self.copies):
+            self.budget.spend(len(found))
+            for each in found[:]:
+                if f"{copy}/".startswith(f"{each}/"):
+                    found.append(original)
+                elif each.startswith(f"{copy}/"):
+                    found.append(original + each.removeprefix(copy))
+        return found[1:]
 
     def link(self, name: str, target: str) -> None:
         if len(self.links) > MAX_LINKS:

@@ -11,6 +11,7 @@ from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.call import Call, Context
 from sayso.shell.evaluate.expansion import Expander
 from sayso.shell.evaluate.file_view import FileView
+from sayso.shell.evaluate.hidden_values import hides_values
 from sayso.shell.evaluate.invocation import invoke, invoke_without_numbers
 from sayso.shell.evaluate.preparation import prepare
 from sayso.shell.evaluate.state import Outcome, State, distinct, merge
@@ -23,10 +24,6 @@ from sayso.shell.parts import Command
 
 _OWN_NAME = re.compile(r"(?!command_not_found|chpwd|pre(cmd|exec)|periodic|zsh|TRAP)[\w-]+")
 """A function that the shell does not call by itself."""
-_HIDES_VALUES = re.compile(
-    r"""wc( -[lcmw])?|grep -[iE]*[cq][iE]* [^-\s]\S*|cut -d ?['"]?=['"]? -f ?1"""
-    r"""|sed ['"]s/=\.\*/[\w=*<>. ]*/['"]|awk -F ?['"]?=['"]? '\{ ?print \$1 ?\}'"""
-)
 _MAX_TURNS = 300
 """A `for` over more values than this is followed once, with a value that is not known."""
 
@@ -136,7 +133,7 @@ class Walker:
     def _pipeline(self, node: nodes.Pipeline, states: list[State]) -> Outcome:
         stdin = self.stdin
         for stage, following in pairwise(node.stages):
-            self.file_view.values_hidden = isinstance(stage, Simple) and _hides_values(following)
+            self.file_view.values_hidden = hides_values(stage, following)
             outcome = self._apart(stage, states)
             states, self.stdin = outcome.passed, outcome.output
         self.file_view.values_hidden = False
@@ -242,9 +239,21 @@ class Walker:
                 invoke_without_numbers(call, shown(node.text), self)
         if may_not_start and outcome.failed is not outcome.passed:
             outcome.failed = distinct([*outcome.failed, state])
+        if self.file_view.trapped:
+            self._check_traps(node, outcome.either() or [state])
         if diverted:
             outcome.output = UNKNOWN
         return outcome
+
+    def _check_traps(self, node: Simple, states: list[State]) -> None:
+        view = self.file_view
+        view.budget.spend(len(view.trapped) * (1 + len(view.arrivals)))
+        for depth, name, path in view.trapped:
+            here = name and depth == self.context.nesting
+            changed = here and any(state.variables.get(name, path) != path for state in states)
+            if changed or any(f"{each}/".startswith(f"{path}/") for each in view.arrivals):
+                note = "it changes what a trap will delete"
+                self.commands.append(Command(shown(node.text), Risk.DESTRUCTIVE, note=note))
 
     def _prepare(self, node: Simple, state: State) -> tuple[Call, bool]:
         expander = Expander(state, self.file_view, self._substitute)
@@ -261,10 +270,6 @@ class Walker:
         if any(after.branches != state.branches for after in inside.either()):
             self.doubt("$(…)", "it changes the git branch inside a substitution")
         return inside.output
-
-
-def _hides_values(stage: Node) -> bool:
-    return isinstance(stage, Simple) and _HIDES_VALUES.fullmatch(stage.text) is not None
 
 
 def _either(states: list[State]) -> Outcome:

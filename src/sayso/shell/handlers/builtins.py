@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from sayso.base.terms import Access
 from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
-from sayso.shell.evaluate.call import Call, Inner
-from sayso.shell.evaluate.expansion import check_arithmetic
+from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.operators import check_arithmetic
 from sayso.shell.evaluate.state import Outcome, State, parameters_of
 from sayso.shell.evaluate.values import NUMBER, UNKNOWN, Found, Items, is_known
 from sayso.shell.file_use import FileUse
@@ -18,7 +18,6 @@ from sayso.shell.handlers.code import run_script_file
 
 _NAME = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 _FILE_TESTS = re.compile(r"-[abcdefghkprsuwxGLNOS]")
-_REMOVAL = re.compile(r"rm(?: -[rf]+)*(?: --)? ([^;&|`(]+)")
 _COMPARISONS = ("-eq", "-ne", "-lt", "-le", "-gt", "-ge")
 _SAFE_SETTINGS = re.compile(
     r"[-+][euxvEnC]*o?|pipefail|errexit|nounset|xtrace|verbose|errtrace|noclobber"
@@ -217,32 +216,6 @@ def source(call: Call, args: Arguments) -> None:
     forgotten = dict.fromkeys(call.state.variables.keys() - call.state.exported, UNKNOWN)
     states = [replace(call.state, variables=call.state.variables | forgotten)]
     call.outcome = Outcome(states, states)
-
-
-def trap(call: Call, args: Arguments) -> None:
-    """Its script runs later, wherever the shell then stands."""
-    if len(args.operands) > 1 and args.operands[0] not in ("", "-"):
-        if _removes_only_temporary(call, args):
-            return
-        call.doubt("it sets a command to run later")
-        call.inner.append(Inner(args.operands[0], "hook", None, UNKNOWN, True))
-
-
-def _removes_only_temporary(call: Call, args: Arguments) -> bool:
-    """`trap 'rm -rf "$d"' EXIT`, straight after `d=$(mktemp -d)`, as most scripts have it."""
-    if not (removal := _REMOVAL.fullmatch(args.operands[0])):
-        return False
-    words = [word.strip("'\"") for word in removal[1].split()]
-    values = (call.state.variables.get(w.strip("${}")) if w[:1] == "$" else w for w in words)
-    # In a command of its own, the shell and its trap may outlive what the variable now holds.
-    return bool(call.file_view.running) and all(v in call.file_view.temporary for v in values)
-
-
-def alias(call: Call, args: Arguments) -> None:
-    for word in args.operands:
-        if "=" in word or not is_known(word):
-            call.doubt("it defines an alias, which can change what any name runs")
-            call.inner.append(Inner(word.partition("=")[2], "hook", None, UNKNOWN, True))
 
 
 def command(call: Call, args: Arguments) -> None:

@@ -19,6 +19,8 @@ def watch_replacing(call: Call, source: str, target: str) -> None:
     if call.context.remote or not is_known(path) or path.startswith("/dev/"):
         return
     path, origin = normpath(path), normpath(origin)
+    if is_known(origin) and (call.is_folder(origin) or not view.exists(origin)):
+        view.copies.append((path, origin))
     is_edit = origin in view.written and path in view.read  # as in `jq … a > b && mv b a`
     piled = view.arrivals.get(path, origin) != origin and origin not in view.departed
     # Several finds may arrive one after another, each on top of the last.
