@@ -188,12 +188,12 @@ class Expander:
 
     def _takes_default(self, name: str) -> bool:
         """A script is read as it usually runs. No doubt in it is put to a person anyway."""
-        return name == "TMPDIR" or bool(self.file_view.running)
+        return name == "TMPDIR" or bool(self.file_view.earlier.running)
 
     def _variable(self, name: str) -> str:
         if name in self.state.variables:
             value = self.state.variables[name]
-            if secret := self.file_view.secret_variables.get(name):
+            if secret := self.file_view.earlier.secret_variables.get(name):
                 self.inherited.append(secret)
             return UNKNOWN if isinstance(value, Items) else value
         if name == "PWD":

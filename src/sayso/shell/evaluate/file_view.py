@@ -5,6 +5,7 @@ from posixpath import normpath
 from typing import Any, cast
 
 from sayso.shell.budget import Budget
+from sayso.shell.evaluate.earlier import Earlier
 from sayso.shell.evaluate.values import ANY_NAME, NUMBER, is_known, names_fitting
 from sayso.shell.limits import MAX_LINKS, MAX_STEPS, LimitError
 from sayso.shell.surroundings import Surroundings
@@ -43,27 +44,11 @@ class FileView:
         self.arrivals: dict[str, str] = {}
         """Where files have been moved, each with where it came from."""
         self.departed: set[str] = set()
-        self.asked_of_git: set[str] = set()
-        self.temporary: list[str] = []
-        """What mktemp has made."""
-        self.trapped: list[tuple[int, str, str]] = []
-        """Those that a trap will delete: the shell's depth, the variable if any, and the path."""
         self.copies: list[tuple[str, str]] = []
         """A folder that has been copied, and the original."""
-        self.read: set[str] = set()
-        self.last_read: list[str] = []
-        self.texts: dict[str, str] = {}
-        """What the command has written into each file, as far as that is known."""
-        self.running: tuple[str, ...] = ()
-        """The scripts that are being read."""
-        self.downloads: list[tuple[str, bool]] = []
-        """Each path, and whether new files below it are meant."""
-        self.piping_download = False
-        self.listed_processes = False
-        self.secret_variables: dict[str, str] = {}
-        """The command's own, each with the environment's secret one that it was made from."""
-        self.values_hidden = False
-        """The next program in the pipe prints only a count, or the variables' names."""
+        self.temporary: list[str] = []
+        """What mktemp has made."""
+        self.earlier = Earlier()
 
     def count_step(self) -> None:
         self.steps += 1
@@ -76,9 +61,9 @@ class FileView:
         self.written.add(normpath(path))
 
     def is_downloaded(self, path: str) -> bool:
-        self.budget.spend(len(self.downloads))
+        self.budget.spend(len(self.earlier.downloads))
         path = normpath(path)
-        for place, tree in self.downloads:
+        for place, tree in self.earlier.downloads:
             if path == place and not tree:
                 return True
             if tree and f"{path}/".startswith(f"{place}/") and not self.surroundings.exists(path):

@@ -38,7 +38,11 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     call.file_view.count_step()
     identify(call)
     note_trail(call)
-    if call.shows_secret and call.file_view.values_hidden and call.name in ("env", "printenv"):
+    if (
+        call.shows_secret
+        and call.file_view.earlier.values_hidden
+        and call.name in ("env", "printenv")
+    ):
         call.concerns = ()
     if call.folder != shell.start and call.words and call.name not in ("cd", "pushd", "popd"):
         _show_folder(call)
@@ -149,9 +153,9 @@ def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) ->
     kept = _environment(call, inner)
     state = State(inner.folder, kept, (), (), call.state.branches)
     context = Context(variables=call.context.variables, nesting=call.context.nesting + 1)
-    around = view.running, view.steps, view.budget.share
+    around = view.earlier.running, view.steps, view.budget.share
     view.budget.share = _SHARE_FOR_SCRIPTS
-    view.running, view.steps = (*view.running, normpath(call.path(kept["0"]))), 0
+    view.earlier.running, view.steps = (*view.earlier.running, normpath(call.path(kept["0"]))), 0
     runner = shortened(shown(kept["0"]), 200)
     try:
         outcome = shell.script(re.sub("[\1-\5]", UNKNOWN, inner.code), state, context, inner.stdin)
@@ -159,7 +163,7 @@ def _read_script(call: Call, inner: Inner, command: Command, shell: Recorder) ->
     except LimitError as error:
         outcome = Outcome([state], [state])
         unread = [replace(command, risk=Risk.UNKNOWN, note=f"{runner} cannot be read: {error}")]
-    view.running, view.steps, view.budget.share = around
+    view.earlier.running, view.steps, view.budget.share = around
     commands[count:] = script_parts.parts_that_count(commands[count:], inner.kind, runner) + unread
     # Most scripts end in `exit`, which ends only them.
     return outcome if outcome.either() else Outcome([state], [state])

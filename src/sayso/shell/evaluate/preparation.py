@@ -72,8 +72,8 @@ def _weigh_inherited(call: Call, name: str, assigned: list[str]) -> None:
         return
     if program in ("", "export", "local", "declare"):
         names = assigned or [word.partition("=")[0] for word in call.words[1:]]
-        call.file_view.secret_variables.update(dict.fromkeys(names, name))
-    if program in _PRINTERS and not call.file_view.values_hidden:
+        call.file_view.earlier.secret_variables.update(dict.fromkeys(names, name))
+    if program in _PRINTERS and not call.file_view.earlier.values_hidden:
         call.prints_secret(f"it prints ${name}, which may be a secret")
         call.sealed = True  # a rule for one of these must not become a way to print any secret
     elif program:

@@ -17,7 +17,7 @@ _PASS_TEXT_ON = ("tee", "cp", "mv", "install", "cat")
 def note_trail(call: Call) -> None:
     view = call.file_view
     fetches = call.name in _DOWNLOADERS or (bool(call.destinations) and not _sends(call))
-    if fetches or view.downloads or view.piping_download:
+    if fetches or view.earlier.downloads or view.earlier.piping_download:
         _follow_downloads(call, fetches)
     if not call.files:
         return
@@ -29,10 +29,12 @@ def note_trail(call: Call) -> None:
             writes.append(use)
     if writes and (text := _text_written(call, reads)):
         for path in {normpath(use.path) for use in writes}.difference(reads):
-            view.texts[path] = f"{view.texts.get(path, '')}\n{text}".lstrip("\n")[:MAX_SCRIPT]
+            view.earlier.texts[path] = f"{view.earlier.texts.get(path, '')}\n{text}".lstrip("\n")[
+                :MAX_SCRIPT
+            ]
     if reads:
-        view.read.update(reads)
-        view.last_read = reads
+        view.earlier.read.update(reads)
+        view.earlier.last_read = reads
 
 
 def _sends(call: Call) -> bool:
@@ -43,7 +45,9 @@ def _sends(call: Call) -> bool:
 def _text_written(call: Call, reads: list[str]) -> str:
     view = call.file_view
     if call.name in _PASS_TEXT_ON and reads:
-        return "\n".join(view.texts[path] for path in reads[:5] if path in view.texts)
+        return "\n".join(
+            view.earlier.texts[path] for path in reads[:5] if path in view.earlier.texts
+        )
     text = call.stdin if call.name == "tee" else call.output
     return "" if not text or text == UNKNOWN or isinstance(text, FileText | Found) else text
 
@@ -58,10 +62,10 @@ def _follow_downloads(call: Call, fetches: bool) -> None:
         named = (call.path(word) for word in call.words if _CODE.search(f"/{word}"))
         if inside or any(map(view.is_downloaded, named)):
             call.doubt("it runs what this same command downloads")
-    piped = view.piping_download and call.stdin is not None and not is_known(call.stdin)
-    view.piping_download = fetches or piped or bool(taken)
-    if view.piping_download:
+    piped = view.earlier.piping_download and call.stdin is not None and not is_known(call.stdin)
+    view.earlier.piping_download = fetches or piped or bool(taken)
+    if view.earlier.piping_download:
         writes = (use for use in call.files if use.access is Access.WRITE)
-        view.downloads += [(normpath(use.path), use.tree) for use in writes]
+        view.earlier.downloads += [(normpath(use.path), use.tree) for use in writes]
         if "download" in call.words[1:3]:  # `gh release download` picks the names itself
-            view.downloads.append((call.folder, True))
+            view.earlier.downloads.append((call.folder, True))

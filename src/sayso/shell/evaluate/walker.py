@@ -133,10 +133,10 @@ class Walker:
     def _pipeline(self, node: nodes.Pipeline, states: list[State]) -> Outcome:
         stdin = self.stdin
         for stage, following in pairwise(node.stages):
-            self.file_view.values_hidden = hides_values(stage, following)
+            self.file_view.earlier.values_hidden = hides_values(stage, following)
             outcome = self._apart(stage, states)
             states, self.stdin = outcome.passed, outcome.output
-        self.file_view.values_hidden = False
+        self.file_view.earlier.values_hidden = False
         last = self.walk(node.stages[-1], states)
         self.stdin = stdin
         after = distinct(states + last.either())  # zsh runs the last stage in the shell itself
@@ -193,7 +193,7 @@ class Walker:
         # The shell may outlive this command, and a later `ls` would still be judged as ls.
         if not _OWN_NAME.fullmatch(node.name) or self.catalogue.knows(node.name):
             self.doubt(shown(node.text), f"it changes what `{shown(node.name)}` runs")
-        if not self.file_view.running:  # a script's functions end with it
+        if not self.file_view.earlier.running:  # a script's functions end with it
             self.uncalled[node.text] = node, states[0] if states else State(self.start)
         return _either([replace(s, functions={**s.functions, node.name: node}) for s in states])
 
@@ -239,7 +239,7 @@ class Walker:
                 invoke_without_numbers(call, shown(node.text), self)
         if may_not_start and outcome.failed is not outcome.passed:
             outcome.failed = distinct([*outcome.failed, state])
-        if self.file_view.trapped:
+        if self.file_view.earlier.trapped:
             self._check_traps(node, outcome.either() or [state])
         if diverted:
             outcome.output = UNKNOWN
@@ -247,8 +247,8 @@ class Walker:
 
     def _check_traps(self, node: Simple, states: list[State]) -> None:
         view = self.file_view
-        view.budget.spend(len(view.trapped) * (1 + len(view.arrivals)))
-        for depth, name, path in view.trapped:
+        view.budget.spend(len(view.earlier.trapped) * (1 + len(view.arrivals)))
+        for depth, name, path in view.earlier.trapped:
             here = name and depth == self.context.nesting
             changed = here and any(state.variables.get(name, path) != path for state in states)
             if changed or any(f"{each}/".startswith(f"{path}/") for each in view.arrivals):

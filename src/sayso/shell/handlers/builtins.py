@@ -58,7 +58,7 @@ def _move(call: Call, state: State, target: str, physical: bool) -> None:
         call.add_use(FileUse(folder, Access.LIST, passes=True))
     sure = not call.file_view.disturbed and not call.context.remote and len(call.words) == 2
     sure = sure and surroundings.is_folder(f"{folders[0]}/.") and surroundings.is_folder(path)
-    sure = sure or bool(call.file_view.running)  # a script is read as it usually runs
+    sure = sure or bool(call.file_view.earlier.running)  # a script is read as it usually runs
     moved = [state.move(folder) for folder in dict.fromkeys(folders)]
     if "PWD" in state.variables:
         moved = [each.assign("PWD", each.folder) for each in moved]

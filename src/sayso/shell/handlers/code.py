@@ -210,7 +210,7 @@ def _from_stdin(call: Call, shell: bool = False) -> None:
     elif isinstance(code, FileText):
         call.at_least(Risk.EXECUTE, "it runs code from its input")
         redirected = [use.path for use in call.files if use.redirect and use.access is Access.READ]
-        for path in redirected or call.file_view.last_read:
+        for path in redirected or call.file_view.earlier.last_read:
             watch_run_file(call, path, [], shell)
     elif shell:
         call.at_least(Risk.EXECUTE, "it runs code from its input")

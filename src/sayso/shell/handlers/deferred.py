@@ -29,7 +29,7 @@ def _only_cleans_up(call: Call, script: str) -> bool:
         path = call.state.variables.get(variable[2], "") if variable else word.strip("'\"")
         if path not in view.temporary or " " in path:
             return False
-        view.trapped.append((call.context.nesting, variable[2] if variable else "", path))
+        view.earlier.trapped.append((call.context.nesting, variable[2] if variable else "", path))
     return True
 
 

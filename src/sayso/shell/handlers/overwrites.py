@@ -21,7 +21,7 @@ def watch_replacing(call: Call, source: str, target: str) -> None:
     path, origin = normpath(path), normpath(origin)
     if is_known(origin) and (call.is_folder(origin) or not view.exists(origin)):
         view.copies.append((path, origin))
-    is_edit = origin in view.written and path in view.read  # as in `jq … a > b && mv b a`
+    is_edit = origin in view.written and path in view.earlier.read  # as in `jq … a > b && mv b a`
     piled = view.arrivals.get(path, origin) != origin and origin not in view.departed
     # Several finds may arrive one after another, each on top of the last.
     piled = piled or (isinstance(source, Found) and call.name.endswith("mv"))
@@ -49,7 +49,7 @@ def _in_the_way(call: Call, source: str, target: str) -> Iterator[str]:
 
 def _is_restorable(call: Call, path: str) -> bool:
     view = call.file_view
-    asked = view.asked_of_git
+    asked = view.earlier.asked_of_git
     # Among many files, a folder with nothing uncommitted in it answers for all of its own.
     for each in (path,) if len(asked) < _ASKED_ONE_BY_ONE else (dirname(path), path):
         if each in asked or len(asked) < _MOST_ASKED_OF_GIT:

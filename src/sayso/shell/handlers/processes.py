@@ -17,9 +17,9 @@ def kill(call: Call, args: Arguments) -> None:
     signal = 2 if words[:1] in (["-s"], ["-n"]) else int(bool(words) and words[0][:1] == "-")
     targets = words[signal:]
     # In a script, `kill 0` is the usual way to end what the script has started.
-    if "-1" in targets or "1" in targets or ("0" in targets and not call.file_view.running):
+    if "-1" in targets or "1" in targets or ("0" in targets and not call.file_view.earlier.running):
         call.destroys("it ends every process of the user, or of the shell's group")
-    elif call.file_view.listed_processes and any(UNKNOWN in word for word in targets):
+    elif call.file_view.earlier.listed_processes and any(UNKNOWN in word for word in targets):
         call.destroys("it ends whichever processes fit a name, the person's own too")
 
 
@@ -43,7 +43,7 @@ def lister(call: Call, args: Arguments) -> None:
     own = args.has("-P --parent --ppid") or (call.name == "ps" and args.has("-p --pid"))
     if call.name in ("lsof", "netstat", "ss"):  # asked for a port, they find one server
         own = call.name != "lsof" or not args.has("-c -u")
-    call.file_view.listed_processes |= not own
+    call.file_view.earlier.listed_processes |= not own
     shows_environment = args.has("-E") or any("e" in word for word in args.operands)
     if call.name == "ps" and shows_environment:
         call.prints_secret("it prints the environment of processes, which may hold secrets")

@@ -19,9 +19,9 @@ def watch_run_file(call: Call, word: str, arguments: list[str], shell: bool | No
         return
     if view.is_downloaded(path):
         call.doubt("it runs what this same command downloads")
-    if shell is False or path in view.running:
+    if shell is False or path in view.earlier.running:
         return
-    texts = [(view.texts.get(path), "written script")]
+    texts = [(view.earlier.texts.get(path), "written script")]
     if _is_the_projects(call, path):
         # A person who has given the script a risk has answered for what it deletes.
         taught = call.catalogue.taught(normpath(word), arguments)
