@@ -17,7 +17,7 @@ def test_no_modules_import_each_other():
     assert len(list(TopologicalSorter(imports).static_order())) == len(imports)
 
 
-def test_ways_in_touch_no_private_part_of_a_gate_or_a_run():
+def test_ways_in_touch_neither_the_store_nor_a_private_part_of_a_gate_or_a_run():
     private = {"_backend", "_handle", "_gate", "_approver", "_call", "_asking", "_authorize"}
     touched = [
         f"{path.relative_to(SOURCE)}:{node.lineno}"
@@ -25,7 +25,6 @@ def test_ways_in_touch_no_private_part_of_a_gate_or_a_run():
         for path in (SOURCE / folder).rglob("*.py")
         for node in ast.walk(ast.parse(path.read_text()))
         if isinstance(node, ast.Attribute)
-        and node.attr in private
-        and ast.unparse(node.value) != "self"
+        and (node.attr == "store" or (node.attr in private and ast.unparse(node.value) != "self"))
     ]
     assert touched == []
