@@ -31,10 +31,14 @@ def seconds(duration: Duration) -> float:
     return total
 
 
-def span(length: float) -> str:
-    """A length of time in its largest whole unit."""
-    unit = next((unit for unit, size in _SECONDS.items() if length >= size), "s")
-    return f"{max(0, int(length // _SECONDS[unit]))}{unit}"
+def span(length: float, most_units: int = 4) -> str:
+    """A length of time as `seconds` reads it: `2h`, `1h30m`."""
+    left, parts = max(0, int(length)), []
+    for unit, size in _SECONDS.items():
+        count, left = divmod(left, size)
+        if count:
+            parts.append(f"{count}{unit}")
+    return "".join(parts[:most_units]) or "0s"
 
 
 def timestamp(moment: float) -> str:

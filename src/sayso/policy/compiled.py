@@ -158,6 +158,8 @@ class Policy(Struct, frozen=True):
     cleans_own_files: bool
     model: Model
     roles: dict[str, Role]
+    admins: Role
+    auditors: Role
     agents: dict[str, Agent]
     vars: dict[str, Any]
     operations: dict[str, Operation]

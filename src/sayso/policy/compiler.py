@@ -75,6 +75,8 @@ def compile_policy(
         cleans_own_files=spec.cleanup == "own-files",
         model=context.model,
         roles={role.name: role for role in roles},
+        admins=_office(context, "admins"),
+        auditors=_office(context, "auditors"),
         agents={name: _agent(context, name) for name in spec.agents},
         vars=spec.vars,
         operations=operations,
@@ -146,9 +148,24 @@ def _check_vars(context: Context) -> None:
 
 def _role(context: Context, name: str) -> Role:
     spec = context.spec.roles[name]
+    members = _members(context, spec.members, "roles", name, "members")
+    return Role(name, NameSet(spec.permissions), *members)
+
+
+def _office(context: Context, name: str) -> Role:
+    members = getattr(context.spec, name)
+    if "user:*" in members:
+        with context.at(name, members.index("user:*")):
+            raise InputError(f"everybody cannot be among the {name}", "name people, or a group")
+    return Role(name, NameSet([]), *_members(context, members, name))
+
+
+def _members(
+    context: Context, members: list[str], *place: str
+) -> tuple[frozenset[str], tuple[tuple[str, str], ...]]:
     users, groups = set(), []
-    for at, member in enumerate(spec.members):
-        with context.at("roles", name, "members", at):
+    for at, member in enumerate(members):
+        with context.at(*place, at):
             check_as_typed(member)
             if group := re.fullmatch(r"(([^:#]+):[^#*]+)#(.+)", member):
                 context.check_relation(group[2], group[3])
@@ -159,7 +176,7 @@ def _role(context: Context, name: str) -> Role:
                 raise InputError(
                     f"`{member}` is not a member", "write it like user:dana, user:* or org:hr#head"
                 )
-    return Role(name, NameSet(spec.permissions), frozenset(users), tuple(groups))
+    return frozenset(users), tuple(groups)
 
 
 def _agent(context: Context, name: str) -> Agent:

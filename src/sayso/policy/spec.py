@@ -157,6 +157,8 @@ class PolicySpec(Spec):
     model: str | None = None
     model_file: str | None = None
     roles: dict[str, RoleSpec] = {}
+    admins: list[str] = []
+    auditors: list[str] = []
     agents: dict[str, AgentSpec] = {}
     vars: dict[str, Any] = {}
     conditions: dict[str, str] = {}

@@ -75,6 +75,24 @@ UPDATE requests SET audience = id
     WHERE state = 'open' AND replace(body, '"approvers":[]', '') = body;
 CREATE INDEX requests_by_user ON requests (user_name, state, expires);
 CREATE INDEX requests_by_audience ON requests (state, audience, expires);
+ALTER TABLE projects ADD COLUMN policy_stamp TEXT;
+CREATE TABLE policies (
+    project TEXT NOT NULL, number BIGINT NOT NULL, about TEXT NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (project, number));
+CREATE TABLE limit_sums (
+    project TEXT NOT NULL, counter TEXT NOT NULL, spent DOUBLE PRECISION NOT NULL,
+    total_before TEXT NOT NULL, total_after TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (project, counter, spent));
+CREATE INDEX limit_sums_by_expiry ON limit_sums (project, expires);
+CREATE TABLE limit_targets (
+    project TEXT NOT NULL, counter TEXT NOT NULL, target TEXT NOT NULL,
+    spent DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION NOT NULL,
+    PRIMARY KEY (project, counter, target));
+CREATE INDEX limit_targets_by_expiry ON limit_targets (project, expires);
+CREATE TABLE limit_holds (
+    project TEXT NOT NULL, counter TEXT NOT NULL, decision TEXT NOT NULL, request TEXT NOT NULL,
+    amount TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL, body TEXT NOT NULL,
+    PRIMARY KEY (project, counter, decision));
 """
 
 STEPS = (_VERSION_1, _VERSION_2)

@@ -121,8 +121,9 @@ def recorded_run(project: Project, record: Record) -> RunState:
         context=record.get("context", {}),
     )
     # A run that has ended since was live then, unless the record says otherwise.
-    over = record["reason"] == Reason.RUN_ENDED
-    return msgspec.structs.replace(run, ended=over, expires=float("inf"))
+    stopped = record["reason"] == Reason.STOPPED
+    over = stopped or record["reason"] == Reason.RUN_ENDED
+    return msgspec.structs.replace(run, ended=over, stopped=stopped, expires=float("inf"))
 
 
 def recorded_call(record: Record) -> Call:
