@@ -9,18 +9,18 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN
 
 _PERSONAL = (
-    "approve|reject|trust|inbox|mode|rules|grants?|authorize|launch|enrol|relations|map|undo"
+    "approve|reject|trust|inbox|mode|rules|grants?|authorize|launch|enrol|relations|map|undo|resume"
 )
 _ADMIN_WORDS = (
     f"{_PERSONAL}|init|run|test|mcp|audit|why|install|uninstall|doctor|daemon|replay|suggest|can"
-    "|serve|hook|check|keys|migrate|people|exec"
+    "|serve|hook|check|keys|migrate|people|exec|policy|stop"
 )
 PERSONAL_COMMANDS = re.compile(_PERSONAL)
 """Subcommands that give Sayso away even when the program's name is hidden."""
 _USES_SAYSO = (
     r"\b(import|from)\s+([\w.]+(\s+as\s+\w+)?\s*,\s*)*sayso\b"
     r"""|(__import__|import_module|run_module|which)\(\s*['"]sayso\b"""
-    rf"""|(?<![\w.-])sayso['"]?[\s,\[]+['"]?({_ADMIN_WORDS}|--policy)\b"""
+    rf"""|(?<![\w.-])sayso['"]?[\s,\[]+['"]?({_ADMIN_WORDS}|--policy|--project)\b"""
     r"""|['"]-m['"]\s*,\s*['"]sayso\b"""
 )
 _HOOKS_OFF_OPTIONS = re.compile(
@@ -65,7 +65,7 @@ def _is_redirected(call: Call, args: Arguments) -> bool:
     """Another policy, state folder or server. A word that is not known could name one."""
     hidden = any(UNKNOWN in name for name in args.names)
     hidden = hidden or any(word.startswith(UNKNOWN) for word in args.operands[: args.dashes])
-    return hidden or args.has("--policy --server") or _moves_home(call)
+    return hidden or args.has("--policy --project --server") or _moves_home(call)
 
 
 def _moves_home(call: Call) -> bool:
