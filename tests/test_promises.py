@@ -159,6 +159,7 @@ def test_p4_there_are_no_deny_rules_among_the_remembered(coding):
 
 @pytest.mark.parametrize("command", ["rm -rf build", "frobnicate", "npm update", "cp a .env"])
 def test_p5_some_calls_never_become_a_rule(coding, command):
+    coding.write(".env", "A=1\n")
     run = coding.run()
     decision = run.authorize(*shell(command))
     assert (decision.verdict, decision.rememberable) == ("ask", False)

@@ -16,6 +16,7 @@ from sayso.approval.approver import Answer
 from sayso.audit.chain import export_line
 from sayso.base.terms import Mode
 from sayso.gate.admin import grants, keys, relationships, retention, trust
+from sayso.gate.admin.mode import set_mode
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
@@ -56,7 +57,7 @@ def fill(store, policy):
     trust.accept(project, PolicyText(project.policy_file, policy), PERSON)
     rows = [Relationship(*row.split()) for row in HR_RELATIONSHIPS]
     relationships.store_rows(project, rows, "manual", PERSON.name)
-    grants.set_mode(project, PERSON, Mode.ASK)
+    set_mode(project, PERSON, Mode.ASK)
     grants.make_grant(project, PERSON, "lead", ["same-branch"], "*", NOW + 600)
 
     gate = Gate(Engine(project), wait=0)

@@ -11,11 +11,15 @@ import pytest
 
 from sayso import Gate
 from sayso.approval.approver import Answer
+from sayso.approval.requests import Person
 from sayso.audit import chain
 from sayso.audit.explain import event_line
 from sayso.gate.admin import trust
 from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.engine.engine import Engine
+from sayso.gate.engine.integrity import verify_record
+from sayso.gate.home import Home
 from sayso.store import schema
 from sayso.store.keys import Keys
 from sayso.store.people import People
@@ -86,6 +90,17 @@ def test_everything_else_is_there(kept, project):
     assert store.runs.live("hr", NOW) == [run] and run.context == {"region": "kr"}
     assert store.activity.made_digest("hr", f"{FOLDER}/scratch.py", run.id) == "digest"
     assert list(store.activity.rule_uses()) == [store.rules.entries()[0].rule.id]
+
+
+def test_an_upgraded_store_is_guarded_like_a_new_one(kept, project):
+    secrets, store = json.loads((kept / "secrets.json").read_text()), project.store
+    run = Gate(Engine(project), wait=0).attach(secrets["run"])
+    assert run.authorize(*READ).allowed and verify_record(project).ok
+    assert WaitingList(Home.of(project)).ids(Person("dana", "web")) == [secrets["open"]]
+    with store.write():
+        store.database.run("DELETE FROM records")
+    store.close()
+    assert run.authorize(*READ).reason == "error" and not verify_record(project).ok
 
 
 def test_the_export_verifies_against_its_checkpoint(kept, workspace):

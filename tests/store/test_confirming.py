@@ -10,6 +10,7 @@ from sayso import Denied
 from sayso.approval.approver import Answer
 from sayso.base.terms import Mode
 from sayso.gate.admin import grants, relationships
+from sayso.gate.admin.mode import set_mode
 from sayso.gate.engine.commit import MOST_TRIES
 from sayso.gate.engine.facts import StoredFacts
 from sayso.relations.relationship import Relationship
@@ -66,8 +67,8 @@ def run_expired(hr, run):
 
 
 def mode_tightened(hr, run):
-    grants.set_mode(hr.project(), PERSON, Mode.AUTO)
-    return WRITE, lambda: grants.set_mode(hr.project(), PERSON, Mode.READ_ONLY), "mode_denied"
+    set_mode(hr.project(), PERSON, Mode.AUTO)
+    return WRITE, lambda: set_mode(hr.project(), PERSON, Mode.READ_ONLY), "mode_denied"
 
 
 def rule_removed(hr, run):
@@ -144,7 +145,7 @@ def test_and_a_relationship_removed_while_a_result_is_filtered(engine, hr, in_be
 
 def test_a_call_whose_facts_keep_changing_is_refused_on_the_record(hr, in_between):
     run, modes = hr.run(), itertools.cycle([Mode.AUTO, Mode.ASK])
-    left = in_between(lambda: grants.set_mode(hr.project(), PERSON, next(modes)), 100)
+    left = in_between(lambda: set_mode(hr.project(), PERSON, next(modes)), 100)
     decision = run.authorize(*READ)
     assert (decision.reason, left) == ("error", [100 - MOST_TRIES])
     assert [record["reason"] for record in hr.records("decision")] == ["error"]

@@ -7,6 +7,7 @@ import pytest
 from sayso.approval.approver import Answer
 from sayso.base.terms import Mode
 from sayso.gate.admin import grants, relationships, retention, rules
+from sayso.gate.admin.mode import set_mode
 from sayso.gate.home import Home
 from sayso.relations.relationship import Relationship
 from sayso.store import expiry
@@ -76,9 +77,9 @@ def test_a_change_binds_the_next_call_within_one_group_commit(hr):
     run = hr.run()
     project = run._backend.project
     with project.store.write():
-        grants.set_mode(project, PERSON, Mode.AUTO)
+        set_mode(project, PERSON, Mode.AUTO)
         assert run.authorize(*WRITE).allowed
-        grants.set_mode(project, PERSON, Mode.READ_ONLY)
+        set_mode(project, PERSON, Mode.READ_ONLY)
         assert run.authorize(*WRITE).reason == "mode_denied"
         run.end()
         assert run.authorize(*READ).reason == "run_ended"
@@ -115,5 +116,6 @@ def test_expired_rows_go_and_live_ones_stay(hr):
 
 def test_pruning_keeps_a_run_that_is_still_live(hr):
     run, project = hr.run(), hr.project()
+    project.clock = lambda: time.time() + 2
     assert retention.prune(project, time.time() + 1, PERSON)
     assert hr.gate().attach(run.token).authorize(*READ).allowed

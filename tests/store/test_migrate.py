@@ -41,7 +41,9 @@ def test_everything_carries_on_in_postgres(hr, stores, database_url, monkeypatch
 
     result = hr.sayso("migrate", "--json", env={"SAYSO_DATABASE_URL": database_url})
     assert json.loads(result.stdout)["checkpoints"][str(hr.folder)] == checkpoint
-    assert contents(target) | {"documents": []} == contents(source)
+    moved = contents(target)
+    moved["documents"] = [row for row in moved["documents"] if row[1] != "rules"]  # once a file
+    assert moved == contents(source)
     assert target.key == source.key
 
     left_behind = run.authorize(*OLD_READ)

@@ -7,7 +7,7 @@ import pytest
 from sayso.audit import chain
 from sayso.store import blocks
 from sayso.store.records import Filter
-from tests.store.support import change, count
+from tests.store.support import count
 
 NAMES = ["dana", "Dana", "dan", "d%", "d_na", "다나", "d\\", "d\tallow", "o'neil?"]
 
