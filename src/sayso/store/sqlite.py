@@ -131,6 +131,7 @@ class _Blank(_Connection):
 class _File(_Connection):
     _lock_file: int | None = None
     _synced = True
+    _changed = 0
 
     def __init__(self, path: str, expected: str | None) -> None:
         self._path = path

@@ -92,7 +92,7 @@ def _effects_of(case: Case) -> Effects:
     for part in case.parts:
         for tag in part.tags:
             if tag.effect is Effect.BRANCH_WRITE and tag.target:
-                branches.append(tag.target)  # noqa: PERF401 (every allowed call passes here)
+                branches.append(tag.target)
     if not (branches or case.rules or case.openings):
         return _NO_EFFECTS
     openings = [consent.request for _, consent in case.openings]
