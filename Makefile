@@ -14,7 +14,7 @@ test-hosts: .venv/.installed
 	$(BIN)/python -m tests.real_hosts -q -n auto
 
 bench: .venv/.installed
-	for name in decisions shell mcp_proxy hook server records; do \
+	for name in decisions shell mcp_proxy hook server isolation records; do \
 	  $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
