@@ -116,3 +116,11 @@ def test_a_passkey_does_not_open_an_exception_that_was_requested_by_name(coding)
         request, Person("dana", "web"), Answer.once(), {"a": 1}
     )
     assert answered.state == "person_must_run"
+
+
+def test_a_no_holds_although_a_rule_has_come_since(coding):
+    run = coding.run()
+    coding.approve(run.authorize(*MAKE).request, Answer.no())
+    coding.remember("make")
+    reasons = [run.check(*MAKE).reason, *(run.authorize(*MAKE).reason for _ in range(2))]
+    assert reasons == ["rejected", "rejected", "allowed"]

@@ -28,7 +28,8 @@ class Reference:
         except Refused as refusal:
             return "deny", refusal.args[0]
         key, now = key_of(run, call), self.world.now
-        state = self.state(key) if left.tier or left.matched else None
+        ruled = left.approval == "RULE_APPROVED"
+        state = self.state(key) if left.tier or left.matched or ruled else None
         if state == "approved" and not self.covers(key, left):
             state = None
         if state and not dry_run:

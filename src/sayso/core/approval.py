@@ -43,9 +43,10 @@ def check_approval(case: Case, mode: Mode) -> None:
         case.binding = _binding(case, raised)
         case.answer = case.facts.answer(case.binding, case.call.resumes)
         _check_not_refused(case, asked=bool(asking))
-    elif case.rules and not case.dry_run:
+    elif case.rules:
         # Spent along with the call, or the yes behind an "always" would outlive its rule.
         case.answer = case.facts.answer(_binding(case, raised), None)
+        _check_not_refused(case, asked=False)
 
     if (asking or case.call.resumes) and case.answer and _answers(case, case.answer):
         case.rules = case.rules if asking else []
