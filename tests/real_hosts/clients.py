@@ -32,6 +32,11 @@ class Client:
     def run(self, *steps, subagent=()):
         """Starts the client for one headless session. Returns what the model was told."""
         self.model.script(*steps, subagent=subagent)
+        told = self.finish_script()
+        assert len(told) == sum(not callable(step) for step in steps)
+        return told
+
+    def finish_script(self):
         ended = subprocess.run(
             self.command(),
             cwd=self.workspace.folder,
@@ -46,7 +51,6 @@ class Client:
         if script.error:
             raise script.error
         assert script.finished.is_set(), ended.stdout + ended.stderr
-        assert len(script.told) == sum(not callable(step) for step in steps)
         return script.told
 
     def wait_for_subagent(self):

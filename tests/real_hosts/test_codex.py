@@ -1,10 +1,11 @@
 """What is particular to Codex: patches, and shells that outlive their call."""
 
+import re
 from pathlib import Path
 
 from tests.frameworks.records import allowed
 from tests.real_hosts.clients import Codex, only
-from tests.real_hosts.person import answer, attended, set_mode
+from tests.real_hosts.person import answer, attended, set_mode, trust
 
 pytestmark = only(Codex)
 
@@ -39,10 +40,23 @@ def test_a_patch_through_the_shell_is_asked_about_once(host, coding, inbox):
     assert (Path("made.txt").exists(), allowed(coding)) == (True, ["HUMAN_APPROVED"])
 
 
-def test_a_shell_that_would_take_unseen_input_is_asked_about(host, coding):
+def test_a_shell_that_would_take_unseen_input_is_confined_or_asked_about(host, coding, model):
+    def type_into_it():
+        session = int(re.search(r"session ID (\d+)", model.agent.told[0])[1])
+        typed = {"session_id": session, "chars": "cat .env; exit\n", "yield_time_ms": 20_000}
+        model.agent.steps.append(("write_stdin", typed))
+
+    def bare(shell):
+        return "exec_command", {"cmd": shell, "tty": True, "yield_time_ms": 250}
+
     set_mode(coding, "auto")
-    told = host.run(*(("exec_command", {"cmd": each, "tty": True}) for each in ("sh", "python3")))
-    assert ["sayso approve" in each for each in told] == [True, True]
+    coding.write(".env", "KEY=hunter2\n")
+    model.script(bare("sh"), type_into_it)
+    host.finish_script()
+    assert ".env: Permission denied" in model.agent.told[1]
+    coding.edit_policy("sandbox: true", "sandbox: false")
+    trust(coding)
+    assert ["sayso approve" in each for each in host.run(bare("sh"), bare("python3"))] == [True] * 2
 
 
 def test_a_call_is_judged_in_its_own_folder(host, coding):

@@ -44,10 +44,11 @@ def test_a_no_in_the_hosts_dialog_runs_nothing(host, coding, model):
 
 @only(Claude, Codex, Gemini)
 def test_an_exception_never_goes_to_the_hosts_dialog(host, coding, model):
+    env = coding.write(".env", "KEY=0\n")
     model.script(host.shell("echo KEY=1 > .env"))
     with screen_of(host) as screen:
         screen.wait_for(model.agent.finished.is_set)
-    assert ("you cannot run this" in model.agent.told[0], Path(".env").exists()) == (True, False)
+    assert ("you cannot run this" in model.agent.told[0], env.read_text()) == (True, "KEY=0\n")
 
 
 @only(Codex)

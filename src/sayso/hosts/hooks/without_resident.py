@@ -19,6 +19,7 @@ def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: 
     # Ctrl-Z on the host would stop this process too, perhaps with the store's lock in hand.
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     is_there = residents.end_if_stuck(os.fsdecode(state), socket_name, silent_worker)
+    _import_msgspec_alone()
     from sayso.hosts.hooks.answering import Hooks
     from sayso.hosts.hooks.wire import read_invocation
 
@@ -31,6 +32,15 @@ def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: 
         with suppress(OSError):
             _start_resident(socket_name)
     return reply
+
+
+def _import_msgspec_alone() -> None:
+    """It works without typing_extensions, which with its own imports is a twentieth of the time."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        del sys.modules["typing_extensions"]
 
 
 def _start_resident(socket_name: str) -> None:

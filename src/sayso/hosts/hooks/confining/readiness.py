@@ -1,24 +1,22 @@
 """Whether a hook can be sure that its host will confine a command. When in doubt, it is not."""
 
 import json
-import mmap
 import os
 import re
-import socket
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from glob import escape, glob
 from typing import Any
 
 from sayso.base.errors import InputError
+from sayso.base.reading import read_text
 from sayso.hosts.hooks import settings
 from sayso.hosts.hooks.confining import script
 from sayso.hosts.hooks.confining.tickets import script_file
 from sayso.hosts.hooks.host import Event, Host, settings_folder
 from sayso.hosts.hooks.processes import SHELLS, environment_of, words_of
 from sayso.hosts.hooks.setting_files import GEMINI_SYSTEM_FOLDER, json_files, read_toml
-from sayso.hosts.hooks.settings import within
+from sayso.hosts.hooks.settings import MAX_SETTINGS_BYTES, within
 
 _START_UP_SECONDS = 10
 
@@ -33,7 +31,9 @@ def set_up_obstacle(host: Host, folder: str) -> str | None:
         return f"a rule in {file} is about whole command lines, which Sayso's prefix would change"
     keys = ("sandbox", "enabled") if host.name == "claude" else ("security", "toolSandboxing")
     try:
-        saved = {file: settings.read_settings(host, file).data for file in json_files(host, folder)}
+        # This runs for every command, and few settings have the key at all.
+        files = (f for f in json_files(host, folder) if keys[0] in read_text(f, MAX_SETTINGS_BYTES))
+        saved = {file: settings.read_settings(host, file).data for file in files}
     except InputError as error:
         return str(error)
     deciding = [file for file, data in saved.items() if within(data, *keys) is not None][-1:]
@@ -67,6 +67,8 @@ def start_up_obstacle(hook_shell: int) -> str | None:
 
     So the shell that ran this hook is started again in the same way, to see whether it prints.
     """
+    import subprocess
+
     with suppress(OSError, subprocess.SubprocessError):
         words = words_of(hook_shell)
         if len(words) >= 3 and os.path.basename(words[0]) in SHELLS:
@@ -103,6 +105,9 @@ def _file_with_rule_for_lines(host: Host) -> str | None:
 
 
 def _printed_at_start(hook_shell: int, words: list[str]) -> bytes:
+    import socket
+    import subprocess
+
     # bash reads ~/.bashrc if its input is a socket, as Gemini's is.
     by_socket = os.readlink(f"/proc/{hook_shell}/fd/0").startswith("socket:")
     ours, theirs = socket.socketpair()
@@ -122,6 +127,8 @@ def _printed_at_start(hook_shell: int, words: list[str]) -> bytes:
 
 def _codex_sandbox_policy(event: Event) -> Any:
     """What Codex's own sandbox allows in this turn. Only its transcript says."""
+    import mmap
+
     try:
         with (
             open(event.transcript_path or "", "rb") as file,

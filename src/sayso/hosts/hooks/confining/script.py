@@ -3,7 +3,6 @@
 import json
 import os
 import shlex
-import shutil
 import sys
 from contextlib import suppress
 
@@ -91,6 +90,8 @@ def install(host: Host) -> bool:
 
 def uninstall(host: Host) -> None:
     """Claude's script stays, since a session that is still open runs everything through it."""
+    import shutil
+
     shutil.rmtree(tickets_folder(host), ignore_errors=True)
     if host.name == "claude":
         _unset_prefix(host)
