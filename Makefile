@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: run test test-hosts lint bench mutants
 
-run: .venv/.installed
+run: .venv/.demo
 	$(BIN)/python examples/hr/demo.py
 
 test: .venv/.installed
@@ -14,7 +14,7 @@ test-hosts: .venv/.installed
 	$(BIN)/python -m tests.real_hosts -q -n auto
 
 bench: .venv/.installed
-	for name in decisions shell mcp_proxy hook server isolation records; do \
+	for name in decisions shell mcp_proxy hook server isolation relations sandbox records; do \
 	  $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
@@ -29,7 +29,13 @@ lint: .venv/.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-.venv/.installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[dev]'
+.venv/.demo: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[mcp]'
 	touch $@
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@ .venv/.demo
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
