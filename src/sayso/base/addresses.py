@@ -4,7 +4,6 @@ A place on the network is `host[:port][/path]`, where the path names a repositor
 A place that a tool knows by name is `kind:name`, such as `kubernetes:prod`.
 """
 
-import ipaddress
 import re
 
 UNTOLD = "?"
@@ -28,18 +27,15 @@ REGISTRIES = {
 
 _HOST = r"[\w-]+(?:\.[\w-]+)*\.?|\[[0-9a-f:.]+\]"
 # No backslash, and one `@` at most: URL parsers disagree about where such a host ends.
-_URL = re.compile(
-    rf"(?:([a-z][a-z0-9+.:-]*)://)?(?:[^\s/\\?#@]*@)?({_HOST})(?::(\d{{0,5}}))?([/?#].*)?",
-    re.I | re.S,
-)
-_SCP = re.compile(rf"(?:[^\s/\\:@]*@)?({_HOST}):(?!//)(.*)", re.I | re.S)
+_URL = rf"(?is)(?:([a-z][a-z0-9+.:-]*)://)?(?:[^\s/\\?#@]*@)?({_HOST})(?::(\d{{0,5}}))?([/?#].*)?"
+_SCP = rf"(?is)(?:[^\s/\\:@]*@)?({_HOST}):(?!//)(.*)"
 _USUAL_PORTS = {"http": "80", "https": "443", "ssh": "22", "git": "9418", "ws": "80", "wss": "443"}
 _LOOPBACK = {"localhost", "0.0.0.0", "[::]", "ip6-localhost"}
 
 
 def host_of(address: str) -> str:
     """`host[:port]` of a URL, whose scheme may be left out."""
-    if not (url := _URL.fullmatch(address)):
+    if not (url := re.fullmatch(_URL, address)):
         return UNTOLD
     scheme, host, port = (url[1] or "").lower().rpartition("+")[2], url[2].lower(), url[3]
     try:  # as clients do, which turns a full-width letter into a plain one
@@ -51,9 +47,9 @@ def host_of(address: str) -> str:
 
 def repository_of(address: str) -> str:
     """`host/owner/name` of a git URL, also one written as `git@host:owner/name.git`."""
-    if "://" not in address and (short := _SCP.fullmatch(address)):
+    if "://" not in address and (short := re.fullmatch(_SCP, address)):
         host, path = host_of(short[1]), short[2]
-    elif url := _URL.fullmatch(address):
+    elif url := re.fullmatch(_URL, address):
         host, path = host_of(address), re.split("[?#]", url[4] or "")[0]
     else:
         return UNTOLD
@@ -79,8 +75,12 @@ def is_loopback(destination: str) -> bool:
     host = split(destination)[0]
     if host in _LOOPBACK or host.endswith(".localhost"):
         return True
+    if not host.startswith(("127.", "[")):
+        return False
+    import ipaddress
+
     try:
-        return host[:1] in "1[" and ipaddress.ip_address(host.strip("[]")).is_loopback
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
     except ValueError:
         return False
 

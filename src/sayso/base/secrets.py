@@ -35,6 +35,24 @@ _SHAPES = (
     rf"\bredis-cli\b[^\n;|&]{{0,300}}? -a {_VALUE}",
     rf"""\bcurl\b[^\n;|&]{{0,300}}? (?:-u ?|--user[ =])['"]?[^\s:]{{0,256}}:({_BARE})""",
 )
+# Every shape holds one of these. Most text has none, and a one-off hook then compiles nothing.
+_SIGNS = (
+    *("pass", "pwd", "secret", "token", "credential", "auth", "cookie", "key", "bearer", "://"),
+    *("eyj", "akia", "asia", "aiza", "ya29.", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
+    *(
+        "github_pat_",
+        "glpat-",
+        "xox",
+        "k_live_",
+        "k_test_",
+        "sk-",
+        "npm_",
+        "pypi-",
+        "hf_",
+        "sayso_",
+    ),
+    *("mysql", "mariadb", "login", "mongosh", "redis-cli", "curl"),
+)
 _SHORTEST_TOKEN = 19
 _LONG = 4000
 _STEP = 300
@@ -59,13 +77,15 @@ def is_secret_entry(holder: object, key: str | None) -> bool:
 
 def holds_token(text: str) -> bool:
     """By its shape alone, so that prose about a `password: …` does not count."""
-    found = (match[0] for match in _tokens().finditer(text))
+    found = (match[0] for match in _tokens().finditer(text)) if _has_sign(text) else ()
     # A branch may be named `sk-fix-the-login-page`, but a token has a long unbroken run.
     return any(re.search(r"[A-Za-z0-9]{16}|PRIVATE KEY", each) for each in found)
 
 
 def holds_secret(text: str) -> bool:
     if len(text) < _SHORTEST_TOKEN and " " not in text and "=" not in text and ":" not in text:
+        return False
+    if not _has_sign(text):
         return False
     if len(text) <= _LONG:
         return _shapes().search(text) is not None
@@ -83,6 +103,10 @@ def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
         pieces += text[kept:start], mask(text[start:end])
         kept = end
     return "".join(pieces) + text[kept:]
+
+
+def _has_sign(text: str) -> bool:
+    return not text.isascii() or any(map(text.lower().__contains__, _SIGNS))
 
 
 def _stepwise(text: str) -> Iterator[re.Match[str]]:

@@ -1,6 +1,7 @@
 """git's settings, and its subcommands that read. The plainer ones are only in the catalogue."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -24,14 +25,13 @@ from sayso.shell.handlers.greps import search_secrets
 from sayso.shell.handlers.remotes import reach_remote, repository
 
 _EXCLUDES = (":!", ":^", ":(exclude")
-_HARMLESS_SETTING = re.compile(
-    r"(?i)(color\.[\w.]+|advice\.\w+|user\.(name|email)|core\.(quotepath|abbrev|autocrlf|filemode)"
+_HARMLESS_SETTING = (
+    r"(?is)(color\.[\w.]+|advice\.\w+|user\.(name|email)|core\.(quotepath|abbrev|autocrlf|filemode)"
     r"|(commit|tag)\.gpgsign|init\.defaultbranch|log\.(date|decorate)|pull\.(rebase|ff)|gc\.auto"
     r"|diff\.(renames|noprefix|algorithm|context)|safe\.directory|push\.autosetupremote)(=.*)?"
-    r"|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)",
-    re.DOTALL,
+    r"|(core\.(pager|editor)|pager\.\w+)=(cat|true|false|)"
 )
-_FROM_HEAD = re.compile(r"HEAD[~^\d]*")
+_FROM_HEAD = r"HEAD[~^\d]*"
 _PICKS = re.compile(
     r"-[\dnSG]|--(max-count|grep|author|since|until|reverse|all|no-merges|follow|diff-filter)"
 )
@@ -39,7 +39,7 @@ _ONLY_HASHES: dict[str, list[set[tuple[str, str]]]] = {
     "git log": [{("--format", "%H")}, {("--format", "%h")}],
     "git rev-list": [set()],
 }
-_COMMAND_SETTING = re.compile(
+_COMMAND_SETTING = (
     r"(?i)core\.(pager|editor|sshcommand|fsmonitor|askpass)|pager\.\w+|sequence\.editor"
     r"|diff\.external|.*\.(command|cmd|textconv|clean|smudge|driver|program)"
 )
@@ -50,7 +50,7 @@ def settings(call: Call, args: Arguments) -> None:
     first = args.positions[0] if args.positions else len(args.words)
     before = args.words[:first]
     for option, value in pairwise(before):
-        if option == "-c" and not _HARMLESS_SETTING.fullmatch(value):
+        if option == "-c" and not re.fullmatch(_HARMLESS_SETTING, value):
             _setting(call, *value.partition("=")[::2])
             call.harmless = set()
     if any(word.startswith(("--git-dir", "--work-tree", "--namespace")) for word in before):
@@ -65,7 +65,7 @@ def _setting(call: Call, key: str, value: str) -> None:
     call.seal(f"the setting `{key}` can make git run other code")
     if key.lower().startswith("alias."):
         call.hook(value[1:] if value.startswith("!") else f"git {value}", "it defines an alias")
-    elif _COMMAND_SETTING.fullmatch(key) or value.startswith("!"):
+    elif re.fullmatch(_COMMAND_SETTING, key) or value.startswith("!"):
         call.hook(value.lstrip("!"), "a setting gives it a command to run")
     elif re.match(r"(?i)remote\..*\.(push|mirror)|push\.default|branch\.|clean\.|\0", key):
         call.doubt(f"the setting `{key}` changes what git writes")
@@ -163,7 +163,9 @@ def rev_parse(call: Call, args: Arguments) -> None:
     elif args.names <= {"--short", "--verify"} and all(map(is_known, args.operands)):
         # Unless it verifies, rev-parse prints back any word that is no revision.
         echoes = args.key == "git rev-parse" and not args.names
-        if not echoes or all(map(_FROM_HEAD.fullmatch, args.words[args.positions[0] + 1 :])):
+        if not echoes or all(
+            map(partial(re.fullmatch, _FROM_HEAD), args.words[args.positions[0] + 1 :])
+        ):
             call.output = NUMBER
 
 
@@ -179,7 +181,7 @@ def config(call: Call, args: Arguments) -> None:
         return
     call.at_least(Risk.WRITE, "it changes git's settings")
     call.proposed, call.needs = 0, "credentials"
-    if not operands or not _HARMLESS_SETTING.fullmatch("=".join(operands[:2])):
+    if not operands or not re.fullmatch(_HARMLESS_SETTING, "=".join(operands[:2])):
         _setting(call, *[*operands, "", ""][:2])
         call.use(f"{repository(call)}/.git/config", Access.WRITE)
     if args.has("--global --system"):

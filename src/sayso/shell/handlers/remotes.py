@@ -1,6 +1,7 @@
 """Where git's remotes lead, by the repository's settings and by those that the command gives."""
 
 import re
+from functools import partial
 from itertools import pairwise
 
 from sayso.base.addresses import UNTOLD, repository_of
@@ -12,9 +13,9 @@ from sayso.shell.parts import Destination
 
 Settings = dict[str, list[str]]
 
-_DETOUR_SETTING = re.compile(r"(?i)include|http\.(.*\.)?(proxy|curloptresolve)|core\.gitproxy|\0")
-_DETOUR_VARIABLE = re.compile(r"GIT_(DIR|COMMON_DIR|CONFIG\w*|SSH|PROXY_COMMAND)|HOME")
-_PLAIN_SSH = re.compile(
+_DETOUR_SETTING = r"(?i)include|http\.(.*\.)?(proxy|curloptresolve)|core\.gitproxy|\0"
+_DETOUR_VARIABLE = r"GIT_(DIR|COMMON_DIR|CONFIG\w*|SSH|PROXY_COMMAND)|HOME"
+_PLAIN_SSH = (
     r"(?i)ssh( -v+| -[ip] ?\S+| -o ?(identitiesonly|stricthostkeychecking|batchmode"
     r"|connecttimeout|userknownhostsfile)=\S+)*"
 )
@@ -140,9 +141,9 @@ def _is_diverted(call: Call, args: Arguments, given: Settings) -> bool:
     commands = [*given.get("core.sshcommand", ()), variables.get("GIT_SSH_COMMAND", "ssh")]
     before = args.words[: args.positions[0]]
     return (
-        any(map(_DETOUR_SETTING.match, given))
-        or any(map(_DETOUR_VARIABLE.fullmatch, variables))
-        or not all(map(_PLAIN_SSH.fullmatch, commands))
+        any(map(partial(re.match, _DETOUR_SETTING), given))
+        or any(map(partial(re.fullmatch, _DETOUR_VARIABLE), variables))
+        or not all(map(partial(re.fullmatch, _PLAIN_SSH), commands))
         or any(word.startswith(("--git-dir", "--config-env")) for word in before)
     )
 
