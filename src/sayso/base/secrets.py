@@ -39,18 +39,8 @@ _SHAPES = (
 _SIGNS = (
     *("pass", "pwd", "secret", "token", "credential", "auth", "cookie", "key", "bearer", "://"),
     *("eyj", "akia", "asia", "aiza", "ya29.", "ghp_", "gho_", "ghu_", "ghs_", "ghr_"),
-    *(
-        "github_pat_",
-        "glpat-",
-        "xox",
-        "k_live_",
-        "k_test_",
-        "sk-",
-        "npm_",
-        "pypi-",
-        "hf_",
-        "sayso_",
-    ),
+    *("github_pat_", "glpat-", "xox", "k_live_", "k_test_", "sk-"),
+    *("npm_", "pypi-", "hf_", "sayso_"),
     *("mysql", "mariadb", "login", "mongosh", "redis-cli", "curl"),
 )
 _SHORTEST_TOKEN = 19
