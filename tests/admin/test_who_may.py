@@ -43,7 +43,7 @@ def test_signing_in_does_not_make_somebody_a_manager(project, workspace, change)
     keys.make_key(project, "app", PERSON)
     people.make_link(project, PERSON, "sam", 60)
     before = workspace.records()
-    with pytest.raises(RefusedError, match="only for those who run this gate"):
+    with pytest.raises(RefusedError, match=r"only for (those who run this gate|the project's a)"):
         FOR_MANAGERS[change](project, MINA)
     assert workspace.records() == before
     FOR_MANAGERS[change](project, PERSON)

@@ -174,7 +174,7 @@ def _described(listed: ListedRule, project: Project | None, now: float) -> dict[
 def _print(listed: list[dict[str, Any]], now: float) -> None:
     def ago(when: str | None) -> str:
         with suppress(ValueError):
-            return f"{span(now - datetime.fromisoformat(when or '').timestamp())} ago"
+            return f"{span(now - datetime.fromisoformat(when or '').timestamp(), 1)} ago"
         return "-"
 
     headers = ("#", "operation", "match", "for", "project", "origin", "made", "uses", "last use")

@@ -3,6 +3,7 @@
 | Who asks | The policy |
 | --- | --- |
 | The library, a server, a command | the file, as it is now |
+| `serve --published`, a command with `--project` | the latest published version |
 | A command where there is no file | the starting policy |
 | A hook | the text that a person accepted, else the starting policy |
 | Whoever answers a request | the one that the request was made under |
@@ -12,12 +13,14 @@ from __future__ import annotations
 
 import os
 import time
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 from sayso.base.errors import InputError
 from sayso.base.places import POLICY_NAME, find_policy, nearest_policy, worktree_of
 from sayso.gate.project import PathLike, Project
+from sayso.gate.published import PUBLISHED, SERVER_RECORD, UnpublishedError, published_project
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
@@ -30,11 +33,16 @@ _MOST_KEPT = 256
 
 
 class Home:
-    """What a way in holds in place of the store. `served` is a server's own project."""
+    """What a way in holds in place of the store. `served` is a server's own project.
+
+    For a server of every published project, that is only the record of its sign-ins.
+    """
 
     def __init__(self, store: Store, served: Project | None = None) -> None:
         self.store = store
         self.served = served
+        self.serves_published = bool(served and served.policy_source == PUBLISHED)
+        self._published = {served.name: served} if served and self.serves_published else {}
         self._trusted = lru_cache(_MOST_KEPT)(self._load_trusted)
         self._recorded = lru_cache(_MOST_KEPT)(self._load_recorded)
 
@@ -45,6 +53,30 @@ class Home:
     @classmethod
     def of(cls, project: Project) -> Home:
         return cls(project.store, project)
+
+    @classmethod
+    def for_published(cls, store: Store) -> Home:
+        return cls.of(published_project(store, SERVER_RECORD))
+
+    def serves(self) -> list[Project]:
+        if self.serves_published:
+            return [self.published(name) for name in self.published_names()]
+        return [self.served] if self.served else []
+
+    def published_names(self) -> list[str]:
+        return self.store.policies.projects()
+
+    def published(self, name: str) -> Project:
+        """Raises UnpublishedError if there is none."""
+        if (project := self._published.get(name)) is None:
+            project = self._published.setdefault(name, published_project(self.store, name))
+        return project
+
+    def to_publish(self, name: str, file: str) -> Project:
+        """It need not have a version yet."""
+        with suppress(UnpublishedError):
+            return self.published(name)
+        return Project(self.store, name, file, policy_source=PUBLISHED)
 
     def now(self) -> float:
         return self.served.clock() if self.served else time.time()
@@ -76,9 +108,14 @@ class Home:
 
     def named(self, name: str) -> Project:
         """A project that is known from the record. Its policy loads only when it is needed."""
+        if self.serves_published:
+            with suppress(UnpublishedError):
+                return self.published(name)
         return self._recorded(name, os.path.join(name, POLICY_NAME), "")
 
     def of_request(self, request: Request) -> Project:
+        if request.policy_source == PUBLISHED:
+            return self.published(request.project)
         return self._recorded(request.project, request.policy_file, request.policy_source)
 
     def places(self, start: str, named: str | None = None) -> Places:
@@ -107,8 +144,9 @@ class Home:
         return trusted_project(self.store, source), source
 
     def _load_recorded(self, name: str, file: str, policy_source: str) -> Project:
-        if self.served and self.served.name == name and policy_source != "accepted":
-            return self.served
+        served = None if self.serves_published else self.served
+        if served and served.name == name and policy_source != "accepted":
+            return served
         source = _RecordedPolicy(self, name, file, policy_source)
         return Project(self.store, name, file, source, policy_source or "file")
 

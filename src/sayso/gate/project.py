@@ -36,10 +36,12 @@ class Project:
         self.name = name
         self.policy_file = policy_file
         self.policy_source = policy_source
-        """`file`, or `accepted` where it is the text that a person accepted for the hooks."""
+        """`file`, `published`, or `accepted`: the text that a person accepted for the hooks."""
         self.folder = os.path.dirname(policy_file)
         self.machine = LocalMachine(store.home)
         self.clock: Callable[[], float] = time.time
+        self.recent_looks: dict[str, float] = {}
+        """When this process last recorded each look by an auditor or an administrator."""
         if source:
             self.source = source
 
@@ -60,6 +62,8 @@ class Project:
         """Why this may not be the project that its policy file is meant to stand for."""
         from sayso.gate.project_names import displaced_project
 
+        if self.policy_source == "published":
+            return None
         if (former := displaced_project(self.store, self.policy_file, self.name)) is None:
             return None
         return (

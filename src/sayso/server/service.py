@@ -9,6 +9,7 @@ from sayso.base.warn import warn
 from sayso.gate.engine.changes import Changes
 from sayso.gate.engine.engine import Engine
 from sayso.gate.engine.remote_calls import RemoteCalls
+from sayso.gate.home import Home
 from sayso.gate.oidc import Oidc
 from sayso.gate.project import Project
 from sayso.server.group_commit import GroupCommit
@@ -27,6 +28,7 @@ _PAUSE_AFTER_FAILURE = 2.0
 class Service:
     def __init__(self, project: Project, settings: Settings, oidc: Oidc | None = None) -> None:
         self.project = project
+        self.home = Home.of(project)
         self.settings = settings
         self.oidc = oidc
         self.policy = project.source = ReloadingPolicy(project)

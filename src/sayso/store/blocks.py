@@ -51,20 +51,20 @@ class Blocks:
         return Block(earliest, latest, set(terms.split("\n")[1:-1]))
 
     def matching(
-        self, project: str, tests: list[Test], end: int, *, backward: bool
+        self, project: str, tests: list[Test], start: int, end: int, *, backward: bool
     ) -> Iterator[int]:
-        """The numbers, below `end`, of the blocks that may hold a match."""
+        """The numbers, from `start` and below `end`, of the blocks that may hold a match."""
         where, values = joined([("project = ?", [project]), *tests])
         sql = (
             f"SELECT number FROM record_blocks WHERE {where} AND number > ? AND number < ?"
             f" ORDER BY number {'DESC' if backward else 'ASC'} LIMIT {_PAGE}"
         )
-        bounds = (-1, end)
+        bounds = (start - 1, end)
         while page := [number for (number,) in self._database.rows(sql, [*values, *bounds])]:
             yield from page
             if len(page) < _PAGE:
                 return
-            bounds = (-1, page[-1]) if backward else (page[-1], end)
+            bounds = (start - 1, page[-1]) if backward else (page[-1], end)
 
     def drop_through(self, project: str, seq: int) -> None:
         sql = "DELETE FROM record_blocks WHERE project = ? AND number < ?"

@@ -18,6 +18,9 @@ class Filter(Struct, frozen=True, kw_only=True):
     events: Sequence[str] = ()
     since: float | None = None
     until: float | None = None
+    after: int = 0
+    through: int | None = None
+    """Like `after`, a record's `seq`."""
 
 
 EVERYTHING = Filter()

@@ -1,16 +1,20 @@
 """Application keys, kept only as hashes, and the runs that each has started."""
 
 import secrets
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from sayso.core.call import RunState
 from sayso.store.database import Database
+from sayso.store.expiry import drop_shared
 from sayso.store.runs import token_hash
 
 KEY_PREFIX = "sayso_key_"
 _NEVER = 1e18
+
+Purpose = Literal["runs", "relationships", "audit", "policy", "stop"]
 
 
 class Key(Struct, frozen=True, kw_only=True):
@@ -24,13 +28,32 @@ class Key(Struct, frozen=True, kw_only=True):
     created: float
     created_by: str
     expires: float | None = None
+    can: tuple[Purpose, ...] = ()
+    """None named means runs, and relationships too unless it is limited."""
+    sources: tuple[str, ...] = ()
+    """Those whose relationships it may write. None named means all."""
+    retires: float | None = None
+    """When this secret stops working, since a newer one has replaced it."""
 
     @property
     def limited(self) -> bool:
         return bool(self.users or self.agents)
 
+    @property
+    def sees_evidence(self) -> bool:
+        return self.may("runs") and not self.limited
+
+    def may(self, purpose: Purpose) -> bool:
+        if self.can:
+            return purpose in self.can
+        return purpose == "runs" or (purpose == "relationships" and not self.limited)
+
+    def writes(self, source: str) -> bool:
+        return self.may("relationships") and source in (self.sources or [source])
+
     def covers(self, user: str, agent: str) -> bool:
-        return user in (self.users or [user]) and agent in (self.agents or [agent])
+        named = user in (self.users or [user]) and agent in (self.agents or [agent])
+        return named and self.may("runs")
 
     def covers_run(self, run: RunState) -> bool:
         """Whether it could have started the run at the top of this one's tree."""
@@ -48,14 +71,29 @@ class Keys:
         self._database.run("INSERT INTO tickets VALUES (?, 'key', ?, ?, ?)", values)
         return secret
 
-    def find(self, project: str, secret: str, now: float) -> Key | None:
-        return next(iter(self._select(project, now, "hash = ?", token_hash(secret))), None)
+    def find(self, secret: str, now: float) -> Key | None:
+        """In whichever project."""
+        return next(iter(self._select(now, "hash = ?", token_hash(secret)).values()), None)
 
     def live(self, project: str, now: float) -> list[Key]:
-        return sorted(self._select(project, now, "1 = 1"), key=lambda key: key.created)
+        """One for each secret, so a key that has just been rotated comes twice."""
+        found = (key for key in self._select(now, "1 = 1").values() if key.project == project)
+        return sorted(found, key=lambda key: key.created)
+
+    def secrets_of(self, key: Key, now: float) -> list[Key]:
+        """As the store has them now."""
+        return list(self._select(now, "user_name = ?", key.id).values())
+
+    def retire(self, key: Key, at: float, now: float) -> None:
+        """Each of its present secrets stops working then, if not before."""
+        for digest, old in self._select(now, "user_name = ?", key.id).items():
+            last = min(at, old.retires or at, old.expires or at)
+            body = msgspec.json.encode(msgspec.structs.replace(old, retires=last)).decode()
+            sql = "UPDATE tickets SET expires = ?, body = ? WHERE hash = ?"
+            self._database.run(sql, (last, body, digest))
 
     def note_run(self, key: Key, run: str, expires: float, now: float) -> None:
-        self._database.run("DELETE FROM tickets WHERE expires <= ?", (now,))
+        drop_shared(self._database, "tickets", "expires <= ?", now)
         sql = "INSERT INTO tickets VALUES (?, 'key-run', ?, ?, '')"
         self._database.run(sql, (run, key.id, expires))
 
@@ -67,8 +105,7 @@ class Keys:
         self._database.run(sql, (key.id,))
         return runs
 
-    def _select(self, project: str, now: float, where: str, *values: str) -> list[Key]:
-        sql = f"SELECT body FROM tickets WHERE purpose = 'key' AND expires > ? AND {where}"
+    def _select(self, now: float, where: str, *values: str) -> dict[str, Key]:
+        sql = f"SELECT hash, body FROM tickets WHERE purpose = 'key' AND expires > ? AND {where}"
         rows = self._database.rows(sql, (now, *values))
-        found = (msgspec.json.decode(body, type=Key) for (body,) in rows)
-        return [key for key in found if key.project == project]
+        return {digest: msgspec.json.decode(body, type=Key) for digest, body in rows}

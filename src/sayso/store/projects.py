@@ -6,7 +6,8 @@ from typing import Literal
 from sayso.base.terms import Mode
 from sayso.store.database import Database, Row
 
-_UNTOUCHED = (None, None, None)
+_UNTOUCHED = (None, None, None, None)
+_COLUMNS = "relations_stamp, runs_stamp, mode, policy_stamp"
 
 
 class Projects:
@@ -15,15 +16,17 @@ class Projects:
 
     def state(self, project: str) -> Row:
         """The stamp of its relationships, the stamp of its runs, and the mode a person set."""
-        memo = self._database.memo()
-        state: Row | None = memo.get(("state", project))
-        if state is None:
-            sql = "SELECT relations_stamp, runs_stamp, mode FROM projects WHERE name = ?"
-            found = self._database.rows(sql, (project,))
-            state = memo["state", project] = found[0] if found else _UNTOUCHED
-        return state
+        return self._row(project)[:3]
 
-    def restamp(self, project: str, column: Literal["runs_stamp"]) -> None:
+    def policy_stamp(self, project: str) -> str | None:
+        """None until a policy is published. Inside a write, it costs nothing beyond `state`."""
+        stamp: str | None = self._row(project)[3]
+        return stamp
+
+    def every_state(self) -> list[Row]:
+        return self._database.rows(f"SELECT name, {_COLUMNS} FROM projects ORDER BY name")
+
+    def restamp(self, project: str, column: Literal["runs_stamp", "policy_stamp"]) -> None:
         """Random rather than counted, so that a rollback or a restore cannot repeat a stamp."""
         self._set(project, column, os.urandom(8).hex())
 
@@ -32,6 +35,15 @@ class Projects:
 
     def set_mode(self, project: str, mode: Mode | None) -> None:
         self._set(project, "mode", mode and mode.value)
+
+    def _row(self, project: str) -> Row:
+        memo = self._database.memo()
+        row: Row | None = memo.get(("state", project))
+        if row is None:
+            sql = f"SELECT {_COLUMNS} FROM projects WHERE name = ?"
+            found = self._database.rows(sql, (project,))
+            row = memo["state", project] = found[0] if found else _UNTOUCHED
+        return row
 
     def _set(self, project: str, column: str, value: str | None) -> None:
         self._database.memo().pop(("state", project), None)

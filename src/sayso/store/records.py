@@ -66,6 +66,17 @@ class Records:
         found = self._database.row(sql, (project,))
         return Checkpoint(*found) if found else Checkpoint(0, GENESIS)
 
+    def first(self, project: str) -> int:
+        """The number of the oldest record that is left, or 0."""
+        sql = "SELECT seq FROM records WHERE project = ? ORDER BY seq LIMIT 1"
+        found = self._database.row(sql, (project,))
+        return found[0] if found else 0
+
+    def may_be_unsynced(self, project: str, seq: int) -> bool:
+        """Whether a power cut could still take this record. Only SQLite puts off an outcome's."""
+        sql = "SELECT 1 FROM records WHERE project = ? AND seq >= ? AND event <> 'result' LIMIT 1"
+        return not (self._database.remote or self._database.row(sql, (project, seq)))
+
     def projects(self) -> list[str]:
         names: list[str] = []
         sql = "SELECT min(project) FROM records WHERE project > ?"
@@ -105,7 +116,11 @@ class Records:
 
     def stored(self, project: str, wanted: Filter = EVERYTHING) -> Iterator[tuple[str, str]]:
         """Each record's text and hash."""
-        return ((row[1], row[2]) for row in self._pages("seq, body, hash", project, wanted))
+        return ((row[1], row[2]) for row in self.numbered(project, wanted))
+
+    def numbered(self, project: str, wanted: Filter) -> Iterator[Row]:
+        """Each record's number, text and hash."""
+        return self._pages("seq, body, hash", project, wanted)
 
     def links(self, project: str) -> Iterator[Link]:
         """An edited column or block would hide a record from a filter, so it counts as an edit."""
@@ -146,15 +161,21 @@ class Records:
         self, project: str, wanted: Filter, last: int, *, backward: bool
     ) -> Iterator[tuple[int, int]]:
         """The stretches of the chain, through `last`, that may hold a match."""
+        floor, last = (
+            wanted.after or -_FAR,
+            last if wanted.through is None else min(last, wanted.through),
+        )
         if not (tests := block_tests(wanted)):
-            yield -_FAR, last
+            yield floor, last
             return
         sealed = self._sealed(project)
         end = min(sealed, last // blocks.SIZE + 1)
-        found = map(blocks.span, self._blocks.matching(project, tests, end, backward=backward))
+        start = wanted.after // blocks.SIZE
+        numbers = self._blocks.matching(project, tests, start, end, backward=backward)
+        found = map(blocks.span, numbers)
         tail = [(sealed * blocks.SIZE, last)]
         for after, through in chain(tail, found) if backward else chain(found, tail):
-            yield after, min(through, last)
+            yield max(after, floor), min(through, last)
 
     def _sealed(self, project: str) -> int:
         seq = self.head(project).seq

@@ -53,6 +53,11 @@ class Requests:
         found = self._select("project = ? AND binding = ? AND spent = 0", project, binding)
         return found[-1] if found else None
 
+    def latest(self, project: str, binding: str) -> Request | None:
+        """The last that was opened for one call."""
+        last = "SELECT id FROM requests WHERE project = ? AND binding = ? ORDER BY created DESC"
+        return next(iter(self._select(f"id = ({last} LIMIT 1)", project, binding)), None)
+
     def current(self, state: State, now: float, project: str | None = None) -> list[Request]:
         """Those that are neither spent nor expired, oldest first."""
         where = "state = ? AND expires > ? AND spent = 0"

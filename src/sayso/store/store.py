@@ -11,12 +11,14 @@ from sayso.store.database import SHARED, Database
 from sayso.store.documents import Documents, RuleDocument
 from sayso.store.grants import Grants
 from sayso.store.identity import KEY
+from sayso.store.policies import Policies
 from sayso.store.projects import Projects
 from sayso.store.records import Records
 from sayso.store.relationships import Relationships
 from sayso.store.requests import Requests
 from sayso.store.runs import Runs
 from sayso.store.sqlite import SqliteDatabase
+from sayso.store.stops import Stops
 from sayso.store.timeline import Timeline
 
 
@@ -33,6 +35,8 @@ class Store:
         self.grants = Grants(database)
         self.activity = Activity(database)
         self.documents = Documents(database)
+        self.policies = Policies(database, self.projects)
+        self.stops = Stops(database, self.projects, self.documents)
         self.timeline = Timeline(database, self.projects, self.records)
         rules = RuleDocument(database, self.documents) if database.remote else RuleFile(home)
         self.rules = RuleBook(rules)

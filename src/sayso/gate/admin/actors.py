@@ -4,11 +4,12 @@ from typing import NewType
 
 from sayso.approval.requests import Person
 from sayso.base.errors import RefusedError
+from sayso.store.keys import Key
 
 Account = NewType("Account", str)
 """The account that runs a command. It may be an agent's, so it only reads and takes rights away."""
 
-Actor = Person | Account
+Actor = Person | Account | Key
 
 
 class NotFoundError(RefusedError):
@@ -16,6 +17,9 @@ class NotFoundError(RefusedError):
 
 
 def name_of(actor: Actor) -> str:
+    """For the record."""
+    if isinstance(actor, Key):
+        return f"key {actor.name}"
     return actor.name if isinstance(actor, Person) else actor
 
 

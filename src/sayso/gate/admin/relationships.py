@@ -74,11 +74,13 @@ def store_rows(
     )
 
 
-def remove_rows(project: Project, rows: Iterable[Relationship], by: str) -> list[str]:
-    """From every source, so that the right is really gone. Returns those sources."""
+def remove_rows(
+    project: Project, rows: Iterable[Relationship], by: str, only: Collection[str] = ()
+) -> list[str]:
+    """From every source, or from `only` those, so that the right is gone. Returns the sources."""
     stored = project.store.relationships
     with project.store.write(project.name):
-        found = stored.matching(project.name, rows)
+        found = _matching(project, rows, only)
         sources = [source for _, source in found]
         for each in set(sources):
             stored.drop(project.name, each, [row for row, source in found if source == each])
@@ -93,17 +95,25 @@ def edit_rows(
     remove: Sequence[Relationship],
     source: str,
     by: str,
+    only: Collection[str] = (),
 ) -> Change:
-    """Removes, then adds, as one change. `add` has been `checked`."""
+    """Removes, as `remove_rows` does, then adds, as one change. `add` has been `checked`."""
     plan = _Plan(project, add, source, replace=False) if add else None
     with project.store.write(project.name):
-        removed = [row for row, _ in project.store.relationships.matching(project.name, remove)]
-        remove_rows(project, removed, by)
+        removed = [row for row, _ in _matching(project, remove, only)]
+        remove_rows(project, removed, by, only)
         if plan is None:
             return Change([], removed, 0)
         plan.amend()
         _apply(project, plan.change, source, by)
     return Change(plan.change.added, removed, plan.change.unchanged)
+
+
+def _matching(
+    project: Project, rows: Iterable[Relationship], only: Collection[str]
+) -> list[tuple[Relationship, str]]:
+    found = project.store.relationships.matching(project.name, rows)
+    return [(row, source) for row, source in found if not only or source in only]
 
 
 class _Plan:

@@ -1,7 +1,8 @@
 """Makes, lists and removes remembered rules, each with its record."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -16,12 +17,19 @@ from sayso.core.decision import Proposal
 from sayso.core.rules import Rule
 from sayso.gate.admin.actors import Actor, check_manages, manages, name_of
 from sayso.gate.admin.records import project_names
+from sayso.gate.admin.rights import Right, admit_look, rights_in
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.store.keys import Key
 from sayso.store.store import Store
 
 Draft = dict[str, Any]
 """A rule as the rule file has it, less what is filled in when it is made."""
+
+
+class NoRuleError(InputError):
+    def __init__(self, number_or_id: str) -> None:
+        super().__init__(f"there is no rule {number_or_id}", "`sayso rules` lists them")
 
 
 class ListedRule(Struct, frozen=True):
@@ -100,7 +108,7 @@ def known_rules(project: Project) -> list[Rule]:
 
 def listed_rules(home: Home, actor: Actor) -> list[ListedRule]:
     """A person sees the rules for everybody too, since those also spare them questions."""
-    entries, uses = home.store.rules.entries(), home.store.activity.rule_uses()
+    entries = home.store.rules.entries()
     if not manages(actor):
         projects = project_names(home, actor)
         entries = [
@@ -109,24 +117,73 @@ def listed_rules(home: Home, actor: Actor) -> list[ListedRule]:
             if (rule := entry.rule)
             and (_may_remove(actor, entry) or (rule.user is None and rule.project in projects))
         ]
-    listed = []
-    for entry in entries:
-        count, last_used = uses.get(entry.rule.id if entry.rule else "", (0, None))
-        listed.append(ListedRule(entry, count, last_used, _may_remove(actor, entry)))
-    return listed
+    return _listed(home.store, entries, partial(_may_remove, actor))
+
+
+def project_rules(project: Project, actor: Actor) -> list[ListedRule]:
+    """Everybody's. One that the store's owner made for all projects is theirs to remove."""
+    admit_look(project, actor, Right.RULES, "rules")
+    return _listed(project.store, rule_entries(project), partial(_is_of, project))
+
+
+def rules_for(project: Project, actor: Actor) -> list[ListedRule]:
+    """Those of one project that the actor may see."""
+    if Right.RULES in rights_in(project, actor):
+        return project_rules(project, actor)
+    if isinstance(actor, Key) and not actor.may("runs"):
+        raise RefusedError(f"the key {actor.name} is not for runs, so it sees no rules")
+    is_own = partial(_may_remove, actor)
+    seen = [e for e in rule_entries(project) if is_own(e) or (e.rule and e.rule.user is None)]
+    return _listed(project.store, seen, lambda entry: is_own(entry) and _is_of(project, entry))
 
 
 def remove_rule(home: Home, number_or_id: str, actor: Actor) -> Entry:
-    store = home.store
+    if not manages(actor):
+        rules = (entry.rule for entry in home.store.rules.entries() if entry.rule)
+        names = dict.fromkeys(rule.project for rule in rules if rule.id == number_or_id)
+        for name in names:
+            with suppress(NoRuleError):
+                return remove_project_rule(home.named(name), number_or_id, actor)
+        raise NoRuleError(number_or_id)
     # Found and removed under one lock, since numbers shift when another rule goes.
-    with store.write():
-        document = store.rules.document()
-        entry = _find(store, number_or_id, actor)
-        del document["rules"][entry.number - 1]
-        if entry.rule:
-            _record(store, "rule_removed", entry, name_of(actor), home.now())
-        _save(store, document)
+    with home.store.write():
+        document = home.store.rules.document()
+        return _remove(home, document, _find(home.store, number_or_id, actor), actor)
+
+
+def remove_project_rule(project: Project, rule_id: str, actor: Actor) -> Entry:
+    """It takes no other project's lock."""
+    with project.store.write(project.name):
+        document = project.store.rules.document()
+        reaches_all = Right.RULES in rights_in(project, actor)
+        for entry in project.store.rules.entries():
+            is_meant = entry.rule and entry.rule.id == rule_id and _is_of(project, entry)
+            if is_meant and (reaches_all or _may_remove(actor, entry)):
+                return _remove(Home.of(project), document, entry, actor)
+    raise NoRuleError(rule_id)
+
+
+def _remove(home: Home, document: dict[str, Any], entry: Entry, actor: Actor) -> Entry:
+    del document["rules"][entry.number - 1]
+    if entry.rule:
+        _record(home.store, "rule_removed", entry, name_of(actor), home.now())
+    _save(home.store, document)
     return entry
+
+
+def _listed(
+    store: Store, entries: list[Entry], removable: Callable[[Entry], bool]
+) -> list[ListedRule]:
+    uses = store.activity.rule_uses()
+    listed = []
+    for entry in entries:
+        count, last_used = uses.get(entry.rule.id if entry.rule else "", (0, None))
+        listed.append(ListedRule(entry, count, last_used, removable(entry)))
+    return listed
+
+
+def _is_of(project: Project, entry: Entry) -> bool:
+    return entry.rule is not None and entry.rule.project == project.name
 
 
 def _find(store: Store, number_or_id: str, actor: Actor) -> Entry:
@@ -136,7 +193,7 @@ def _find(store: Store, number_or_id: str, actor: Actor) -> Entry:
     by_number = (e for e in entries if str(e.number) == number_or_id and manages(actor))
     entry = next(by_number, next(by_id, None))
     if entry is None:
-        raise InputError(f"there is no rule {number_or_id}", "`sayso rules` lists them")
+        raise NoRuleError(number_or_id)
     return entry
 
 
@@ -155,6 +212,11 @@ def _check_may_add(person: Person, drafts: list[Draft]) -> None:
 
 
 def _may_remove(actor: Actor, entry: Entry) -> bool:
+    if isinstance(actor, Key):  # one made for a user stands for them, as on their laptop
+        rule = entry.rule
+        if not (rule and rule.user in actor.users):
+            return False
+        return actor.covers(str(rule.user), (rule.agent or "").partition("/")[0])
     owners = (entry.rule.user, entry.written.get("created_by")) if entry.rule else ()
     return manages(actor) or name_of(actor) in owners
 

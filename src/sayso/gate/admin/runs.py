@@ -4,7 +4,8 @@ from msgspec.structs import replace
 
 from sayso.base.errors import RefusedError
 from sayso.core.call import RunState
-from sayso.gate.admin.actors import Actor, manages, name_of
+from sayso.gate.admin.actors import Actor, name_of
+from sayso.gate.admin.rights import Right, note_look, rights_in
 from sayso.gate.backend import RunHandle, RunSpec
 from sayso.gate.engine.runs import end_run, start_run
 from sayso.gate.project import Project
@@ -12,6 +13,7 @@ from sayso.store.keys import Key, Keys
 
 
 def start_with_key(project: Project, key: Key, spec: RunSpec) -> RunHandle:
+    check_for_runs(key)
     if not key.covers(spec.user, spec.agent):
         raise RefusedError(f"the key {key.name} does not start runs for that user and agent")
     if key.limited and spec.context:
@@ -19,7 +21,7 @@ def start_with_key(project: Project, key: Key, spec: RunSpec) -> RunHandle:
     keys = Keys(project.store.database)
     with project.store.write(project.name):
         # Read again under the lock, or this run could outlive a revocation made just now.
-        if key not in keys.live(project.name, project.clock()):
+        if not keys.secrets_of(key, project.clock()):
             raise RefusedError(f"the key {key.name} has been revoked")
         handle = start_run(project, replace(spec, by=f"key {key.name}"), None)
         if handle.run.leader and not key.leaders:
@@ -28,20 +30,28 @@ def start_with_key(project: Project, key: Key, spec: RunSpec) -> RunHandle:
     return handle
 
 
-def live_runs(project: Project, actor: Actor | Key) -> list[RunState]:
+def check_for_runs(actor: Actor) -> None:
+    if isinstance(actor, Key) and not actor.may("runs"):
+        raise RefusedError(f"the key {actor.name} is not for runs; that takes --can runs")
+
+
+def live_runs(project: Project, actor: Actor) -> list[RunState]:
+    """All for an administrator, those that it covers for a key, and anybody else's own."""
+    check_for_runs(actor)
+    if sees_all := Right.RUNS in rights_in(project, actor):
+        note_look(project, actor, "runs")
     live = project.store.runs.live(project.name, project.clock())
-    return [run for run in live if _reaches(actor, run)]
+    return [run for run in live if sees_all or _is_own(actor, run)]
 
 
-def end_run_by_id(project: Project, actor: Actor | Key, run_id: str) -> None:
+def end_run_by_id(project: Project, actor: Actor, run_id: str) -> None:
     """Somebody else's run looks like one that does not exist."""
+    check_for_runs(actor)
     run = project.store.runs.by_id(project.name, run_id)
-    if run is None or not _reaches(actor, run):
+    if run is None or not (_is_own(actor, run) or Right.RUNS in rights_in(project, actor)):
         raise RefusedError("there is no such run in this project")
-    end_run(project, run)
+    end_run(project, run, by=name_of(actor))
 
 
-def _reaches(actor: Actor | Key, run: RunState) -> bool:
-    if isinstance(actor, Key):
-        return actor.covers_run(run)
-    return manages(actor) or name_of(actor) == run.user
+def _is_own(actor: Actor, run: RunState) -> bool:
+    return actor.covers_run(run) if isinstance(actor, Key) else name_of(actor) == run.user

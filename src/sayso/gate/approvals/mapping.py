@@ -13,6 +13,7 @@ from sayso.gate.admin.people import inbox_address
 from sayso.gate.approvals.settling import withdraw
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.gate.published import PUBLISHED
 from sayso.gate.remote.link import is_loopback
 from sayso.policy.patterns import is_glob
 from sayso.policy.servers import catalogues_with
@@ -62,6 +63,8 @@ def map_for(home: Home, person: Person, request: Request, name: str, meaning: st
 
 def _may_map(project: Project, person: Person, request: Request) -> bool:
     """In a browser, only somebody whose own machine this is. A team's policy is not one user's."""
+    if project.policy_source == PUBLISHED:  # it changes only by being published again
+        return False
     if manages(person):
         return True
     host = urlsplit(inbox_address(project) or "").hostname or ""

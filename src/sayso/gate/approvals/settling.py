@@ -19,6 +19,7 @@ ENDINGS = {
     "rule": "a new rule covers it",
     "mapping": "the policy now knows what it uses",
     "dialog": "the host's own dialog about it is over",
+    "stopped": "its run was stopped",
     "timeout": "nobody answered in time",
 }
 """Why a request closed with no answer, by `Request.ending`."""

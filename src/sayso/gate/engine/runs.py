@@ -32,6 +32,11 @@ MAX_RUN_DEPTH = 32
 _MAX_NAME = 256
 
 
+class StoppedError(RefusedError):
+    def __init__(self) -> None:
+        super().__init__("this user or agent has been stopped, so no run starts until a resume")
+
+
 def start_run(project: Project, start: RunSpec, parent: RunHandle | None) -> RunHandle:
     policy = project.policy()
     if not start.stored and parent is None:
@@ -44,6 +49,8 @@ def start_run(project: Project, start: RunSpec, parent: RunHandle | None) -> Run
     context = Redactor(project.store.key).arguments(run.context)
     with project.store.write(project.name):
         now = project.store.timeline.settle(project.name, project.clock())
+        if project.store.stops.covering(project.name, run):
+            raise StoppedError
         # Read under the lock, or a child could outlive a parent that ended just now.
         if parent and not (above := fresh(project, parent)).live(now):
             raise RefusedError("the parent run is over")
@@ -72,7 +79,7 @@ def start_signed_on(project: Project, identity: Identity, start: RunSpec) -> Run
     vouched = msgspec.structs.replace(
         start,
         user=identity.user,
-        relationships=identity.relationships,
+        relationships=tuple(filter(project.policy().model.permits, identity.relationships)),
         lifetime=min(start.lifetime or left, left),
         label="sign-on",
         by="access token",
@@ -86,13 +93,13 @@ def attach_run(project: Project, token: str) -> RunHandle:
     return RunHandle(run, token)
 
 
-def end_run(project: Project, run: RunState) -> None:
+def end_run(project: Project, run: RunState, by: str | None = None) -> None:
     from sayso.sandbox import plans
 
     if run.stored:
         with project.store.write(project.name):
             if project.store.runs.end(project.name, run.id):
-                project.record("run_ended", run=run.id, user=run.user, agent=run.agent)
+                project.record("run_ended", run=run.id, user=run.user, agent=run.agent, by=by)
     plans.end(run.id, project.machine.state_folder())
 
 
@@ -100,14 +107,23 @@ def fresh(project: Project, handle: RunHandle, stamp: object = ...) -> RunState:
     """The run as the store has it now. It is read again only when some run has changed."""
     if stamp is ...:
         stamp = project.store.projects.state(project.name)[1]
-    if handle.stamp != stamp and handle.run.stored and not handle.run.ended:
-        found = project.store.runs.by_id(project.name, handle.run.id)
-        if found is None or found.ended:
-            handle.run = msgspec.structs.replace(handle.run, ended=True)
-        elif found.expires < handle.run.expires:  # the clock was set back
-            handle.run = msgspec.structs.replace(handle.run, expires=found.expires)
-        handle.stamp = stamp
+    if handle.stamp != stamp:
+        handle.run, handle.stamp = _as_it_is_now(project, handle.run), stamp
     return handle.run
+
+
+def _as_it_is_now(project: Project, run: RunState) -> RunState:
+    if not run.stored:  # a stop could not end it, so it is held for as long as the stop lasts
+        stopped = project.store.stops.covering(project.name, run) is not None
+        return msgspec.structs.replace(run, ended=stopped, stopped=stopped)
+    if run.ended:
+        return run
+    found = project.store.runs.by_id(project.name, run.id)
+    if found is None or found.ended:
+        return msgspec.structs.replace(run, ended=True, stopped=bool(found and found.stopped))
+    if found.expires < run.expires:  # the clock was set back
+        return msgspec.structs.replace(run, expires=found.expires)
+    return run
 
 
 def _top_run(project: Project, policy: Policy, start: RunSpec) -> RunState:

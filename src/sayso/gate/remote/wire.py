@@ -99,6 +99,7 @@ class ToolCall(Body, frozen=True):
     sandbox: bool = False
     search: tuple[Text, ...] = ()
     machine: list[MachineAnswer] = []
+    traceparent: Text | None = None
 
 
 _CALL_FIELDS = attrgetter(*Call.__struct_fields__)
