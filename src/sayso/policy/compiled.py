@@ -12,10 +12,14 @@ from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplat
 
 if TYPE_CHECKING:
     from sayso.policy.conditions import PolicyCondition
+    from sayso.policy.joined import JoinedId
+    from sayso.policy.limits import Limit
+    from sayso.policy.lookups import Lookup
     from sayso.policy.network import DestinationPattern, Network
     from sayso.policy.results import ResultEntry, Results
     from sayso.policy.sandbox import SandboxSettings
     from sayso.policy.server_catalogues import ServerCatalogue, ToolEntry
+    from sayso.policy.sql import Sql
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
     from sayso.shell.patterns import CommandPattern
@@ -37,7 +41,7 @@ class Agent(Struct, frozen=True):
 
 
 class Target(Struct, frozen=True):
-    source: ArgumentPath
+    source: ArgumentPath | JoinedId
     type: str
     relation: str
 
@@ -75,6 +79,7 @@ class Operation(Struct, frozen=True):
     files: tuple[FileArgument, ...] = ()
     command: ArgumentPath | None = None
     url: ArgumentPath | None = None
+    sql: Sql | None = None
     conditions: tuple[tuple[str, PolicyCondition], ...] = ()
     remember: str = "never"
     redact: tuple[ArgumentPath, ...] = ()
@@ -86,9 +91,20 @@ class Operation(Struct, frozen=True):
     """Arguments that a summary leaves out: they show as targets, or are redacted."""
 
     @property
-    def subjects(self) -> tuple[Target | ResultEntry, ...]:
+    def target_paths(self) -> list[ArgumentPath]:
+        """The arguments that its targets' ids are made of."""
+        sources = [each.source for each in self.targets]
+        return [p for s in sources for p in ((s,) if isinstance(s, ArgumentPath) else s.paths)]
+
+    @property
+    def named(self) -> tuple[Target | Sql, ...]:
+        """The kinds of object that its calls name."""
+        return (*self.targets, self.sql) if self.sql else self.targets
+
+    @property
+    def subjects(self) -> tuple[Target | Sql | ResultEntry, ...]:
         """What its calls are about, whether they name it or find it."""
-        return (*self.targets, *self.results.entries) if self.results else self.targets
+        return (*self.named, *self.results.entries) if self.results else self.named
 
 
 def tool_key(name: str) -> str:
@@ -185,6 +201,11 @@ class Policy(Struct, frozen=True):
     approval_lifetime: float
     host_dialog: bool
     longest_grant: float
+    lookups: dict[str, Lookup]
+    limits: dict[str, tuple[Limit, ...]]
+    """By operation."""
+    pins: frozenset[tuple[str, str]] | None
+    """The name and the digest of each MCP tool that a person has reviewed, if any must be."""
     unaccepted: tuple[tuple[str, Policy], ...] = ()
     """Policies that nobody has accepted, of which only the denials count.
 

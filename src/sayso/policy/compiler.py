@@ -5,7 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -20,10 +21,13 @@ from sayso.base.typography import check_as_typed
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role
 from sayso.policy.context import Context
 from sayso.policy.layers import Layers
-from sayso.policy.matchers import compile_matcher
+from sayso.policy.limits import compile_limits
+from sayso.policy.lookups import check_not_looked_up, compile_lookups
+from sayso.policy.matchers import compile_matcher, operations_named
 from sayso.policy.network import compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, is_glob
+from sayso.policy.pins import compile_pins
 from sayso.policy.readings import branch_globs, listed_folders, program_name
 from sayso.policy.sandbox import compile_sandbox
 from sayso.policy.spec import PersonalSpec, PolicySpec
@@ -43,8 +47,12 @@ def compile_policy(
     other_files: Iterable[str] = (),
     personal: Document | None = None,
     modules: tuple[tuple[str, str], ...] = (),
+    attached: Sequence[tuple[str, str, str]] = (),
 ) -> Policy:
-    """`document` has all that it extends merged in. `model_file` is a path and a text."""
+    """`document` has all that it extends merged in. `model_file` is a path and a text.
+
+    `attached` has the use, the path and the text of each further file that the policy names.
+    """
     spec = projects_own = _fitted(document, PolicySpec)
     files = [*dict.fromkeys([document.file, *other_files])]
     if personal:
@@ -52,7 +60,7 @@ def compile_policy(
         document = Layers([document, _usable_part(personal, spec)])
         spec = _fitted(document, PolicySpec)
         files.append(personal.file)
-    context = Context(document, spec)
+    context = Context(document, spec, attached)
     _compile_model(context, model_file, modules)
     _check_vars(context)
     for name, source in spec.conditions.items():
@@ -62,9 +70,8 @@ def compile_policy(
     operations = {name: compile_operation(context, name, roles) for name in spec.operations}
     for glob in sorted(spec.servers, key=lambda g: (g not in projects_own.servers, -len(g))):
         add_server(context, glob, roles, operations, personal=glob not in projects_own.servers)
-    content = msgspec.json.encode(
-        [document.data, model_file and model_file[1], *modules], order="sorted"
-    )
+    texts = [model_file and model_file[1], *modules, *(text for _, _, text in attached)]
+    content = msgspec.json.encode([document.data, *texts], order="sorted")
     return Policy(
         digest=hashlib.sha256(content).hexdigest(),
         files=tuple(files),
@@ -101,6 +108,9 @@ def compile_policy(
         approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
         host_dialog=spec.approvals.host_dialog,
         longest_grant=_duration(context, spec.grants.max, "grants", "max"),
+        lookups=compile_lookups(context),
+        limits=compile_limits(context, partial(operations_named, context, operations)),
+        pins=compile_pins(context),
     )
 
 
@@ -157,7 +167,10 @@ def _office(context: Context, name: str) -> Role:
     if "user:*" in members:
         with context.at(name, members.index("user:*")):
             raise InputError(f"everybody cannot be among the {name}", "name people, or a group")
-    return Role(name, NameSet([]), *_members(context, members, name))
+    users, groups = _members(context, members, name)
+    with context.at(name):
+        check_not_looked_up(context, (group.partition(":")[0] for _, group in groups), f"`{name}`")
+    return Role(name, NameSet([]), users, groups)
 
 
 def _members(
@@ -222,7 +235,7 @@ def _exception(context: Context, operations: dict[str, Operation], name: str) ->
             raise InputError("the high tier never lasts", "remove `lasts`")
         if spec.person_only and spec.tier != "high":
             raise InputError("`person_only` belongs to the high tier", "write `tier: high`")
-        approvers = context.approvers(spec.approvers)
+        approvers = context.approvers(spec.approvers, context.model.types)
     return ExceptionKind(
         name=name,
         tier=Tier(spec.tier),

@@ -46,7 +46,7 @@ def check_arguments(condition: PolicyCondition, inputs: Sequence[Any]) -> None:
 
 def check_targets(condition: PolicyCondition, operations: Sequence[Operation]) -> None:
     """Where every target is an object, it is written `type:id`."""
-    if not all(op.targets and not (op.files or op.command or op.url) for op in operations):
+    if not all(op.named and not (op.files or op.command or op.url) for op in operations):
         return
     types = {target.type for operation in operations for target in operation.subjects}
     for name in _compared_with("target", condition):
@@ -54,6 +54,11 @@ def check_targets(condition: PolicyCondition, operations: Sequence[Operation]) -
         if name and (not colon or type_name not in types):
             example = f"{min(types)}:{object_id if colon else name}"
             raise InputError(f"no target here can be `{name}`", f"write it like `{example}`")
+        of_type = [each for op in operations for each in op.subjects if each.type == type_name]
+        schemas = [op.sql.analyser.schema for op in operations if op.sql and op.sql.type == type_name]
+        tables = {table for schema in schemas for table in schema.tables}
+        if schemas and len(schemas) == len(of_type) and object_id not in tables:
+            raise InputError(f"the schema has no table `{object_id}`", choices(object_id, tables))
 
 
 def asks_if_present(condition: PolicyCondition) -> bool:

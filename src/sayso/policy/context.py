@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -12,6 +12,7 @@ from sayso.base.errors import InputError, PolicyError
 from sayso.base.spelling import choices
 from sayso.policy.compiled import Approvers, Server
 from sayso.policy.condition_slips import check_names
+from sayso.policy.lookups import check_not_looked_up
 from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model
 
@@ -23,7 +24,8 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, document: Document, spec: PolicySpec) -> None:
+    def __init__(self, document: Document, spec: PolicySpec, files: Sequence[tuple[str, str, str]] = ()) -> None:
+        self._files = files
         self.document = document
         self.spec = spec
         self.model = Model()
@@ -56,6 +58,10 @@ class Context:
                 found += read(text)
         return tuple(found)
 
+    def attached(self, use: str) -> list[tuple[str, str]]:
+        """The path and the text of each file that the policy names for this use."""
+        return [(path, text) for each, path, text in self._files if each == use]
+
     def input_of(self, operation: str) -> dict[str, Any] | None:
         spec = self.spec.operations.get(operation)
         return spec.input if spec else None
@@ -83,7 +89,8 @@ class Context:
         if not self.model.has_type("user"):
             raise InputError("the model has no type `user`", "add `type user` to it")
 
-    def approvers(self, spec: ApproversSpec | str | None) -> Approvers | None:
+    def approvers(self, spec: ApproversSpec | str | None, types: Iterable[str]) -> Approvers | None:
+        """`types` are those of the objects that a request could be about."""
         if spec is None:
             return None
         if isinstance(spec, str):
@@ -93,6 +100,10 @@ class Context:
         if spec.role is not None and spec.role not in self.spec.roles:
             fix = choices(spec.role, self.spec.roles, "define it under `roles`")
             raise InputError(f"the role `{spec.role}` is not defined", fix)
+        members = self.spec.roles[spec.role].members if spec.role else []
+        asked = [each for each in types if spec.relation in self.model.relations(each)]
+        asked += [member.partition(":")[0] for member in members if "#" in member]
+        check_not_looked_up(self, asked, "`approvers`")
         return Approvers(spec.role, spec.relation, spec.own)
 
     def _condition(self, entry: str) -> PolicyCondition:

@@ -84,6 +84,11 @@ def _name(written: object, named_by: str) -> str:
         return PRESET
     if "://" in written:
         raise InputError("`extends` fetches nothing", "keep a copy of the file, and name that")
+    return name_from(written, named_by)
+
+
+def name_from(written: str, named_by: str) -> str:
+    """The name for `located` of a file that is written in the file with the name `named_by`."""
     folder = "" if written.startswith("~/") else os.path.dirname(named_by)
     name = os.path.join(folder, written)
     if name.startswith("~/"):  # `..` must not cancel the `~`

@@ -7,7 +7,8 @@ from typing import Any
 from sayso.base.documents import Document
 
 _NAMED_ENTRIES = {
-    *("roles", "agents", "vars", "conditions", "operations", "servers", "exceptions", "programs")
+    *("roles", "agents", "vars", "conditions", "operations", "servers", "exceptions", "programs"),
+    *("lookups", "limits"),
 }
 
 

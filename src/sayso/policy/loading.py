@@ -12,6 +12,7 @@ from sayso.base.errors import InputError, PolicyError
 from sayso.base.file_watch import Watch
 from sayso.base.reading import read_text
 from sayso.base.whole_file import StillBeingWritten, read_whole
+from sayso.policy.attachments import Attachment, read_attachments
 from sayso.policy.compiled import Policy
 from sayso.policy.compiler import compile_policy
 from sayso.policy.extending import (
@@ -24,7 +25,7 @@ from sayso.policy.extending import (
 from sayso.policy.layers import Layers
 
 PERSONAL_NAME = "personal.yaml"
-_MAY_NAME_FILES = re.compile(r"model_file|extends(?!: coding[ \t]*(?: #.*)?\r?\n(?![ \t]+[^\s#]))")
+_MAY_NAME_FILES = re.compile(r"model_file|sql|pins|extends(?!: coding[ \t]*(?: #.*)?\r?\n(?![ \t]+[^\s#]))")
 _ATTEMPTS = 3
 
 
@@ -58,11 +59,13 @@ class PolicyText(Struct, frozen=True, omit_defaults=True):
     """The name and the text of each file that it extends, directly or not."""
     modules: tuple[tuple[str, str], ...] = ()
     """The name and the text of each module that the model file lists."""
+    attachments: tuple[Attachment, ...] = ()
 
     def texts(self) -> dict[str, str]:
         """By path."""
         texts = {self.path: self.text}
         texts.update((located(self.path, name), text) for name, text in self.extended)
+        texts.update((located(self.path, each.name), each.text) for each in self.attachments)
         if self.model_file:
             from sayso.relations.modules import module_path
 
@@ -84,7 +87,10 @@ class PolicyText(Struct, frozen=True, omit_defaults=True):
 
     def compile_parsed(self, document: Document, personal: Document | None) -> Policy:
         personal = personal if takes_personal(document) else None
-        return compile_policy(document, self.model_file, self.texts(), personal, self.modules)
+        attached = [(each.use, located(self.path, each.name), each.text) for each in self.attachments]
+        return compile_policy(
+            document, self.model_file, self.texts(), personal, self.modules, attached
+        )
 
     def _extended_text(self, name: str) -> str:
         if (text := dict(self.extended).get(name)) is None:
@@ -105,7 +111,7 @@ def read_policy(
         own = Watch()
         text = _read_files(path, [own, watch] if watch else [own], before)
         # Or a denial that is being moved from one file to another might be found in neither.
-        if not (text.extended or text.model_file) or not own.moved():
+        if not (text.extended or text.model_file or text.attachments) or not own.moved():
             return text
         before = text
     raise _unreadable(StillBeingWritten(path))
@@ -157,12 +163,14 @@ def _read_files(path: str, watches: list[Watch], before: PolicyText | None) -> P
     top = parse_policy(text, path)
     below = extended_documents(top, lambda name: text_at(located(path, name)))
     extended = tuple((name, read[each.file]) for name, each in below.items() if name != PRESET)
-    for document in (top, *reversed(below.values())):
+    documents = {"": top} | dict(reversed(below.items()))
+    attachments = read_attachments(path, documents, text_at)
+    for document in documents.values():
         name = document.data.get("model_file") if isinstance(document.data, dict) else None
         if isinstance(name, str):
             model, modules = _model(document, name, text_at)
-            return PolicyText(path, text, model, extended, modules)
-    return PolicyText(path, text, None, extended)
+            return PolicyText(path, text, model, extended, modules, attachments)
+    return PolicyText(path, text, None, extended, (), attachments)
 
 
 def _all_as_before(earlier: dict[str, str], text_at: Callable[[str], str]) -> bool:

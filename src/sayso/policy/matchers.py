@@ -52,9 +52,20 @@ def compile_matcher(
     with context.at(*here, "when"):
         for condition in conditions if fitting else ():
             check_arguments(condition, [context.input_of(one.name) for one in fitting])
-            if not (matcher.effects or matcher.destinations):
+            if not (matcher.effects or matcher.destinations) or all(op.sql for op in fitting):
                 check_targets(condition, fitting)
     return matcher
+
+
+def operations_named(
+    context: Context, operations: dict[str, Operation], text: str
+) -> list[Operation]:
+    """Those that an operation's name, a tool's name or a glob stands for. Never none."""
+    names = NameSet(_operation_names(context, operations, text))
+    found = [op for name, op in operations.items() if name in names or _called(context, name, names)]
+    if not found:
+        raise InputError(f"`{text}` fits no operation", choices(text, operations))
+    return found
 
 
 def _destinations(text: str) -> list[DestinationPattern]:
@@ -134,6 +145,8 @@ def _is_named(context: Context, matcher: Matcher, operation: Operation) -> bool:
 def _has_such_parts(matcher: Matcher, operation: Operation) -> bool:
     if matcher.commands and not operation.command:
         return False
+    if operation.sql and not (matcher.paths or matcher.destinations):
+        return not matcher.effects or Effect.DATABASE_DESTROY in matcher.effects
     if (matcher.paths or matcher.effects) and not _has_files(operation):
         return False
     reaches_out = operation.command or operation.url or operation.server_tool

@@ -1,15 +1,19 @@
 """Checks and compiles one operation."""
 
+from collections.abc import Sequence
+
 from sayso.base.errors import InputError
 from sayso.base.typography import check_as_typed
 from sayso.policy.compiled import FileArgument, Operation, Role, Target
 from sayso.policy.condition_slips import asks_if_present, check_arguments, check_targets
 from sayso.policy.context import Context
 from sayso.policy.inputs import compile_input
+from sayso.policy.joined import JoinedId, is_joined
 from sayso.policy.patterns import ArgumentPath
 from sayso.policy.results import compile_results
 from sayso.policy.schema_slips import check_listed, slips
 from sayso.policy.spec import OperationSpec, TargetSpec
+from sayso.policy.sql import Sql, compile_sql
 
 
 def compile_operation(context: Context, name: str, roles: list[Role]) -> Operation:
@@ -19,6 +23,8 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
     def argument(text: str, *place: str | int) -> ArgumentPath:
         with context.at(*here, *place):
             check_as_typed(text)
+            if is_joined(text):
+                raise InputError("only a target joins arguments", "name one argument, without `{}`")
             path = ArgumentPath(text)
             check_listed(path, spec.input)
             return path
@@ -26,7 +32,14 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
     def target(listed: TargetSpec, *place: str | int) -> Target:
         with context.at(*here, *place, "relation"):
             context.check_relation(listed.type, listed.relation)
-        return Target(argument(listed.source, *place, "from"), listed.type, listed.relation)
+        if not is_joined(listed.source):
+            return Target(argument(listed.source, *place, "from"), listed.type, listed.relation)
+        with context.at(*here, *place, "from"):
+            check_as_typed(listed.source)
+            joined = JoinedId(listed.source)
+            for path in joined.paths:
+                check_listed(path, spec.input)
+        return Target(joined, listed.type, listed.relation)
 
     with context.at(*here):
         _check_points_at_something(name, spec)
@@ -57,14 +70,18 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
                 else [spec]
             )
             check_arguments(condition, [each.input for each in users])
+    sql = spec.sql and compile_sql(context, name, spec.sql, argument(spec.sql.source, "sql", "from"))
+    named: Sequence[Target | Sql] = (*targets, sql) if sql else targets
     with context.at(*here, "approvers"):
-        approvers = context.approvers(spec.approvers)
+        approvers = context.approvers(spec.approvers, (each.type for each in named))
         if approvers and approvers.relation:
-            _check_approver_relation(context, approvers.relation, targets)
+            _check_approver_relation(context, approvers.relation, named)
     results = (
         None if spec.results is None else compile_results(context, name, spec.results, targets)
     )
-    sources = [each.source for each in targets] + [each.source for each in files]
+    sources = [each.source for each in files]
+    for each in targets:
+        sources += each.source.paths if isinstance(each.source, JoinedId) else [each.source]
     shown_already = [path.argument for path in sources if len(path.steps) == 1]
     operation = Operation(
         name=name,
@@ -77,6 +94,7 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
         files=files,
         command=argument(spec.command, "command") if spec.command else None,
         url=argument(spec.url, "url") if spec.url else None,
+        sql=sql,
         conditions=conditions,
         remember=spec.remember,
         redact=redact,
@@ -95,14 +113,14 @@ def _listed(when: list[str] | str) -> list[str]:
 
 
 def _check_points_at_something(name: str, spec: OperationSpec) -> None:
-    if not (spec.target or spec.files or spec.command or spec.url):
+    if not (spec.target or spec.files or spec.command or spec.url or spec.sql):
         raise InputError(
             f"the operation `{name}` has neither `target` nor `files`",
             "say which argument names the data, or write `target: none` if none does",
         )
 
 
-def _check_approver_relation(context: Context, relation: str, targets: tuple[Target, ...]) -> None:
+def _check_approver_relation(context: Context, relation: str, targets: Sequence[Target | Sql]) -> None:
     if not targets:
         raise InputError("`approvers.relation` needs a target", "name a `role` instead")
     for target in targets:

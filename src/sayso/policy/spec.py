@@ -5,9 +5,12 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from sayso.base.terms import Access, Effect, Mode, Risk
+from sayso.policy.limits import LimitSpec
+from sayso.policy.lookups import LookupSpec
 from sayso.policy.network import NetworkSpec
 from sayso.policy.results import ResultSpecs
 from sayso.policy.sandbox import SandboxSpec
+from sayso.policy.sql import SqlSpec
 
 Names = Annotated[list[str], Meta(min_length=1)]
 
@@ -56,7 +59,7 @@ class ApproversSpec(Spec):
 
 
 class OperationSpec(Spec):
-    """Something that an agent can do. It needs `target`, `files`, `command` or `url`."""
+    """Something that an agent can do. It needs `target`, `files`, `command`, `url` or `sql`."""
 
     permission: str
     description: str = ""
@@ -71,6 +74,7 @@ class OperationSpec(Spec):
     files: Annotated[list[FileSpec], Meta(min_length=1)] | None = None
     command: str | None = None
     url: str | None = None
+    sql: SqlSpec | None = None
     when: list[str] | str = []
     remember: Literal["arguments", "targets", "never"] = "arguments"
     redact: list[str] = []
@@ -156,6 +160,7 @@ class PolicySpec(Spec):
     cleanup: Literal["own-files", "ask"] = "ask"
     model: str | None = None
     model_file: str | None = None
+    lookups: dict[str, LookupSpec] = {}
     roles: dict[str, RoleSpec] = {}
     admins: list[str] = []
     auditors: list[str] = []
@@ -164,7 +169,9 @@ class PolicySpec(Spec):
     conditions: dict[str, str] = {}
     operations: dict[str, OperationSpec] = {}
     servers: dict[str, ServerSpec | str] = {}
+    pins: Names | str | None = None
     deny: list[DenySpec] = []
+    limits: dict[str, LimitSpec] = {}
     exceptions: dict[str, ExceptionSpec] = {}
     shell: ShellSpec = field(default_factory=ShellSpec)
     paths: PathsSpec = field(default_factory=PathsSpec)

@@ -84,6 +84,7 @@ def reads_alike(one: PolicyText, other: PolicyText) -> bool:
     def texts(policy: PolicyText) -> list[str]:
         extended = (text for _, text in (*policy.extended, *policy.modules))
         every = (policy.text, policy.model_file[1] if policy.model_file else "", *extended)
+        every += tuple(each.text for each in policy.attachments)
         return [text.replace("\r\n", "\n") for text in every]
 
     return texts(one) == texts(other)

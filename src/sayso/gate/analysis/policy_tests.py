@@ -137,9 +137,9 @@ def _accident(policy: Policy, agent: str, args: Any, decision: Decision) -> str 
     operation = policy.operations.get(decision.operation or "")
     if operation is None or not isinstance(args, dict):
         return None
-    sources = [each.source for each in operation.targets]
+    sources = operation.target_paths
     sources += [each.source for each in operation.files if not each.optional]
-    sources += filter(None, (operation.command, operation.url))
+    sources += filter(None, (operation.command, operation.url, operation.sql and operation.sql.source))
     if decision.reason is Reason.NO_TARGET:
         absent = (each.text for each in sources if each.is_absent(args))
         return next((f"the lack of the argument `{name}`" for name in absent), None)
