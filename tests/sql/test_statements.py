@@ -128,7 +128,7 @@ def test_the_statement_gives_the_risk_and_the_tables(case):
     for dialect, text in each([case]):
         found = ANALYSERS[dialect].usage(text)
         tables = (" ".join(sorted(names)) for names in (found.reads, found.writes))
-        assert (found.risk, found.wipes, *tables) == CHANGES[case]
+        assert (found.risk, bool(found.wipes), *tables) == CHANGES[case]
 
 
 REFUSED = {

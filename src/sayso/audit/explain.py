@@ -13,7 +13,7 @@ _WHO_APPROVED = {
     Approval.GRANT: "A leader approved it under a person's grant.",
     Approval.HOST: "The host's own dialog approved it, which does not prove that a person did.",
 }
-_SUBJECT_FIELDS = ("type", "target", "open", "grantee", "scope", "mode", "operation", "match")
+_SUBJECT_FIELDS = ("type", "target", "open", "grantee", "scope", "mode", "operation", "match", "tool")
 _OUTCOME_FIELDS = ("answer", "summary", "decision", "outcome", "error", "kept", "dropped", "added")
 _TELLING_FIELDS = (
     *_SUBJECT_FIELDS,
@@ -68,6 +68,14 @@ def _passed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
             return ["The run is live, and this is within its scope."]
         case "target" if "parts" in check:
             return ["It is made of these parts:", *map(_part, check["parts"])]
+        case "target" if "column" in check:
+            needed = f"{check['relation']} of {check['target']}, as its column {check['column']}"
+            return [f"The user is {needed} needs, because:", *path]
+        case "lookup":
+            return _lookup(check)
+        case "limit":
+            how = "goes past" if check.get("past") else "is within"
+            return [f"It {how} the limit {check['limit']} ({check['allows']}).", *_used(check)]
         case "target":
             return [f"The user is {check['relation']} of {check['target']}, because:", *path]
         case "conditions":
@@ -87,13 +95,28 @@ def _passed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
 
 def _failed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
     if "relation" in check:
-        return [f"No relationship makes the user {check['relation']} of {check['target']}."]
+        column = [f"column: {check['column']}"] if "column" in check else []
+        return [f"No relationship makes the user {check['relation']} of {check['target']}.", *column]
     if "tier" in check:
         asked = [f"{each['text']}: {'; '.join(each['why'])}" for each in decision["questions"]]
         return [f"A person must answer, at the {check['tier']} tier.", *asked]
     detail = check["detail"]
     further = [f"{key}: {check[key]}" for key in ("part", "target", "by") if check.get(key)]
-    return [f"{detail[:1].upper()}{detail[1:]}.", *further]
+    return [f"{detail[:1].upper()}{detail[1:]}.", *further, *_used(check)]
+
+
+def _used(check: Mapping[str, Any]) -> list[str]:
+    if "used" not in check:
+        return []
+    return [f"used before this call: {check['used']:,}; this call: {check['adds']:,}"]
+
+
+def _lookup(check: Mapping[str, Any]) -> list[str]:
+    if not check["found"]:
+        return [f"{check['object']} was looked up, and not found."]
+    when = f" {check['age']:g} seconds earlier" if check.get("age") else ""
+    rows = (f"{row['user']} {row['relation']} {check['object']}" for row in check.get("rows", ()))
+    return [f"{check['object']} was looked up{when}.", *rows]
 
 
 def _part(part: Mapping[str, Any]) -> str:

@@ -25,7 +25,7 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
     # that do not fit, what `redact` names may be in any other place.
     secret_file = operation.files and any(part.file and part.file.secret for part in case.parts)
     if secret_file or (named and case.decision.reason is Reason.INVALID_ARGUMENTS):
-        sources = [each.source for each in operation.files or operation.targets]
+        sources = [each.source for each in operation.files] or operation.target_paths
         shown = {source.argument for source in sources}
         named += [(name,) for name in case.args or () if name not in shown]
     return Redactor(key, Reach(named), lambda: _subjects(case))
@@ -34,7 +34,7 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
 def _subjects(case: Case) -> list[str]:
     """What the call is about, unless the policy itself redacts an argument that says so."""
     operation = case.operation
-    sources = [*(each.source for each in operation.targets), operation.command, operation.url]
+    sources = [*operation.target_paths, operation.command, operation.url]
     sources += [each.source for each in operation.files]
     if {path.argument for path in sources if path} & {path.argument for path in operation.redact}:
         return [operation.name]
@@ -97,6 +97,8 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
         fields["sandbox"] = decision.sandbox
     if call.sandbox:
         fields["caller_confines"] = True
+    if call.definition and case.policy.pins is not None:
+        fields["definition"] = call.definition
     if run.ancestors and run.holder != run.agent:
         fields["holder"] = run.holder
     if decision.request:
@@ -115,6 +117,7 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
 
 
 def _cleaned(check: dict[str, Any], redactor: Redactor) -> Any:
-    if check["ok"] and check["step"] in _STEPS_WITHOUT_ARGUMENTS:
+    # A limit's evidence must not be copied: its figures are brought up to date under the lock.
+    if (check["ok"] and check["step"] in _STEPS_WITHOUT_ARGUMENTS) or check["step"] == "limit":
         return check
     return redactor.evidence(check) | {"step": check["step"]}

@@ -66,6 +66,8 @@ class Reason(StrEnum):
     CONDITION_FAILED = "condition_failed"
     POLICY_DENIED = "policy_denied"
     MODE_DENIED = "mode_denied"
+    LIMIT_REACHED = "limit_reached"
+    TOOL_CHANGED = "tool_changed"
     NEEDS_APPROVAL = "needs_approval"
     REJECTED = "rejected"
     APPROVAL_EXPIRED = "approval_expired"

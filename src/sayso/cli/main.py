@@ -26,6 +26,7 @@ COMMANDS = {
     "launch": "runs:launch",
     "relations": "relations:relations",
     "mcp": "mcp:mcp",
+    "pin": "pins:pin",
     "inbox": "inbox:inbox",
     "approve": "inbox:approve",
     "reject": "inbox:reject",

@@ -119,6 +119,7 @@ def exceptions_asked(case: Case) -> frozenset[str]:
     decision = case.decision
     raised = (each for asked in decision.questions for each in asked.exceptions)
     digests = {_digest([case.binding, each]) for each in raised}
+    digests |= {_digest([case.binding, each.limit.name]) for each in case.tallies if each.past}
     if decision.destinations:  # a remote or a context can change while a request waits
         digests.add(_GOING + _digest([case.binding, decision.destinations]))
     return frozenset(digests)
@@ -158,7 +159,7 @@ def _answers(case: Case, answer: Consent) -> bool:
     if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False
     if answer.approval is Approval.GRANT:
-        grant = answer.grant
+        grant = None if any(each.past for each in case.tallies) else answer.grant
         return grant is not None and grant.covers_all(decision.questions, policy, case.facts.now)
     if answer.approval is Approval.HOST:
         return decision.tier is Tier.PLAIN and policy.host_dialog

@@ -7,6 +7,7 @@ from sayso.core.access import first_role, relation_path, scope_gap
 from sayso.core.case import Case
 from sayso.core.modes import mode_of, mode_runs
 from sayso.core.parts import Part
+from sayso.core.pins import pin_problem
 from sayso.policy.compiled import Matcher, Operation
 
 _RISKS = {Access.WRITE: Risk.WRITE, Access.DELETE: Risk.DESTRUCTIVE}
@@ -29,6 +30,8 @@ class Capability(Struct):
 def could_use(case: Case) -> bool:
     """False only if every call of this tool would be refused."""
     policy, call = case.policy, case.call
+    if pin_problem(policy, call):
+        return False
     found = policy.operations_for(call.kind, call.tool)
     if not found and policy.asks_about_unmapped and call.kind == "tool":
         found = [Operation(call.tool)]
@@ -88,7 +91,7 @@ def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
     if matcher.destinations and not (operation.command or operation.url):
         return False
     if matcher.commands or matcher.effects:
-        return operation.command is not None
+        return bool(operation.command or (operation.sql and not matcher.commands))
     return not matcher.paths or bool(operation.files or operation.command)
 
 
@@ -96,6 +99,8 @@ def _open_points(case: Case, operation: Operation) -> list[str]:
     policy = case.policy
     return [
         *(["the command"] if operation.command else ["the paths"] if operation.files else []),
+        *(["the statement"] if operation.sql else []),
+        *(f"limit {each.name}" for each in policy.limits.get(operation.name, ())),
         *(f"condition {name}" for name, _ in operation.conditions),
         *(
             f"denial: {each.reason}"
@@ -111,7 +116,7 @@ def _open_points(case: Case, operation: Operation) -> list[str]:
 
 
 def _least_risk(operation: Operation) -> Risk:
-    if not (operation.files or operation.command):
+    if not (operation.files or operation.command or operation.sql):
         return operation.risk or Risk.UNKNOWN
     required = [f for f in operation.files if not f.optional] or operation.files[:1]
     risks = [_RISKS.get(file.access, Risk.READ) for file in required]

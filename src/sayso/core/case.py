@@ -8,6 +8,7 @@ from msgspec import Struct, field
 
 from sayso.base.terms import Reason
 from sayso.core.call import Call, RunState
+from sayso.core.charges import Tally
 from sayso.core.decision import Decision, Raised
 from sayso.core.facts import Consent, Facts
 from sayso.policy.compiled import Operation, Policy
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from sayso.core.parts import Part
     from sayso.core.rules import Rule
     from sayso.policy.conditions import PolicyCondition
+    from sayso.sql.usage import Usage
 
 _NO_OPERATION = Operation("")
 
@@ -39,6 +41,9 @@ class Case(Struct):
     """The checked copy; None until the Input step has made it."""
     folder: str = ""
     parts: list[Part] = []
+    statement: Usage | None = None
+    """What its SQL uses."""
+    tallies: list[Tally] = []
     binding: str = ""
     answer: Consent | None = None
     """Used up by this decision."""

@@ -17,9 +17,12 @@ from sayso.core.decision import Decision
 from sayso.core.facts import Facts
 from sayso.core.guard import guard_objection
 from sayso.core.levels import choose_level
+from sayso.core.limits import check_limits
 from sayso.core.matching import matched_targets
 from sayso.core.modes import check_mode
+from sayso.core.pins import pin_problem
 from sayso.core.splitting import parts_of
+from sayso.core.statements import check_statement
 from sayso.core.summary import summarise
 from sayso.core.unaccepted import check_unaccepted_denials
 from sayso.policy.compiled import Operation, Policy
@@ -35,6 +38,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
     case = Case(policy, run, call, facts, decision, dry_run)
     try:
         _check_operation(case)
+        if policy.pins is not None:
+            _check_pin(case)
         _check_input(case)
         _check_permission(case)
         _check_delegation(case)
@@ -45,6 +50,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
         _check_denials(case)
         mode = check_mode(case)
         choose_level(case)
+        if (limits := policy.limits.get(case.operation.name)) and not (dry_run and call.counted):
+            check_limits(case, limits)
         check_approval(case, mode)
     except Refusal as refusal:
         decision.reason = refusal.args[0]
@@ -54,6 +61,10 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
         detail = shortened(str(error) or type(error).__name__, 500)
         decision.checks.append({"step": "error", "ok": False, "detail": detail})
         decision.message = "Sayso refused this call: it could not be checked."
+    if facts.looked_up:
+        steps = [check["step"] for check in decision.checks]
+        place = steps.index("target") if "target" in steps else -1
+        decision.checks[place:place] = facts.looked_up.evidence()
     decision.summary = summarise(case)
     return case
 
@@ -75,6 +86,14 @@ def _check_operation(case: Case) -> None:
         with suppress(InputError):  # for the record, which a later policy may judge again
             case.args = plain_arguments(call.args)
         raise case.refuse("operation", Reason.UNMAPPED_TOOL, message)
+
+
+def _check_pin(case: Case) -> None:
+    if problem := pin_problem(case.policy, case.call):
+        with suppress(InputError):
+            case.args = plain_arguments(case.call.args)
+        message = f"{problem}. Tell the user, who can review it with `sayso pin`"
+        raise case.refuse("pin", Reason.TOOL_CHANGED, message)
 
 
 def _check_input(case: Case) -> None:
@@ -115,6 +134,8 @@ def _check_delegation(case: Case) -> None:
 
 def _check_targets(case: Case) -> None:
     decision, wanted = case.decision, _named_targets(case)
+    if looked_up := case.facts.looked_up:
+        looked_up.expect(decision.targets)
     for name, relation in wanted:
         path = relation_path(case.run, relation, name, case.facts)
         if path is None:
@@ -124,6 +145,10 @@ def _check_targets(case: Case) -> None:
         decision.checks.append(
             {"step": "target", "ok": True, "target": name, "relation": relation, "path": [*path]}
         )
+    if sql := case.operation.sql:
+        check_statement(case, sql)
+    if looked_up:
+        looked_up.confirm()
     parts = case.parts = parts_of(case)
     decision.risk = parts[0].risk if len(parts) == 1 else max(map(_risk_of, parts), key=RISK_ORDER)
 

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Protocol
 from msgspec import Struct
 
 from sayso.base.terms import Approval, Mode
+from sayso.core.charges import Charge, Reading
 from sayso.core.grants import Grant
 from sayso.shell.surroundings import Surroundings
 
 if TYPE_CHECKING:
+    from sayso.core.lookups import LookedUp
     from sayso.core.rules import RuleIndex
     from sayso.relations.graph import Graph
 
@@ -60,6 +62,8 @@ class Facts(Protocol):
     mode: Mode | None
     """The mode that a person set."""
     graph: Graph
+    looked_up: LookedUp | None
+    """None if no type is looked up."""
     machine: Machine
 
     def rules(self) -> RuleIndex: ...
@@ -69,6 +73,9 @@ class Facts(Protocol):
 
     def opening(self, kind: str, target: str) -> Consent | None:
         """Whatever holds this exception open for this user and agent."""
+
+    def used(self, charge: Charge) -> Reading:
+        """Of the limit that this charge is for."""
 
     def shares_branch(self, branch: str) -> bool:
         """Whether another launched agent's live run has written it."""

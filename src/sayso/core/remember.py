@@ -103,7 +103,7 @@ def _keeps_secrets(case: Case) -> bool:
     """Whether its rule would spell out what the record must not."""
     operation, args = case.operation, case.args or {}
     if operation.url or operation.remember == "targets":
-        sources = [operation.url] if operation.url else [t.source for t in operation.targets]
+        sources = [operation.url] if operation.url else operation.target_paths
         args = {source.argument: args.get(source.argument) for source in sources}
     return Reach(path.steps for path in operation.redact).touches(args) or _has_secret_name(args)
 

@@ -22,6 +22,7 @@ class ResultAccess:
         facts: Facts,
     ) -> None:
         self._policy, self._args, self._run, self._now = policy, args, run, facts.now
+        self._looked_up = facts.looked_up
         self._graph = facts.graph.overlay(run.relationships)
         self._on_targets = [each.matcher for each in policy.denials if _on_target(each.matcher)]
         self._own = self._covering(operation)
@@ -29,8 +30,12 @@ class ResultAccess:
     def allowed(self, type: str, relation: str, names: Collection[str]) -> set[str]:
         """Those of the objects to which the user has the relation, and that no denial covers."""
         graph, user, context = self._graph, f"user:{self._run.user}", self._run.context
+        if self._looked_up:
+            self._looked_up.expect(names)
         graph.preload(user, relation, type, names)
         related = {name for name in names if graph.check(user, relation, name, context)}
+        if self._looked_up:
+            self._looked_up.confirm()
         if not self._on_targets:
             return related
         if related and self._args is None and any(_reads(each, "args") for each in self._own):

@@ -18,6 +18,7 @@ from sayso.core.files import judge_file
 from sayso.core.parts import Part
 from sayso.core.searches import search_uses
 from sayso.core.server_tools import judge_server_tool
+from sayso.core.statements import judge_statement
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -44,6 +45,8 @@ def parts_of(case: Case) -> list[Part]:
     if operation.server_tool:
         return _server_tool_parts(case)
     own = Part(operation.name, operation.name, operation.risk or Risk.UNKNOWN, decision.targets)
+    if operation.sql and case.statement:
+        judge_statement(case, operation.sql, case.statement, own)
     if operation.url:
         decision.targets.extend(_origins(case, operation.url))
         own.text = shortened(" ".join([own.text, *decision.targets]), 1000)

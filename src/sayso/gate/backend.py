@@ -11,6 +11,9 @@ from sayso.core.decision import Decision, Raised
 from sayso.relations.listing import Listing, Page
 from sayso.relations.relationship import Relationship
 
+Definitions = dict[str, str] | None
+"""For each MCP tool's name, the digest that `Call.definition` would hold."""
+
 
 class RunSpec(Struct, frozen=True, kw_only=True):
     """A run that somebody wants. A child takes its user, context and root from its parent."""
@@ -74,7 +77,7 @@ class Backend(Protocol):
     def authorize(self, handle: RunHandle, call: Call) -> Decision:
         """Never raises, and never waits for a person."""
 
-    def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]: ...
+    def usable(self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]: ...
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
         """Raises RefusedError unless the decision allowed a call of this run."""

@@ -60,4 +60,5 @@ def _in_scope(policy: Policy, run: RunState, type: str, relation: str) -> bool:
 
 
 def _graph(project: Project, policy: Policy) -> Graph:
-    return project.graph(policy, project.store.projects.state(project.name)[0])
+    graph = project.graph(policy, project.store.projects.state(project.name)[0])
+    return lookups.over(graph) if (lookups := project.lookups(policy)) else graph

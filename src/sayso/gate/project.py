@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,9 @@ from sayso.gate.machine import LocalMachine
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
+    from sayso.gate.lookups.answers import Answers
+    from sayso.gate.lookups.decision import DecisionLookups
+    from sayso.gate.lookups.fetching import Function
     from sayso.gate.relation_cache import RelationCache
     from sayso.policy.compiled import Policy
     from sayso.policy.loading import PolicySource
@@ -42,6 +45,9 @@ class Project:
         self.clock: Callable[[], float] = time.time
         self.recent_looks: dict[str, float] = {}
         """When this process last recorded each look by an auditor or an administrator."""
+        self.lookup_functions: Mapping[str, Function] = {}
+        self.makes_lookups = True
+        """If not, stored relationships stand in for them."""
         if source:
             self.source = source
 
@@ -88,6 +94,20 @@ class Project:
 
     def graph(self, policy: Policy, stamp: str | None) -> Graph:
         return self._relations.graph(policy.model, stamp)
+
+    def lookups(self, policy: Policy) -> DecisionLookups | None:
+        """For one decision."""
+        if not ((policy.lookups or self.lookup_functions) and self.makes_lookups):
+            return None
+        from sayso.gate.lookups.decision import DecisionLookups
+
+        return DecisionLookups(self._answers, policy, self.store.database)
+
+    @cached_property
+    def _answers(self) -> Answers:
+        from sayso.gate.lookups.answers import Answers
+
+        return Answers(self.lookup_functions)
 
     def record(self, event: str, **fields: Any) -> str:
         given = {key: value for key, value in fields.items() if value is not None}

@@ -7,9 +7,11 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
+from sayso.gate.lookups.answers import MOST_WAITING
+
 T = TypeVar("T")
 
-_THREADS = 64
+_THREADS = 64 + MOST_WAITING  # so that a lookup that hangs takes none from the other calls
 _FOR_ONE_CALLER = 4
 _QUICK = 0.003
 _MOST_KNOWN_SLOW = 10_000

@@ -1,6 +1,7 @@
 """Works out what statements read and write, or raises InputError where that cannot be told."""
 
 from collections import Counter
+from contextlib import suppress
 from typing import Any
 
 from sqlglot import exp
@@ -12,10 +13,10 @@ from sayso.base.text import shortened
 from sayso.sql.columns import Columns
 from sayso.sql.dialects import column_of
 from sayso.sql.functions import PURE_FUNCTIONS
-from sayso.sql.parsing import checked_tokens, parse, unsupported
+from sayso.sql.parsing import check_length, checked_tokens, parse, unsupported
 from sayso.sql.schema import Schema
 from sayso.sql.sources import SCOPES, Sources, joined
-from sayso.sql.usage import Usage
+from sayso.sql.usage import UnfollowedViewError, Usage
 
 _QUERIES = (*SCOPES, exp.SetOperation, exp.Subquery, exp.Values)
 _REFUSED = {
@@ -40,14 +41,27 @@ class Analyser:
             if table.query is not None:
                 self._load_view(name)
 
-    def usage(self, text: str) -> Usage:
-        tokens, usage = checked_tokens(text, self.schema.dialect), Usage()
+    def usage(self, *texts: str) -> Usage:
+        check_length(texts)
+        usage = Usage()
         try:
-            if not self._analyse(tokens, text, usage):
-                raise InputError("it holds no statement")
+            for text in texts:
+                if not self._analyse(checked_tokens(text, self.schema.dialect), text, usage):
+                    raise InputError("it holds no statement")
         except RecursionError:
             raise InputError("the SQL is nested too deeply") from None
         return usage
+
+    def tables_named(self, *texts: str) -> set[str]:
+        """Those on which a refusal by `usage` may rest, whether or not the schema has them."""
+        names: set[str] = set()
+        dialect, sources = self.schema.dialect, Sources(self.schema, self.columns_of)
+        with suppress(InputError, RecursionError):
+            check_length(texts)
+            for text in texts:
+                for tree in parse(checked_tokens(text, dialect), text, dialect):
+                    names.update(sources.tables_in(tree))
+        return names
 
     def columns_of(self, name: str) -> set[str]:
         table = self.schema.tables[name]
@@ -57,7 +71,7 @@ class Analyser:
 
     def _view(self, name: str) -> tuple[set[str], Usage]:
         if isinstance(found := self._load_view(name), InputError):
-            raise InputError(f"the view `{name}` cannot be followed: {found.cause}")
+            raise UnfollowedViewError(name, getattr(found, "inner", found.cause))
         return found
 
     def _load_view(self, name: str) -> tuple[set[str], Usage] | InputError:
@@ -138,7 +152,7 @@ class Analyser:
         deletes = replaces or isinstance(scope, exp.Delete)
         every_row = not isinstance(scope, exp.Insert) and not _is_narrowed(scope)
         usage.raise_to(Risk.DESTRUCTIVE if deletes or every_row else Risk.WRITE)
-        usage.wipes |= every_row
+        usage.wipes |= tables if every_row else set()
         if isinstance(scope, exp.Insert):
             (table,) = tables
             names = set(map(sources.column, listed or ())) or sources.renamed(nodes[0])
@@ -159,7 +173,8 @@ class Analyser:
         if unknown := tables - self.schema.tables.keys():
             raise InputError(f"the schema has no table `{shortened(min(unknown), 100)}`")
         usage.writes |= tables
-        usage.risk, usage.wipes = Risk.DESTRUCTIVE, True
+        usage.wipes |= tables
+        usage.risk = Risk.DESTRUCTIVE
         self._cascade(tables, "DELETE", usage)
 
     def _cascade(self, tables: set[str], event: str, usage: Usage) -> None:
@@ -210,9 +225,16 @@ class Analyser:
 
 
 def _is_narrowed(scope: Any) -> bool:
-    """`WHERE 1 = 1` narrows nothing."""
     where = scope.args.get("where")
-    return bool(where and where.find(exp.Column))
+    return bool(where and _narrows(where.this))
+
+
+def _narrows(test: Any) -> bool:
+    """`1 = 1`, `id = id` and `id = 7 OR true` narrow nothing."""
+    test = test.unnest()
+    if isinstance(test, exp.And | exp.Or):
+        return (any if isinstance(test, exp.And) else all)(map(_narrows, test.flatten()))
+    return bool(test.find(exp.Column)) and not (isinstance(test, exp.EQ) and test.left == test.right)
 
 
 def _is_assigned(node: Any) -> bool:

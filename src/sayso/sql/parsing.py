@@ -39,9 +39,12 @@ def tokens_of(text: str, dialect: str) -> list[Token]:
         raise InputError("a quote or a comment in the SQL is never closed") from None
 
 
-def checked_tokens(text: str, dialect: str) -> list[Token]:
-    if len(text) > MAX_LENGTH:
+def check_length(texts: tuple[str, ...]) -> None:
+    if sum(map(len, texts)) > MAX_LENGTH:
         raise InputError(f"the SQL is longer than {MAX_LENGTH:,} characters")
+
+
+def checked_tokens(text: str, dialect: str) -> list[Token]:
     tokens, end = tokens_of(text, dialect), 0
     code: list[str] = []
     for token in tokens:

@@ -40,6 +40,12 @@ class Sources:
     def table(self, node: exp.Table) -> str:
         return table_of(self._schema.dialect, list(map(self.name, node.parts)))
 
+    def tables_in(self, tree: Any) -> Iterator[str]:
+        for node in tree.find_all(exp.Table):
+            if all(isinstance(each, exp.Identifier) for each in node.parts):
+                if (name := self.table(node)) in self._schema.tables or not self._cte(node):
+                    yield name
+
     def of(self, scope: Any) -> list[Source]:
         if id(scope) not in self._by_scope:
             found = self._by_scope[id(scope)] = list(map(self._source, _items(scope)))

@@ -1,6 +1,7 @@
 """Deletes rows that can no longer bear on any decision."""
 
 from sayso.approval.requests import State
+from sayso.store import limits
 from sayso.store.database import Database
 
 KEEP_REQUESTS = 30 * 86400.0
@@ -12,7 +13,8 @@ _RUN_IS_OVER = "(SELECT ended = 1 OR expires < ? FROM runs WHERE id = {}.run)"
 
 def sweep(database: Database, project: str, now: float) -> None:
     """Inside the project's write. It leaves other projects' rows to them."""
-    database.run("DELETE FROM openings WHERE project = ? AND expires < ?", (project, now))
+    for table in ("openings", *limits.TABLES):
+        database.run(f"DELETE FROM {table} WHERE project = ? AND expires < ?", (project, now))
     for table in ("branch_writes", "made_files"):
         sql = f"DELETE FROM {table} WHERE project = ? AND {_RUN_IS_OVER.format(table)}"
         database.run(sql, (project, now))

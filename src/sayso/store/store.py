@@ -12,6 +12,7 @@ from sayso.store.documents import Documents, RuleDocument
 from sayso.store.grants import Grants
 from sayso.store.identity import KEY
 from sayso.store.policies import Policies
+from sayso.store.limits import Limits
 from sayso.store.projects import Projects
 from sayso.store.records import Records
 from sayso.store.relationships import Relationships
@@ -34,6 +35,7 @@ class Store:
         self.requests = Requests(database)
         self.grants = Grants(database)
         self.activity = Activity(database)
+        self.limits = Limits(database)
         self.documents = Documents(database)
         self.policies = Policies(database, self.projects)
         self.stops = Stops(database, self.projects, self.documents)

@@ -14,6 +14,7 @@ from sayso.approval.requests import Request
 from sayso.base.clock import timestamp
 from sayso.store.database import Database
 from sayso.store.grants import Grants
+from sayso.store.limits import Limits
 from sayso.store.projects import Projects
 from sayso.store.records import Records
 from sayso.store.requests import Requests
@@ -81,6 +82,7 @@ class Timeline:
             Requests(database).save(request)
         sql = "UPDATE openings SET expires = expires - ? WHERE project = ?"
         database.run(sql, (step, project))
+        Limits(database).move_back(project, step)
         for grant in (grants := Grants(database)).all(project):
             if grant.expires > now:
                 grants.save(project, replace(grant, expires=moved(grant.expires)))

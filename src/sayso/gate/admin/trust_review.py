@@ -64,6 +64,9 @@ def _difference(old: PolicyText, new: PolicyText, was: str, now: str) -> Iterato
     earlier, later = dict(old.modules), dict(new.modules)
     for name in later | earlier:
         yield from _diff(earlier.get(name, ""), later.get(name, ""), was, f"the module {name}")
+    earlier, later = ({each.name: each.text for each in text.attachments} for text in (old, new))
+    for name in later | earlier:
+        yield from _diff(earlier.get(name, ""), later.get(name, ""), was, located(new.path, name))
 
 
 def _diff(old: str, new: str, was: str, now: str) -> Iterator[str]:

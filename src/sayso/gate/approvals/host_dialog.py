@@ -43,6 +43,7 @@ def record_host_approval(project: Project, run: RunState, asked_id: str, host: s
             prepared.answer, prepared.effects = request.id, request.effects
             if request.effects.rules:
                 prepared.fields["rules"] = request.effects.rules
+        store.limits.spend_held(project.name, asked_id, now)
         commit(project, prepared, now)
     return prepared.decision.id or ""
 

@@ -31,7 +31,7 @@ def draft_request(project: Project, case: Case, redactor: Redactor) -> Request:
     if operation.approvers:
         request.approvers.append(operation.approvers)
     if request.approvers:
-        types = tuple(f"{target.type}:" for target in operation.targets)
+        types = tuple(f"{target.type}:" for target in operation.named)
         request.subjects = [name for name in decision.targets if name.startswith(types)]
     return request
 

@@ -30,6 +30,8 @@ _SHELL = "shell.execute"
 def withdraw(project: Project, request_id: str, ending: str = "dialog") -> bool:
     """Returns whether the request was still open. The call's next try is decided afresh."""
     requests = project.store.requests
+    if ending == "dialog":
+        project.store.limits.release(project.name, request_id)
     if not requests.is_open(request_id, project.clock()):
         return False
     with project.store.write(project.name):

@@ -4,11 +4,12 @@ A call is decided, and `prepare` does the rest of the slow work, with no lock he
 project's lock `confirm` checks that what the decision read still stands, and `commit` spends what
 it used and appends its record. So a revocation falls before the record or after it, never between.
 
-Whatever a decision may use up, such as a limit, has a place in each step: `StoredFacts` reads it
-and reads it again in `stands`, `Effects` names it, and `_take_effect` spends it.
+Whatever a decision may use up has a place in each step: `StoredFacts` reads it and reads it again
+in `stands`, `Effects` names it, and `_take_effect` spends it. Limits change with every call, so
+`limits_stand` only confirms on which side of each the call is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -19,6 +20,7 @@ from sayso.base.errors import RefusedError
 from sayso.base.terms import Effect, Reason, Tier, Verdict
 from sayso.core.call import RunState
 from sayso.core.case import Case
+from sayso.core.charges import Tally
 from sayso.core.decision import Decision
 from sayso.gate.approvals.requests import draft_request, request_for, spend
 from sayso.gate.backend import RunHandle
@@ -46,6 +48,7 @@ class Prepared(Struct):
     request: Request | None = None
     """To open, unless one is open for the same call."""
     note_files: Callable[[str], None] | None = None
+    tallies: Sequence[Tally] = ()
 
 
 def prepare(project: Project, case: Case) -> Prepared:
@@ -54,6 +57,7 @@ def prepare(project: Project, case: Case) -> Prepared:
     if case.folder and case.facts.machine is not project.machine:
         fields["machine"] = "remote"
     prepared = Prepared(case.run, decision, fields, case.answer.request if case.answer else None)
+    prepared.tallies = case.tallies
     if decision.verdict is Verdict.ALLOW:
         prepared.effects = _effects_of(case)
         prepared.note_files = own_files.prepare_writes(project, case)
@@ -78,6 +82,9 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
     # Spent before the tool runs: a crash then costs a second question, never a second run.
     if prepared.answer and (answered := store.requests.get(prepared.answer)):
         spend(project, answered)
+    for tally in prepared.tallies if decision.verdict is Verdict.ALLOW else ():
+        for charge in tally.charges:
+            store.limits.spend(project.name, charge, now)
     if prepared.request:
         _open_request(project, prepared, prepared.request, now, most_open)
     decision.id = store.records.append(project.name, "decision", now, prepared.fields)

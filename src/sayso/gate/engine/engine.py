@@ -22,10 +22,12 @@ from sayso.gate.approvals.exceptions import Exceptions
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import is_attended
 from sayso.gate.approvals.waiting import mark_awaited
-from sayso.gate.backend import RunHandle, RunSpec
+from sayso.gate.backend import Definitions, RunHandle, RunSpec
 from sayso.gate.engine import own_files, results, runs
 from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED, Prepared, commit, confirm, prepare
 from sayso.gate.engine.facts import StoredFacts, gather
+from sayso.gate.engine.limits import hold_for_dialog, limits_stand
+from sayso.gate.engine.withheld import WithheldTools
 from sayso.gate.listings import visible_to
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
@@ -55,6 +57,7 @@ class Engine:
         self.project = project
         self._most_open_requests = most_open_requests
         self._confirmed: tuple[Policy, Row] | None = None
+        self._withheld = WithheldTools(project)
         exceptions = Exceptions(project, most_open_requests)
         self.request_exception = exceptions.request
         self.exception_is_open = exceptions.is_open
@@ -120,6 +123,7 @@ class Engine:
             policy, state = confirmed
             run = handle.run
             facts = StoredFacts(project, policy, run, state, machine)
+            facts.guesses = True
         else:
             policy, run, facts = gather(project, handle, machine, again=bool(tries))
         return decide(policy, run, call, facts, dry_run=dry_run)
@@ -136,6 +140,9 @@ class Engine:
         project = self.project
         if not confirm(project, pending.handle, pending.policy, pending.facts):
             self._confirmed = None
+            return False
+        tallies = pending.prepared.tallies
+        if tallies and not limits_stand(project, tallies, pending.facts.now):
             return False
         commit(project, pending.prepared, pending.facts.now, self._most_open_requests)
         state, known = pending.facts.state, self._confirmed
@@ -158,8 +165,11 @@ class Engine:
         project = self.project
         if not host_dialog.may_go_to_host(project, decision):
             return False
+        case = self.case(handle, call, None, dry_run=True)
+        if not hold_for_dialog(project, case, decision):
+            return False
         # Once the call has run, it is too late to see which of its files were new.
-        if note := own_files.prepare_writes(project, self.case(handle, call, None, dry_run=True)):
+        if note := own_files.prepare_writes(project, case):
             with project.store.write(project.name):
                 note(decision.id or "")
         return True
@@ -175,9 +185,13 @@ class Engine:
             if allowed != decision_id:
                 results.record_outcome(project, handle.run, allowed, error, note)
 
-    def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]:
-        blank = self._blank_case(handle)
-        return [n for n in names if could_use(replace(blank, call=Call(n, {}, kind=kind)))]
+    def usable(
+        self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None
+    ) -> list[str]:
+        blank, digests = self._blank_case(handle), definitions or {}
+        cases = [replace(blank, call=Call(n, {}, kind=kind, definition=digests.get(n))) for n in names]
+        self._withheld.record(cases)
+        return [case.call.tool for case in cases if could_use(case)]
 
     def capabilities(self, handle: RunHandle, target: str | None) -> list[Capability]:
         """For each operation, or each that could be about the target."""

@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 from sayso.approval.requests import Request, State
 from sayso.base.terms import Mode
 from sayso.core.call import RunState
+from sayso.core.charges import Charge, Reading
 from sayso.core.facts import Consent, Machine
+from sayso.core.lookups import LookedUp
 from sayso.core.rules import Rule, RuleIndex
 from sayso.gate.approvals.requests import is_under_same_policy
 from sayso.gate.backend import RunHandle
@@ -41,6 +43,8 @@ class StoredFacts:
         "_used_rules",
         "_was_ready",
         "graph",
+        "guesses",
+        "looked_up",
         "machine",
         "mode",
         "now",
@@ -64,6 +68,12 @@ class StoredFacts:
         self.now = self._was_ready = project.store.timeline.now(project.name, project.clock())
         self.mode: Mode | None = Mode(mode) if mode else None
         self.graph = project.graph(policy, stamp)
+        lookups = project.lookups(policy)
+        self.looked_up: LookedUp | None = lookups
+        if lookups:
+            self.graph = lookups.over(self.graph)
+        self.guesses = False
+        """Whether a limit may be taken to have room, since it is read under the lock anyway."""
         self.machine: Machine = machine or project.machine
 
     def rules(self) -> RuleIndex:
@@ -79,6 +89,11 @@ class StoredFacts:
 
     def opening(self, kind: str, target: str) -> Consent | None:
         return self._noted(StoredFacts._opening, kind, target)
+
+    def used(self, charge: Charge) -> Reading:
+        if self.guesses:
+            return 0, 0
+        return self._project.store.limits.read(self._project.name, charge, self.now)
 
     def shares_branch(self, branch: str) -> bool:
         return self._noted(StoredFacts._shares_branch, branch)

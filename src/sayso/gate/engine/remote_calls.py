@@ -103,7 +103,7 @@ class RemoteCall:
 
     def may_be_quick(self) -> bool:
         body, policy = self._body, self._calls.engine.project.policy()
-        return not any(op.files or op.command for op in policy.operations_for(body.kind, body.tool))
+        return not any(op.files or op.command or op.sql for op in policy.operations_for(body.kind, body.tool))
 
     def decide_at_once(self) -> bool:
         """For a thread that must not wait. False if it would need the store or the machine."""

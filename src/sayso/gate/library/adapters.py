@@ -6,7 +6,7 @@ from typing import Any
 from sayso.approval.approver import Answer
 from sayso.core.call import Call, CallKind
 from sayso.core.decision import Decision
-from sayso.gate.backend import Backend, ExceptionRequest, RunHandle, RunSpec
+from sayso.gate.backend import Backend, Definitions, ExceptionRequest, RunHandle, RunSpec
 from sayso.gate.library.asking import Asking
 from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
@@ -40,8 +40,8 @@ class RunAdapter:
     def authorize(self, call: Call) -> Decision:
         return self._backend.authorize(self.handle, call)
 
-    def usable(self, names: list[str], kind: CallKind) -> list[str]:
-        return self._backend.usable(self.handle, names, kind)
+    def usable(self, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]:
+        return self._backend.usable(self.handle, names, kind, definitions)
 
     def asking(self) -> Asking:
         """Waits for an answer as the gate was set up to."""

@@ -15,6 +15,7 @@ from sayso.gate.backend import Backend, RunHandle, RunSpec
 from sayso.gate.library.run import Run, wanted_run
 
 if TYPE_CHECKING:
+    from sayso.gate.lookups.fetching import Function
     from sayso.gate.oidc import Oidc
     from sayso.gate.project import Project
 
@@ -46,17 +47,29 @@ class Gate:
         home: str | os.PathLike[str] | None = None,
         approver: Approver | None = None,
         wait: float | None = None,
+        lookups: Mapping[str, Function] | None = None,
     ) -> Gate:
         """A gate in this process. Raises PolicyError if the policy does not load.
 
         A call that needs approval goes to `approver`, or else waits up to `wait` seconds for an
         answer from an inbox. By default it waits only while somebody has an inbox open.
+
+        `lookups` has, for a type, a function that takes an id and returns that object's
+        relationships, or None if there is no such object. It runs on a thread of its own.
         """
         from sayso.gate.engine.engine import Engine
         from sayso.gate.project import Project
+        from sayso.policy.lookups import check_has_relations
 
         project = Project.open(policy, home)
-        project.policy()
+        model = project.policy().model
+        for type, function in (lookups or {}).items():
+            import inspect
+
+            check_has_relations(model, type)
+            if not callable(function) or inspect.iscoroutinefunction(function):
+                raise InputError(f"the lookup of `{type}` must be a plain function, not async")
+        project.lookup_functions = dict(lookups or {})
         return cls(Engine(project), approver, wait, _local_sign_on(project))
 
     @classmethod

@@ -16,7 +16,7 @@ from sayso.base.text import shortened
 from sayso.core.arguments import plain_arguments
 from sayso.core.call import Call, CallKind, RunState
 from sayso.core.decision import Decision, failure
-from sayso.gate.backend import ExceptionRequest, RunHandle, RunSpec
+from sayso.gate.backend import Definitions, ExceptionRequest, RunHandle, RunSpec
 from sayso.gate.machine import LocalMachine
 from sayso.gate.remote import wire
 from sayso.gate.remote.link import Link
@@ -78,8 +78,8 @@ class Remote:
     def authorize(self, handle: RunHandle, call: Call) -> Decision:
         return self._decide("POST /v1/authorize", handle, call)
 
-    def usable(self, handle: RunHandle, names: list[str], kind: CallKind) -> list[str]:
-        offer = wire.Offer(names=names, kind=kind)
+    def usable(self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]:
+        offer = wire.Offer(names=names, kind=kind, definitions=definitions)
         return self._as_run(handle, "POST /v1/usable", offer, list[str])
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:

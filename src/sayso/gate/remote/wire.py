@@ -98,6 +98,8 @@ class ToolCall(Body, frozen=True):
     resumes: Name | None = None
     sandbox: bool = False
     search: tuple[Text, ...] = ()
+    definition: Name | None = None
+    counted: bool = False
     machine: list[MachineAnswer] = []
     traceparent: Text | None = None
 
@@ -118,6 +120,7 @@ class Ruling(Decision):
 class Offer(Body, frozen=True):
     names: Annotated[list[Text], Meta(max_length=10_000)]
     kind: CallKind = "tool"
+    definitions: dict[str, Name] | None = None
 
 
 class Outcome(Body, frozen=True):

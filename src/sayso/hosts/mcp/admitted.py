@@ -4,6 +4,8 @@ import math
 import threading
 import time
 
+from msgspec.structs import replace
+
 from sayso.base.terms import Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision
@@ -57,7 +59,7 @@ class Admitted:
 
     def still_covered(self, run: Run) -> bool:
         """Whether the call, decided now, needs nothing that it was not given at first."""
-        first, now = self.decision, foresee(run, self.call)
+        first, now = self.decision, foresee(run, replace(self.call, counted=True))
         if _substance(now) != _substance(first):
             return False
         # An allowed call has a tier only if it was asked about, and so was answered.

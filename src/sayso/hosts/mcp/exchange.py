@@ -25,6 +25,8 @@ class Exchange(Struct, eq=False):
     run: Run
     send: Send
     stateless: bool
+    traceparent: str | None = None
+    """From an HTTP header."""
     admitted: Admitted | None = None
     asking: Asking | None = None
     forwarded: bool = False

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sayso.base.errors import SaysoError
 from sayso.base.text import shortened
 from sayso.hosts.mcp.messages import META, METHOD_NOT_FOUND, Message, error, part, reply_to
-from sayso.hosts.mcp.process import ServerProcess
+from sayso.hosts.mcp.relay import Connect
 
 TIMEOUT = 60.0
 MOST_LISTED = 5000
@@ -37,8 +37,8 @@ class Inventory(Struct, frozen=True):
     prompts: dict[str, Message]
 
 
-def inventory_of(command: list[str], timeout: float) -> Inventory:
-    conversation = _Conversation(command, timeout)
+def inventory_of(connect: Connect, timeout: float) -> Inventory:
+    conversation = _Conversation(connect, timeout)
     try:
         offered = conversation.greet()
         return Inventory(
@@ -52,13 +52,13 @@ def inventory_of(command: list[str], timeout: float) -> Inventory:
 
 
 class _Conversation:
-    def __init__(self, command: list[str], timeout: float) -> None:
+    def __init__(self, connect: Connect, timeout: float) -> None:
         self._heard: queue.SimpleQueue[Message | str] = queue.SimpleQueue()
         self._timeout = timeout
         self._deadline = time.monotonic() + timeout
         self._asked = 0
         self._envelope: Message = {}
-        self.server = ServerProcess(command, self._heard.put, self._heard.put)
+        self.server = connect(self._heard.put, self._heard.put)
 
     def greet(self) -> Callable[[str], bool]:
         """Returns what tells whether the server has `tools`, `resources` or `prompts`."""

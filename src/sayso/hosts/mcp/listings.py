@@ -9,6 +9,7 @@ from sayso.core.call import Call, CallKind
 from sayso.gate.library.adapters import RunAdapter
 from sayso.gate.library.run import Run
 from sayso.hosts.mcp.admitted import foresee
+from sayso.hosts.mcp.definitions import Definitions
 from sayso.hosts.mcp.messages import Message, part
 from sayso.hosts.mcp.methods import call_of
 
@@ -30,8 +31,11 @@ def _possible(run: Run, call: Call) -> bool:
     return foresee(run, call).verdict is not Verdict.DENY
 
 
-def _tools(run: Run, result: Message) -> Message:
-    tools = _usable(run, "tool", _entries(result, "tools", "name"), "name")
+def usable_tools(run: Run, result: Message, definitions: Definitions) -> Message:
+    listed = _entries(result, "tools", "name")
+    digests = definitions.note(listed)
+    usable = set(RunAdapter(run).usable([*digests], "tool", digests))
+    tools = [tool for tool in listed if tool["name"] in usable]
     for tool in tools:
         # A filtered result loses its other fields, and a client would reject it by this schema.
         if "outputSchema" in tool and foresee(run, call_of("tool", tool["name"])).filters_result:
@@ -55,7 +59,6 @@ def _templates(run: Run, result: Message) -> Message:
 
 
 LISTS: dict[str, Callable[[Run, Message], Message]] = {
-    "tools/list": _tools,
     "prompts/list": _prompts,
     "resources/list": _resources,
     "resources/templates/list": _templates,

@@ -1,7 +1,7 @@
 """Carries messages between a client and a server, through the screen.
 
 It has no thread of its own: an allowed call is decided and forwarded on the thread that read it.
-Only a call that waits for a person gets a thread.
+Only a call that waits, for a person or for its tool's definition, gets a thread.
 """
 
 import itertools
@@ -33,7 +33,8 @@ from sayso.hosts.mcp.messages import (
     reply_to,
     stateless_version,
 )
-from sayso.hosts.mcp.methods import NOTIFICATIONS, call_in
+from sayso.hosts.mcp.methods import NOTIFICATIONS
+from sayso.hosts.mcp.own_listing import list_until_seen
 from sayso.hosts.mcp.screen import Count, Screen
 
 MOST_IN_FLIGHT = 1000
@@ -67,6 +68,7 @@ class Relay:
         self._screen = Screen(count)
         self._lock = threading.Lock()
         self._closing = threading.Lock()
+        self._listing = threading.Lock()
         self._numbers = itertools.count(1)
         self._by_number: dict[int, Exchange] = {}
         self._by_id: dict[tuple[object, RequestId], Exchange] = {}
@@ -74,7 +76,7 @@ class Relay:
         self._waiting = threading.BoundedSemaphore(MOST_WAITING)
         self._upstream = connect(self._from_server, self._end)
 
-    def from_client(self, message: Message, run: Run, send: Send, scope: object = None) -> None:
+    def from_client(self, message: Message, run: Run, send: Send, scope: object = None, trace: str | None = None) -> None:
         """`message` is from `read_client`. Its progress and its reply go to `send`."""
         self._run = run
         method, params = message.get("method"), part(message, "params")
@@ -83,6 +85,7 @@ class Relay:
         elif "id" in message:
             number, stateless = next(self._numbers), stateless_version(params) is not None
             exchange = Exchange(message["id"], number, scope, method, params, run, send, stateless)
+            exchange.traceparent = trace
             self._request(exchange)
         elif method == CANCELLED:
             self.cancel(params.get("requestId"), scope)
@@ -116,14 +119,28 @@ class Relay:
             exchange.send(problem.reply())
             return
         with self._refusing(exchange):
-            asked = self._screen.request(exchange)
-            if asked is None:
-                self._forward(exchange)
-            elif self._waiting.acquire(blocking=False):
-                exchange.asking = RunAdapter(exchange.run).asking()
-                threading.Thread(target=self._wait, args=(exchange, asked), daemon=True).start()
+            if self._screen.must_list_first(exchange):
+                threading.Thread(target=self._list_first, args=(exchange,), daemon=True).start()
             else:
-                self._screen.admit(exchange, asked)
+                self._decide(exchange)
+
+    def _decide(self, exchange: Exchange) -> None:
+        asked = self._screen.request(exchange)
+        if asked is None:
+            self._forward(exchange)
+        elif self._waiting.acquire(blocking=False):
+            exchange.asking = RunAdapter(exchange.run).asking()
+            threading.Thread(target=self._wait, args=(exchange, asked), daemon=True).start()
+        else:
+            self._screen.admit(exchange, asked)
+
+    def _list_first(self, exchange: Exchange) -> None:
+        with self._refusing(exchange):
+            with self._listing:  # calls that come together share one listing
+                if self._screen.must_list_first(exchange):
+                    list_until_seen(self, exchange, self._screen.definitions)
+            if exchange.number in self._by_number:
+                self._decide(exchange)
 
     def _open(self, exchange: Exchange) -> None:
         key = (exchange.scope, exchange.id)
@@ -141,7 +158,7 @@ class Relay:
         warn(f"a call needs approval: `sayso approve {asked.request}`")
         with self._refusing(exchange):
             try:
-                decision = exchange.asking.settle(call_in(exchange.method, exchange.params), asked)
+                decision = exchange.asking.settle(self._screen.call_in(exchange), asked)
             finally:
                 self._waiting.release()
             self._screen.admit(exchange, decision)

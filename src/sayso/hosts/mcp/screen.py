@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
 from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
+from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library.adapters import RunAdapter
 from sayso.gate.library.run import Run
@@ -11,6 +14,7 @@ from sayso.gate.library.tools import FAILED
 from sayso.hosts.mcp import listings
 from sayso.hosts.mcp.admitted import Admitted, foresee
 from sayso.hosts.mcp.continuations import Continuations
+from sayso.hosts.mcp.definitions import Definitions
 from sayso.hosts.mcp.exchange import Exchange
 from sayso.hosts.mcp.messages import (
     INTERNAL_ERROR,
@@ -26,7 +30,7 @@ from sayso.hosts.mcp.methods import CALLS, call_in, call_of, known_params
 from sayso.hosts.mcp.results import passed
 from sayso.hosts.mcp.tasks import Tasks
 
-_CACHEABLE = {*listings.LISTS, "resources/read", "server/discover"}
+_CACHEABLE = {*listings.LISTS, "tools/list", "resources/read", "server/discover"}
 _LIST_CHANGES = ("toolsListChanged", "promptsListChanged", "resourcesListChanged")
 _PLAIN_NOTICES = {
     "notifications/tools/list_changed",
@@ -47,7 +51,20 @@ class Screen:
         self._count = count
         self._continuations = Continuations()
         self._tasks = Tasks()
+        self.definitions = Definitions()
         self._filtered_calls: set[Admitted] = set()
+
+    def must_list_first(self, exchange: Exchange) -> bool:
+        """Whether it calls a tool that may be pinned, of which no fresh definition is at hand."""
+        name = exchange.params.get("name")
+        is_call = exchange.method == "tools/call" and type(name) is str
+        return is_call and self.definitions.must_list(exchange.run, str(name))
+
+    def call_in(self, exchange: Exchange) -> Call:
+        """As the gate is to decide it."""
+        call = self.definitions.attached_to(call_in(exchange.method, exchange.params))
+        trace = part(exchange.params, "_meta").get("traceparent", exchange.traceparent)
+        return replace(call, traceparent=trace) if type(trace) is str and len(trace) < 256 else call
 
     def request(self, exchange: Exchange) -> Decision | None:
         """Raises ProtocolError or Denied to refuse. Returns a decision that awaits a person."""
@@ -73,6 +90,7 @@ class Screen:
 
     def admit(self, exchange: Exchange, decision: Decision) -> None:
         self._count(decision)
+        self.definitions.learn_from(decision)
         if not decision.allowed:
             raise Denied(decision)
         call = call_in(exchange.method, exchange.params)
@@ -114,6 +132,8 @@ class Screen:
             return params if _may_watch(run, params.get("uri")) else None
         if method in ("notifications/tasks", "notifications/tasks/status"):
             return self._tasks.visible(run, params)
+        if method == "notifications/tools/list_changed":
+            self.definitions.forget()
         return params if method in _PLAIN_NOTICES else None
 
     def shows_progress(self, exchange: Exchange) -> bool:
@@ -138,7 +158,7 @@ class Screen:
                 exchange.admitted = paused
                 return None
             paused.finish("decided again before it could continue")
-        decision = RunAdapter(run).authorize(call)
+        decision = RunAdapter(run).authorize(self.call_in(exchange))
         if decision.verdict is Verdict.ASK:
             return decision
         self.admit(exchange, decision)
@@ -172,6 +192,8 @@ class Screen:
         if method == "tasks/list":
             tasks = (self._tasks.visible(run, task) for task in result.get("tasks") or ())
             listed: Message = {"tasks": [task for task in tasks if task]}
+        elif method == "tools/list":
+            listed = listings.usable_tools(run, result, self.definitions)
         elif method in listings.LISTS:
             listed = listings.LISTS[method](run, result)
         else:

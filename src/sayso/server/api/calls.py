@@ -69,7 +69,7 @@ def attended(asked: Asked[RunHandle]) -> wire.Attended:
 
 def usable(asked: Asked[RunHandle], body: wire.Offer) -> list[str]:
     """Those of the tools that are worth offering to the agent. Each call is still decided."""
-    return asked.service.engine.usable(asked.caller, body.names, body.kind)
+    return asked.service.engine.usable(asked.caller, body.names, body.kind, body.definitions)
 
 
 def finish(asked: Asked[RunHandle], body: wire.Outcome) -> wire.Done:

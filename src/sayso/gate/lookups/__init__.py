@@ -1,0 +1,1 @@
+"""Relationships that are fetched when a decision needs them."""

@@ -1,0 +1,171 @@
+"""How much of each limit has been used.
+
+A sum is kept as a running total, with a row for each second in which it grew. What was used in a
+window is then the last total less the first, however many calls lie between them.
+"""
+
+import math
+from collections.abc import Iterable
+
+import msgspec
+from msgspec import Struct
+
+from sayso.core.charges import Charge, Reading
+from sayso.policy.limits import ONE
+from sayso.store.database import Database
+
+_MOST_REMEMBERED = 10_000
+_COUNTER = "project = ? AND counter = ?"
+_HELD = f"SELECT 'held', expires, amount FROM limit_holds WHERE {_COUNTER}"
+_SUM = (
+    "SELECT * FROM (SELECT 'first', spent, total_before FROM limit_sums"
+    f" WHERE {_COUNTER} AND spent > ? ORDER BY spent LIMIT 1) AS earliest UNION ALL"
+    " SELECT * FROM (SELECT 'last', spent, total_after FROM limit_sums"
+    f" WHERE {_COUNTER} ORDER BY spent DESC LIMIT 1) AS latest UNION ALL {_HELD}"
+)
+_COUNT = f"SELECT '{{}}', count(*), '' FROM limit_targets WHERE {_COUNTER} AND spent > ?"
+_RUN_END = "coalesce((SELECT expires FROM runs WHERE id = ?), ?)"
+_ADD = (
+    f"INSERT INTO limit_sums VALUES (?, ?, ?, ?, ?, {_RUN_END})"
+    " ON CONFLICT (project, counter, spent) DO UPDATE SET total_after = excluded.total_after"
+)
+_ADD_TARGET = (
+    f"INSERT INTO limit_targets VALUES (?, ?, ?, ?, {_RUN_END})"
+    " ON CONFLICT (project, counter, target)"
+    " DO UPDATE SET spent = excluded.spent, expires = excluded.expires"
+    " WHERE limit_targets.spent < excluded.spent"
+)
+TABLES = ("limit_sums", "limit_targets", "limit_holds")
+
+
+class _Sum(Struct):
+    """It holds for any window that starts from `since` up to `first`."""
+
+    since: float
+    first: float = math.inf
+    before: int = 0
+    last: float = 0.0
+    after: int = 0
+    holds: list[tuple[float, int]] = []
+
+
+class Limits:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def read(self, project: str, charge: Charge, now: float) -> Reading:
+        if charge.targets:
+            return self._read_targets(project, charge, now)
+        found = self._sum(project, charge, now)
+        used = 0 if found.first == math.inf else found.after - found.before
+        for expires, amount in found.holds:
+            used += amount if now < expires else 0
+        return used, charge.amount
+
+    def spend(self, project: str, charge: Charge, now: float) -> None:
+        """Inside the project's write."""
+        counter, spent = charge.counter, _rounded_up(now, charge.window)
+        if charge.targets:
+            rows = [(project, counter, each, spent, *_end(charge, spent)) for each in charge.targets]
+            self._database.run_many(_ADD_TARGET, rows)
+        elif charge.amount:
+            found = self._sum(project, charge, now)
+            spent, before = max(spent, found.last), found.after
+            found.last, found.after = spent, before + charge.amount
+            if found.first == math.inf:
+                found.first, found.before = spent, before
+            # As text, since a running total may outgrow any column.
+            row = (project, counter, spent, str(before), str(found.after), *_end(charge, spent))
+            self._database.run_many(_ADD, [row])
+
+    def hold(
+        self, project: str, charges: Iterable[Charge], decision: str, request: str, now: float
+    ) -> None:
+        """Keeps room for a call that may run before it can be recorded."""
+        sql = f"INSERT INTO limit_holds VALUES (?, ?, ?, ?, ?, {_RUN_END}, ?) ON CONFLICT DO NOTHING"
+        for charge in charges:
+            adds, body = str(self.read(project, charge, now)[1]), msgspec.json.encode(charge).decode()
+            row = (project, charge.counter, decision, request, adds, *_end(charge, now), body)
+            self._database.run(sql, row)
+        self._forget()
+
+    def spend_held(self, project: str, decision: str, now: float) -> None:
+        """Also if its room was given back meanwhile, since the call has run."""
+        where, values = "FROM limit_holds WHERE project = ? AND decision = ?", (project, decision)
+        for (body,) in (held := self._database.rows(f"SELECT body {where}", values)):
+            self.spend(project, msgspec.json.decode(body, type=Charge), now)
+        if held:
+            self._database.run(f"DELETE {where}", values)
+            self._forget()
+
+    def release(self, project: str, request: str) -> None:
+        """Gives back the room of the calls that did not run."""
+        where, values = "WHERE project = ? AND request = ? AND amount <> '0'", (project, request)
+        if self._database.row(f"SELECT 1 FROM limit_holds {where} LIMIT 1", values):
+            with self._database.write(project):
+                self._database.run(f"UPDATE limit_holds SET amount = '0' {where}", values)
+                self._forget()
+
+    def move_back(self, project: str, step: float) -> None:
+        """After the clock was set back, each use has the time left that it had."""
+        for table in ("limit_sums", "limit_targets"):
+            sql = f"UPDATE {table} SET spent = spent - ?, expires = expires - ?"
+            self._database.run(f"{sql} WHERE project = ? AND spent > 0", (step, step, project))
+        self._forget()
+
+    def clear(self, project: str) -> None:
+        for table in TABLES:
+            self._database.run(f"DELETE FROM {table} WHERE project = ?", (project,))
+        self._forget()
+
+    def _sum(self, project: str, charge: Charge, now: float) -> _Sum:
+        memo: dict[tuple[str, str], _Sum] = self._database.memo().setdefault("limits", {})
+        key, since = (project, charge.counter), _since(charge, now)
+        if (found := memo.get(key)) and found.since <= since < found.first:
+            return found
+        found = _Sum(since)
+        for kind, moment, amount in self._database.rows(_SUM, (*key, since, *key, *key)):
+            if kind == "first":
+                found.first, found.before = moment, int(amount)
+            elif kind == "last":
+                found.last, found.after = moment, int(amount)
+            else:
+                found.holds.append((moment, int(amount)))
+        if len(memo) >= _MOST_REMEMBERED:
+            memo.clear()
+        memo[key] = found
+        return found
+
+    def _read_targets(self, project: str, charge: Charge, now: float) -> Reading:
+        key, since, targets = (project, charge.counter), _since(charge, now), charge.targets
+        among = f"{_COUNT.format('known')} AND target IN ({', '.join('?' * len(targets))})"
+        sql = f"{_COUNT.format('all')} UNION ALL {among} UNION ALL {_HELD}"
+        used, new = 0, len(targets)
+        values = (*key, since, *key, since, *targets, *key)
+        for kind, number, amount in self._database.rows(sql, values):
+            if kind == "all":
+                used += int(number) * ONE
+            elif kind == "known":
+                new -= int(number)
+            elif now < number:
+                used += int(amount)
+        return used, new * ONE
+
+    def _forget(self) -> None:
+        self._database.memo().pop("limits", None)
+
+
+def _since(charge: Charge, now: float) -> float:
+    return now - charge.window if charge.window else -1.0
+
+
+def _rounded_up(now: float, window: float | None) -> float:
+    """So a use counts a little too long, and never too briefly."""
+    if window is None:
+        return 0.0
+    step = min(1.0, window / 100)
+    return math.ceil(now / step) * step
+
+
+def _end(charge: Charge, spent: float) -> tuple[str, float]:
+    return ("", spent + charge.window) if charge.window else (charge.run, charge.run_expires)
