@@ -1,13 +1,16 @@
 """`run.execute`, and what a run's commands share."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
 from sayso import Answer, Denied
-from tests.sandbox.scene import Listener, eventually, processes_with
+from sayso.sandbox import plans, process
+from tests.sandbox.scene import POLICY, Listener, eventually, processes_with
+from tests.workspace import shell
 
 SERVER = """\
 import socket, sys
@@ -271,6 +274,33 @@ def test_p11_a_hook_cannot_point_git_at_other_settings(project, approving):
     hook.chmod(0o755)
     assert "may not create" in approving.execute("git switch -qc other").stderr
     assert not (project.folder / ".git/commondir").exists()
+
+
+@pytest.mark.parametrize("pointer", ["gitdir: {}", "gitdir: own"])
+def test_p11_a_repository_that_a_script_made_opens_nothing(project, script, tmp_path, pointer):
+    shutil.rmtree(project.folder / ".git")
+    papers = project.write("../home/papers/tax.txt", "private\n").parent
+    script(
+        f"mkdir own; echo {papers} > own/commondir; echo ../.git > own/gitdir\n"
+        f"echo {pointer.format(papers)} > .git"
+    )
+    assert (project.folder / ".git").is_file()
+    assert script(f"cat {papers}/tax.txt README.md").stdout == "# App\n"
+
+
+def test_p11_inside_a_hosts_own_sandbox_the_same_limits_hold(project, run, temp_name):
+    project.write("client.py", CLIENT)
+    project.write("unix.py", "import socket; socket.socket(socket.AF_UNIX); print('a socket')")
+    plan = plans.prepare(run.authorize(*shell("pytest"), sandbox=True), nested=True)
+    with Listener() as machines:
+        text = f"""cat .env; echo $API_TOKEN; python3 client.py {machines.address[1]}
+            python3 unix.py; echo >> sayso.yaml; touch src/sayso.yaml; echo ok | tee {temp_name}"""
+        environ = os.environ | {"API_TOKEN": "secret"}
+        started = process.start(plan, ["bash", "-c", text], None, env=environ, stdout=-1)
+        assert (started.communicate()[0], machines.heard) == (b"\nok\n", [])
+    assert "src/sayso.yaml" in plans.conclude(plan)
+    assert (Path(temp_name).read_text(), project.policy.read_text()) == ("ok\n", POLICY)
+    assert process.start(plan | {"bwrap": "/bin/true"}, ["true"], None).wait() == 125
 
 
 def test_p11_in_a_linked_worktree_only_git_writes_the_history(project, confining, tmp_path):

@@ -26,7 +26,8 @@ class BuiltViews:
                     files[path] = os.open(path, os.O_PATH | os.O_NOFOLLOW)
                     stack.callback(os.close, files[path])
             # Commands that share a view may read each other's variables, so levels do not.
-            key = level, *mounts.table.items(), *(os.fstat(each).st_ino for each in files.values())
+            numbers = (os.fstat(each).st_ino for each in files.values())
+            key = level, *mounts.table.items(), *mounts.kept_in_place, *numbers
             if key not in self._kept:
                 *namespaces, root = self._namespaces.view(mounts.arguments())
                 for descriptor in (*namespaces, root):

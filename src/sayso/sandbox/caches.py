@@ -12,6 +12,7 @@ _IN_HOME = (
     *(".cache", ".npm", ".yarn/berry", ".bun/install/cache", ".local/share/pnpm/store"),
     *(".cargo/registry", ".cargo/git", "go/pkg", ".config/go/telemetry", ".m2/repository"),
     *(".gradle", ".ivy2", ".nuget/packages", ".pub-cache", ".hex", ".ccache"),
+    *(".dartServer", ".dart-tool", ".local/state/mise"),
 )
 _NAMED_BY = ("XDG_CACHE_HOME", "GOCACHE", "GOMODCACHE", "UV_CACHE_DIR", "PIP_CACHE_DIR")
 _KEPT_DAYS = 30

@@ -12,6 +12,7 @@ from sayso.sandbox.by_products import ByProducts
 from sayso.sandbox.caches import Caches
 from sayso.sandbox.environment import confined_environment
 from sayso.sandbox.launch import landlock_holds_sockets
+from sayso.sandbox.layout import RunFolders
 from sayso.sandbox.namespaces import Namespaces
 from sayso.sandbox.placeholders import Placeholders
 from sayso.sandbox.programs import SandboxError, trusted_program
@@ -19,7 +20,7 @@ from sayso.sandbox.relay import forward_port, serve
 from sayso.sandbox.seccomp import seccomp_filter
 from sayso.sandbox.sweep import Sweep
 from sayso.sandbox.temp_folder import TMP, TempFolder
-from sayso.sandbox.view import RunFolders, View
+from sayso.sandbox.view import View
 
 
 class Entry(NamedTuple):
@@ -57,7 +58,7 @@ class Enclosure:
         temp = self._folders.temp
         with self._lock:
             temp.adopt(limits.scratch)
-            view = View(limits, self._folders, environ.get("PATH", ""))
+            view = View(limits, self._folders, environ)
             self._forward(limits.ports)
             variables = confined_environment(environ, limits.secrets)
             if limits.level == "online":
@@ -77,12 +78,12 @@ class Enclosure:
             sweep = Sweep(view, limits, self._folders.by_products)
             return Entry(setup, [*map(os.dup, namespaces)], sweep, temp.names())
 
-    def admit_nested(self, limits: Confinement, path: str) -> Entry:
+    def admit_nested(self, limits: Confinement) -> Entry:
         """The copies of the caches cannot be reached from there."""
         temp = self._folders.temp
         with self._lock:
             temp.adopt(limits.scratch)
-            view = View(limits, self._folders._replace(caches={}), path)
+            view = View(limits, self._folders._replace(caches={}), dict(os.environ))
             setup = {
                 "bwrap": self._bwrap,
                 "arguments": view.mounts.arguments(),

@@ -86,7 +86,7 @@ class Keeper:
 
     def _attend_nested(self, connection: socket.socket, request: dict[str, Any]) -> None:
         limits = self._before(plan := request["nested"])
-        entry = self._open(limits).admit_nested(limits, request["path"])
+        entry = self._open(limits).admit_nested(limits)
         self._nested[plan["decision"]] = limits, entry
         send(connection, entry.setup)
 

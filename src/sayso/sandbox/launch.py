@@ -9,7 +9,6 @@ A hook loads this file by its path under `python -I -S` for every command, so it
 
 import _signal  # type: ignore[import-not-found]
 import _socket
-import ctypes
 import marshal
 import os
 import sys
@@ -27,7 +26,7 @@ _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 2
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _REFER, _RESOLVE_UNIX = 1 << 13, 1 << 16
 _TIOCSCTTY = 0x540E
-_libc = ctypes.CDLL(None, use_errno=True)
+_libc: "list[Any]" = []
 
 
 def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") -> int:
@@ -40,6 +39,8 @@ def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") ->
             return launch_nested(plan, argv, environ)
         keeper = connect(plan["folder"])
         send(keeper, {"plan": plan, "environ": dict(environ), "cwd": os.getcwd()})
+        import ctypes  # noqa: F401 (slow, so it is loaded while the keeper works)
+
         setup, namespaces = receive(keeper)
         if "error" in setup:
             raise OSError(setup["error"])
@@ -68,7 +69,10 @@ def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") ->
 
 def landlock_holds_sockets() -> bool:
     """Whether this kernel can tell the command's own Unix sockets from the machine's."""
-    return bool(_libc.syscall(*map(ctypes.c_long, (_CREATE_RULESET, 0, 0, 1))) >= 9)
+    try:
+        return _call("syscall", _CREATE_RULESET, 0, 0, 1) >= 9  # the version of its interface
+    except OSError:
+        return False
 
 
 def send(connection: "Any", message: "Message", descriptors: "list[int] | None" = None) -> None:
@@ -103,6 +107,8 @@ def connect(folder: str) -> "Any":
 
 
 def _enter(setup: "Message", mounts: int, user: int, terminal: "int | None") -> None:
+    import ctypes
+
     # Until it becomes the program, this process holds the secret variables.
     _call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
     os.setsid()
@@ -177,8 +183,12 @@ def _tell(keeper: "Any", message: "Message") -> None:
 
 
 def _call(function: str, *arguments: "int | bytes") -> int:
+    import ctypes
+
+    if not _libc:
+        _libc.append(ctypes.CDLL(None, use_errno=True))
     words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    result: int = getattr(_libc, function)(*words)
+    result: int = getattr(_libc[0], function)(*words)
     if result < 0:
         raise OSError(f"{function}: {os.strerror(ctypes.get_errno())}")
     return result

@@ -5,6 +5,22 @@ from typing import Literal, NamedTuple
 
 from sayso.base.places import upward
 
+# Loaders of .env files pass over what is no regular file. With /dev/null, a dev server that watches
+# the file would restart whenever any process wrote there.
+_REFUSING = "/dev/full"
+
+
+def real(path: str) -> str:
+    """As `os.path.realpath`, which is too slow for a hundred paths before every command."""
+    try:
+        descriptor = os.open(path, os.O_PATH)
+    except OSError:
+        return os.path.realpath(path)
+    try:
+        return os.readlink(f"/proc/self/fd/{descriptor}")
+    finally:
+        os.close(descriptor)
+
 
 class Mount(NamedTuple):
     kind: Literal["read", "write", "copy", "own", "empty", "refuse", "link"]
@@ -17,6 +33,8 @@ class Mounts:
 
     def __init__(self) -> None:
         self.table = {"/": Mount("read", "/")}
+        self.kept_in_place: list[str] = []
+        """Links, which cannot be mounted on. The folders above them cannot be moved either."""
 
     def access(self, path: str) -> str:
         while path not in self.table:
@@ -63,7 +81,7 @@ class Mounts:
                         words += "--tmpfs", pin
                     words += "--bind", source, path
             else:  # on such a mount a device cannot be opened, even by root
-                words += "--ro-bind", source or "/dev/null", path
+                words += "--ro-bind", source or _REFUSING, path
             if path == "/":
                 words += "--dev", "/dev"
         return [*words, *last]
@@ -76,7 +94,7 @@ class Mounts:
         again, and covering it keeps renames in and out of the folder working.
         """
         pins: dict[str, set[str]] = {}
-        for path in self.table:
+        for path in (*self.table, *self.kept_in_place):
             between = []
             for above in upward(os.path.dirname(path)):
                 if above in self.table:

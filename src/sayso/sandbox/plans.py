@@ -40,7 +40,7 @@ def prepare(
     if not nested:
         return plan
     try:
-        answer = _ask(plan["folder"], {"nested": plan, "path": os.environ.get("PATH", "")})
+        answer = _ask(plan["folder"], {"nested": plan})
     except OSError as error:
         raise SandboxError(f"the run's sandbox cannot be reached: {error}") from None
     if "error" in answer:

@@ -11,6 +11,8 @@ from sayso.sandbox.programs import trusted_program
 
 # Each names programs for git to run, or another folder to take them from.
 _STEERING = ("config", "config.worktree", "hooks", "commondir", "gitdir")
+# Asked for an object that it lacks, git would run the command that a remote's settings give.
+_FETCHES_NOTHING = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 
 
 def own_git(
@@ -23,7 +25,7 @@ def own_git(
         cwd=folder,
         input=data,
         capture_output=True,
-        env=kept | (environ or {}),
+        env=kept | _FETCHES_NOTHING | (environ or {}),
         check=False,
     )
 
@@ -33,13 +35,25 @@ def common_folder(worktree: str) -> str:
     return os.path.realpath(os.path.join(own, first_line(f"{own}/commondir")))
 
 
-def is_linked_back(worktree: str) -> bool:
-    """Confined code can point a `.git` file anywhere, but cannot write the way back."""
-    own = git_folder(worktree)
-    if back := first_line(f"{own}/gitdir"):
-        return os.path.realpath(os.path.join(own, back)) == f"{worktree}/.git"
-    back = _text(own_git("/", "config", "--file", f"{own}/config", "core.worktree").stdout).strip()
-    return bool(back) and os.path.realpath(os.path.join(own, back)) == worktree
+def repository_of(worktree: str) -> str | None:
+    """Its common folder. Confined code can point a new `.git` anywhere, but cannot point back."""
+    own, common = git_folder(worktree), common_folder(worktree)
+    if common == f"{worktree}/.git":
+        return common
+    if os.path.dirname(own) == f"{common}/worktrees":
+        back = os.path.realpath(os.path.join(own, first_line(f"{own}/gitdir")))
+        return common if back == f"{worktree}/.git" else None
+    return (
+        common
+        if own == common and _submodule_of(own, _stamp(f"{own}/config")) == worktree
+        else None
+    )
+
+
+@lru_cache(maxsize=256)
+def _submodule_of(folder: str, _: object) -> str:
+    named = _text(own_git("/", "config", "--file", f"{folder}/config", "core.worktree").stdout)
+    return named and os.path.realpath(os.path.join(folder, named.rstrip("\n")))
 
 
 def git_folders(common: str) -> Iterator[str]:

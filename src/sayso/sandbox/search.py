@@ -6,6 +6,8 @@ A folder's times change whenever a name in it does, so a second search costs a `
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from sayso.core.sensitive_files import (
@@ -21,6 +23,7 @@ Kind = Literal["secret", "hidden", "frozen", "guarded", "code", "repository", "l
 
 _FINE_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
 _ANY_DEPTH = 4096
+_stamp = attrgetter("st_ino", "st_ctime_ns")
 
 
 class _Listing(NamedTuple):
@@ -29,27 +32,42 @@ class _Listing(NamedTuple):
     found: dict[str, Kind]
 
 
+class _Result(NamedTuple):
+    folders: list[str]
+    stamps: list[tuple[int, int] | None]
+    found: dict[str, Kind]
+
+
 class Search:
     def __init__(self, by_policy: Callable[[str], Kind | None] | None) -> None:
         self._by_policy = by_policy
         self._listings: dict[tuple[str, int], _Listing] = {}
+        self._results: dict[tuple[str, int, int], _Result] = {}
 
     def below(self, top: str, depth: int = _ANY_DEPTH, *, named_from: str = "") -> dict[str, Kind]:
         """Only what follows `named_from` counts, or all of a project kept in ~/.kube is secret."""
-        found: dict[str, Kind] = {}
-        folders, skip = [top.rstrip("/")], len((named_from or top).rstrip("/"))
+        key = top.rstrip("/"), depth, len((named_from or top).rstrip("/"))
+        if kept := self._results.get(key):
+            with suppress(OSError):
+                if [*map(_stamp, map(os.stat, kept.folders))] == kept.stamps:
+                    return kept.found
+        result = _Result([], [], {})
+        folders = [key[0]]
         while folders and depth:
-            listings = [self._listing(folder, skip) for folder in folders]
+            result.folders.extend(folder or "/" for folder in folders)
+            listings = [self._listing(folder, key[2]) for folder in folders]
             folders, depth = [], depth - 1
             for listing in listings:
                 folders += listing.folders
-                found |= listing.found
-        return found
+                result.stamps.append(listing.stamp)
+                result.found.update(listing.found)
+        self._results[key] = result
+        return result.found
 
     def _listing(self, folder: str, skip: int) -> _Listing:
         try:
             status = os.stat(folder or "/")
-            stamp = status.st_ino, status.st_ctime_ns
+            stamp = _stamp(status)
             if (kept := self._listings.get((folder, skip))) and kept.stamp == stamp:
                 return kept
             # A change within the same tick of the file system's clock would leave no trace.
