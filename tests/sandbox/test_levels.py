@@ -23,6 +23,8 @@ CASES = {
     "git stash && pytest": ("offline", "ask ask ask"),
     "git status && pytest": ("offline", "ask allow allow"),
     "./git commit -m x": ("offline", "ask ask ask"),
+    "npx gh pr list": (None, "ask ask ask"),
+    "uv run git push": (None, "ask ask ask"),
     "./docker ps": (None, "ask ask ask"),
     "SAYSO_SANDBOX=online pytest": ("online", "ask ask ask"),
     "cd src && CI=1 SAYSO_SANDBOX='off' pytest": (None, "ask ask ask"),
@@ -52,6 +54,15 @@ def test_the_level_and_the_verdicts(check, command):
     level, verdicts = CASES[command]
     assert {decision.sandbox for decision in decisions} == {level}
     assert " ".join(decision.verdict for decision in decisions) == verdicts
+
+
+def test_p11_git_does_not_leave_the_sandbox_unasked_in_a_repository_that_a_script_could_make(
+    project, check
+):
+    assert check("git -C src fetch", "auto").allowed
+    project.git("init", "-q", "src")
+    for command in ("git -C src fetch", "cd src && gh pr list"):
+        assert check(command, "auto").verdict == "ask"
 
 
 def test_the_tighter_modes_are_not_loosened(check):

@@ -4,13 +4,20 @@ import re
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access, Reason, Risk
+from sayso.base.terms import Reason, Risk
 from sayso.base.text import shortened
 from sayso.core.case import Case
+from sayso.core.command_kinds import (
+    is_git,
+    is_git_in_scratch,
+    is_project_code,
+    needs_of,
+    sees_only_the_run,
+)
 from sayso.core.confinement import Level
 from sayso.core.confinement_limits import can_be_confined, confinement_of
-from sayso.core.parts import File, Part
-from sayso.shell.parts import Command, Form, Needs
+from sayso.core.parts import Part
+from sayso.shell.parts import Command, Form
 
 _VARIABLE = "SAYSO_SANDBOX"
 _ASSIGNMENT = r"""\w+=(?:"[^"]*"|'[^']*'|[^\s"'])* +"""
@@ -25,7 +32,7 @@ def choose_level(case: Case) -> None:
     if not (case.policy.sandbox and case.operation.command):
         return
     commands = [(part, part.command) for part in case.parts if part.command and not part.file]
-    code = [part for part, command in commands if _is_project_code(command)]
+    code = [part for part, command in commands if is_project_code(case, part, command)]
     if not (case.call.sandbox and can_be_confined(case)):
         if case.policy.sandbox.required:
             _hold(code, "the policy requires the sandbox for code, and this call is not confined")
@@ -33,9 +40,9 @@ def choose_level(case: Case) -> None:
 
     wishes = {wish for _, command in commands if (wish := _wish(case, command))}
     # Git in scratch space touches neither the project's history nor its settings.
-    others = [(part, c) for part, c in commands if not _is_git_in_scratch(case, part, c)]
-    needs = {_needs(case, command): part for part, command in reversed(others)}
-    gits = [part for part, command in others if _is_git(command)]
+    others = [(part, c) for part, c in commands if not is_git_in_scratch(case, part, c)]
+    needs = {needs_of(case, command): part for part, command in reversed(others)}
+    gits = [part for part, command in others if is_git(command)]
     history = [part for part in gits if part.risk not in (Risk.READ, Risk.UNKNOWN)]
     level: Level | None = "online" if "online" in wishes or "network" in needs else "offline"
     if "off" in wishes or "credentials" in needs:
@@ -50,79 +57,16 @@ def choose_level(case: Case) -> None:
         for part in case.parts:
             part.confined = _counts_as_edit(part) and not any(part is each for each in history)
         for part, command in commands:
-            if _sees_only_the_run(command):
+            if sees_only_the_run(command):
                 part.concerns = ()
     if level:
         # Even `git status` runs what the settings of a repository that a script made tell it to.
-        runs_code = bool(code) or any(c.runs_code or _is_git(c) for _, c in commands)
+        runs_code = bool(code) or any(c.runs_code or is_git(c) for _, c in commands)
         limits = confinement_of(case, level, runs_code=runs_code)
         case.decision.confinement = replace(
             limits, git="writes" if history else "reads" if gits else ""
         )
         case.decision.sandbox = level
-
-
-def _is_project_code(command: Command) -> bool:
-    """What it does is up to the project, or cannot be told."""
-    if command.risk is Risk.UNKNOWN and not command.needs:
-        return True
-    if command.needs == "network" or _is_git(command):
-        # An install's scripts and git's hooks come with the job. `./git` could be anything.
-        return command.runs_code and not _is_called_by_name(command)
-    return command.runs_code
-
-
-def _needs(case: Case, command: Command) -> Needs:
-    return "credentials" if _is_git(command) and _starts_tracking(case, command) else command.needs
-
-
-def _starts_tracking(case: Case, command: Command) -> bool:
-    """Checking out a remote's branch writes git's config, which no confined command can."""
-    words = [word for word in command.plain[-1] if word] if command.plain else []
-    if words[1:2] not in (["checkout"], ["switch"], ["branch"]) or "--" in words:
-        return False
-    machine, names = case.facts.machine, [word for word in words[2:] if word[0] != "-"]
-    folders = [f"{top}/.git" for top in machine.worktrees(case.run.root)[:2]]
-
-    def has(ref: str) -> bool:
-        packs = (f"{each}/packed-refs" for each in folders)
-        return any(machine.exists(f"{each}/refs/{ref}") for each in folders) or any(
-            machine.exists(pack) and machine.holds(pack, "exact", f" refs/{ref}\n")
-            for pack in packs
-        )
-
-    if command.risk is Risk.READ or not names or ".." in names[-1]:
-        return False
-    if len(names) > 1:
-        return has(f"remotes/{names[-1]}")
-    return len(words) == 3 and has(f"remotes/origin/{names[0]}") and not has(f"heads/{names[0]}")
-
-
-def _is_git(command: Command) -> bool:
-    return command.programs[-1:] == ("git",)
-
-
-def _is_git_in_scratch(case: Case, part: Part, command: Command) -> bool:
-    if not _is_git(command) or command.destinations:
-        return False
-    files = [each.file for each in case.parts if each.file and each.owner is part]
-    has_folder = any(file.use.access is Access.LIST for file in files)
-    return has_folder and all(file.scratch or _is_scratch_repository(file) for file in files)
-
-
-def _is_scratch_repository(file: File) -> bool:
-    return file.use.configures and file.risk is Risk.EXECUTE
-
-
-def _sees_only_the_run(command: Command) -> bool:
-    """Confined, these find none of the machine's processes, and no secret variable."""
-    program = command.programs[-1] if command.programs else ""
-    bare = program in ("env", "printenv") and [*map(len, command.plain)] == [1]
-    return bare or program in ("pkill", "killall")
-
-
-def _is_called_by_name(command: Command) -> bool:
-    return any(command.programs[-1] in form.words for form in command.forms)
 
 
 def _counts_as_edit(part: Part) -> bool:
