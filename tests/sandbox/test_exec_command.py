@@ -86,7 +86,7 @@ def test_p11_it_cannot_type_into_the_persons_terminal(project, way):
         "from sayso.sandbox import plans, process\n"
         "with Gate.open().start('mina', 'coder') as run:\n"
         "    allowed = run.authorize('shell.execute', {'command': 'pytest'}, sandbox=True)\n"
-        "    assert process.start(plans.prepare(allowed), ['python3', 'typist.py'], None).wait() == 0\n",
+        "    exit(process.start(plans.prepare(allowed), ['python3', 'typist.py'], None).wait())\n",
     )
     command = {
         "unconfined": "python3 typist.py",

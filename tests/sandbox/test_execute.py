@@ -78,10 +78,10 @@ def test_a_server_is_reached_by_the_runs_next_command_and_ends_with_the_run(proj
     assert run.execute(f"python3 server.py {tmp_path.name} &").returncode == 0
     eventually((project.folder / "listening").exists)
     with run.child() as child:
-        assert child.execute(f"python3 client.py 8123").stdout == "from the run\n"
+        assert child.execute("python3 client.py 8123").stdout == "from the run\n"
     assert run.execute("python3 client.py 8123").stdout == "from the run\n"
     with project.gate() as gate, gate.start("mina", "coder") as other:
-        assert "Connection refused" in other.execute(f"python3 client.py 8123").stderr
+        assert "Connection refused" in other.execute("python3 client.py 8123").stderr
     assert processes_with(tmp_path.name)
     run.end()
     assert not processes_with(tmp_path.name)

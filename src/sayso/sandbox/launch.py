@@ -4,13 +4,15 @@ bubblewrap builds the namespaces, and the run's keeper hands them over. Entering
 than starting the program under bubblewrap, lets Landlock come last (it forbids mounting) and
 lets the program inherit its caller's streams and resource limits.
 
-A hook loads this file by its path under `python -I -S` for every command, so it imports little.
+A hook loads this file by its path under `python -I -S` for every command, so it does without
+`os` and `ctypes`, which would take as long to load as all the rest.
 """
 
+import _ctypes
 import _signal  # type: ignore[import-not-found]
 import _socket
 import marshal
-import os
+import posix
 import sys
 
 TYPE_CHECKING = False
@@ -26,7 +28,24 @@ _PR_SET_DUMPABLE, _PR_SET_SECCOMP, _PR_CAPBSET_DROP, _PR_SET_NO_NEW_PRIVS = 4, 2
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _REFER, _RESOLVE_UNIX = 1 << 13, 1 << 16
 _TIOCSCTTY = 0x540E
-_libc: "list[Any]" = []
+_libc = _ctypes.dlopen(None)  # type: ignore[arg-type]
+
+
+class _Long(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "l"
+
+
+class _Pointer(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "z"
+
+
+class _Int(_ctypes._SimpleCData):  # type: ignore[type-arg]
+    _type_ = "i"
+
+
+class _Function(_ctypes.CFuncPtr):
+    _flags_ = _ctypes.FUNCFLAG_CDECL | _ctypes.FUNCFLAG_USE_ERRNO
+    _restype_ = _Int
 
 
 def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") -> int:
@@ -38,9 +57,7 @@ def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") ->
 
             return launch_nested(plan, argv, environ)
         keeper = connect(plan["folder"])
-        send(keeper, {"plan": plan, "environ": dict(environ), "cwd": os.getcwd()})
-        import ctypes  # noqa: F401 (slow, so it is loaded while the keeper works)
-
+        send(keeper, {"plan": plan, "environ": dict(environ), "cwd": posix.getcwd()})
         setup, namespaces = receive(keeper)
         if "error" in setup:
             raise OSError(setup["error"])
@@ -49,7 +66,7 @@ def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") ->
             _call("setns", namespace, 0)
         signals = [getattr(_signal, f"SIG{name}") for name in _FORWARDED]
         mask = _signal.pthread_sigmask(_signal.SIG_BLOCK, signals)
-        child = os.fork()
+        child = posix.fork()
     except Exception as error:
         return _refuse(error)
     if child == 0:
@@ -60,7 +77,7 @@ def launch(plan: "Message", argv: "list[Any]", environ: "dict[bytes, bytes]") ->
         except BaseException as error:
             _refuse(error)
         finally:
-            os._exit(NOT_RUN)
+            posix._exit(NOT_RUN)
     for number in signals:
         _signal.signal(number, lambda number, _: _forward(child, number))
     _signal.pthread_sigmask(_signal.SIG_SETMASK, mask)
@@ -96,35 +113,33 @@ def receive(connection: "Any") -> "tuple[Message, list[int]]":
 def connect(folder: str) -> "Any":
     connection = _socket.socket(_socket.AF_UNIX)
     try:
-        held = os.open(folder, os.O_PATH)  # a socket's whole path may be only about 100 bytes
+        held = posix.open(folder, posix.O_PATH)  # a socket's whole path may be only about 100 bytes
         try:
             connection.connect(f"/proc/self/fd/{held}/socket")
         finally:
-            os.close(held)
+            posix.close(held)
     except (FileNotFoundError, ConnectionRefusedError):
         raise ConnectionError("the run's sandbox has ended") from None
     return connection
 
 
 def _enter(setup: "Message", mounts: int, user: int, terminal: "int | None") -> None:
-    import ctypes
-
     # Until it becomes the program, this process holds the secret variables.
     _call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
-    os.setsid()
+    posix.setsid()
     if terminal is not None:
         _call("ioctl", terminal, _TIOCSCTTY, 0)
     _call("setns", mounts, 0)
     _call("setns", user, 0)
-    os.chdir(setup["cwd"])
+    posix.chdir(setup["cwd"])
     _call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
     for capability in range(setup["capabilities"]):
         _call("prctl", _PR_CAPBSET_DROP, capability, 0, 0, 0)
     if setup["socket_folders"] is not None:
         _hold_sockets(setup["socket_folders"])
-    rules = ctypes.create_string_buffer(setup["seccomp"], len(setup["seccomp"]))
-    program = (ctypes.c_size_t * 2)(len(rules) // 8, ctypes.addressof(rules))
-    _call("prctl", _PR_SET_SECCOMP, 2, ctypes.addressof(program), 0, 0)
+    rules = setup["seccomp"]
+    length = (len(rules) // 8).to_bytes(2, sys.byteorder).ljust(_ctypes.sizeof(_Pointer), b"\0")
+    _call("prctl", _PR_SET_SECCOMP, 2, length + bytes(_Pointer(rules)), 0, 0)
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
         _signal.signal(number, _signal.SIG_DFL)
 
@@ -135,18 +150,24 @@ def _hold_sockets(own_folders: "list[str]") -> None:
     ruleset = _call("syscall", _CREATE_RULESET, handled, 8, 0)
     # Any ruleset forbids moving a file between folders unless it says otherwise.
     for folder, right in (("/", _REFER), *((each, _RESOLVE_UNIX) for each in own_folders)):
-        beneath = os.open(folder, os.O_PATH).to_bytes(4, sys.byteorder)
+        beneath = posix.open(folder, posix.O_PATH).to_bytes(4, sys.byteorder)
         _call("syscall", _ADD_RULE, ruleset, 1, right.to_bytes(8, sys.byteorder) + beneath, 0)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
 
 
 def _become(argv: "list[Any]", environ: "dict[bytes, bytes]") -> "NoReturn":
-    program = os.fsencode(argv[0])
+    program = argv[0] if isinstance(argv[0], bytes) else _encoded(argv[0])
     folders = environ.get(b"PATH", b"/usr/bin:/bin").split(b":")
-    for path in [program] if b"/" in program else (os.path.join(f, program) for f in folders):
-        if os.path.isfile(path) and os.access(path, os.X_OK):
-            os.execve(path, argv, environ)
-    raise OSError(f"there is no program {os.fsdecode(program)} in the sandbox")
+    for path in [program] if b"/" in program else (f + b"/" + program for f in folders if f):
+        try:
+            posix.execve(path, argv, environ)
+        except (FileNotFoundError, NotADirectoryError, PermissionError):
+            continue
+    raise OSError(f"there is no program {program.decode(errors='replace')} in the sandbox")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
 
 
 def _forward(child: int, number: int) -> None:
@@ -154,22 +175,22 @@ def _forward(child: int, number: int) -> None:
     stops = number == _signal.SIGTSTP
     for target in (-child, child):  # the second, if it has not made its group yet
         try:
-            os.kill(target, _signal.SIGSTOP if stops else number)
+            posix.kill(target, _signal.SIGSTOP if stops else number)
             break
         except OSError:
             continue
     if stops:
-        os.kill(os.getpid(), _signal.SIGSTOP)
+        posix.kill(posix.getpid(), _signal.SIGSTOP)
 
 
 def _wait(keeper: "Any", child: int) -> int:
     """Should this process be killed, the keeper ends the program."""
     _tell(keeper, {"pid": child})
-    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    status = posix.waitstatus_to_exitcode(posix.waitpid(child, 0)[1])
     status = status if status >= 0 else 128 - status
     _tell(keeper, {"status": status})
     try:
-        os.write(2, os.fsencode(receive(keeper)[0]["notes"]))
+        posix.write(2, _encoded(receive(keeper)[0]["notes"]))
     except OSError:
         return status
     return status
@@ -183,19 +204,15 @@ def _tell(keeper: "Any", message: "Message") -> None:
 
 
 def _call(function: str, *arguments: "int | bytes") -> int:
-    import ctypes
-
-    if not _libc:
-        _libc.append(ctypes.CDLL(None, use_errno=True))
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
-    result: int = getattr(_libc[0], function)(*words)
+    words = (_Long(each) if isinstance(each, int) else each for each in arguments)
+    result: int = _Function(_ctypes.dlsym(_libc, function))(*words)
     if result < 0:
-        raise OSError(f"{function}: {os.strerror(ctypes.get_errno())}")
+        raise OSError(f"{function}: {posix.strerror(_ctypes.get_errno())}")
     return result
 
 
 def _refuse(error: BaseException) -> int:
-    os.write(2, os.fsencode(f"Sayso could not confine this command, so it did not run: {error}\n"))
+    posix.write(2, _encoded(f"Sayso could not confine this command, so it did not run: {error}\n"))
     return NOT_RUN
 
 
@@ -207,4 +224,4 @@ def main(descriptor: str, *argv: str) -> "NoReturn":
     with open("/proc/self/environ", "rb") as file:
         pairs = (each.partition(b"=") for each in file.read().split(b"\0") if each)
         environ = {name: value for name, _, value in pairs}
-    os._exit(launch(plan, list(argv), environ))
+    posix._exit(launch(plan, list(argv), environ))

@@ -66,7 +66,8 @@ class Mounts:
             self.table[path] = Mount("empty" if os.path.isdir(path) else "refuse")
 
     def arguments(self) -> list[str]:
-        words, last = ["--unshare-user", "--cap-drop", "ALL"], []
+        words = ["--unshare-user", "--cap-drop", "ALL"]
+        last: list[str] = []
         pins = self._pins()
         for path, (kind, source) in sorted(self.table.items(), key=lambda m: m[0].split("/")):
             if kind == "empty":
@@ -95,7 +96,7 @@ class Mounts:
         """
         pins: dict[str, set[str]] = {}
         for path in (*self.table, *self.kept_in_place):
-            between = []
+            between: list[str] = []
             for above in upward(os.path.dirname(path)):
                 if above in self.table:
                     if between and self.table[above].kind in ("write", "copy"):

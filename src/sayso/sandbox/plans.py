@@ -3,8 +3,6 @@
 import fcntl
 import os
 import re
-import socket
-import subprocess
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -99,6 +97,9 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
             fcntl.flock(alive, fcntl.LOCK_EX | fcntl.LOCK_NB)  # the keeper inherits it
         except BlockingIOError:
             return
+        import socket
+        import subprocess
+
         with suppress(FileNotFoundError):
             os.unlink(f"{folder}/socket")
         # Made here, so that a command can connect while the keeper is still starting.

@@ -1,16 +1,13 @@
 """Whether this machine can confine a command, found out by confining one."""
 
 import os
-import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 
 from sayso.base.files import replace_file
 from sayso.core.confinement import Confinement
 from sayso.sandbox.plans import end, plan_for
-from sayso.sandbox.process import start
 from sayso.sandbox.programs import SandboxError, trusted_program
 
 _TRIED_AGAIN_AFTER = 60
@@ -63,6 +60,11 @@ def unavailable(state: str, *, fresh: bool = False) -> str | None:
 
 
 def _try() -> str:
+    import subprocess
+    import tempfile
+
+    from sayso.sandbox.process import start
+
     try:
         trusted_program("git")
     except SandboxError:

@@ -1,7 +1,6 @@
 """Finds and starts the programs that the sandbox itself relies on."""
 
 import os
-import shutil
 import sys
 
 from sayso.base.errors import SaysoError
@@ -14,15 +13,12 @@ class SandboxError(SaysoError):
 
 def trusted_program(name: str, workspace: tuple[str, ...] = ()) -> str:
     """Never one from a project, such as in `.venv/bin`, where confined code can write."""
-    folders = [
-        folder
-        for folder in map(os.path.realpath, filter(os.path.isabs, os.get_exec_path()))
-        if not folder.startswith(tuple(f"{each}/" for each in workspace))
-        and os.path.exists(f"{folder}/{name}")
-        and worktree_of(folder) is None
-    ]
-    if path := shutil.which(name, path=os.pathsep.join(folders)):
-        return path
+    for listed in filter(os.path.isabs, os.get_exec_path()):
+        if os.access(f"{listed}/{name}", os.X_OK):
+            folder = os.path.realpath(listed)
+            in_workspace = f"{folder}/".startswith(tuple(f"{each}/" for each in workspace))
+            if not in_workspace and worktree_of(folder) is None:
+                return f"{folder}/{name}"
     raise SandboxError(f"`{name}` is not installed")
 
 

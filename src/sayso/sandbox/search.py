@@ -6,7 +6,7 @@ A folder's times change whenever a name in it does, so a second search costs a `
 import os
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
@@ -33,9 +33,17 @@ class _Listing(NamedTuple):
 
 
 class _Result(NamedTuple):
-    folders: list[str]
+    folders: list[bytes]
+    """Relative to the top, which makes each `stat` cheaper."""
     stamps: list[tuple[int, int] | None]
     found: dict[str, Kind]
+
+
+def _still_holds(result: _Result, top: str) -> bool:
+    with suppress(OSError), ExitStack() as stack:
+        stack.callback(os.close, held := os.open(top, os.O_PATH))
+        return [_stamp(os.stat(each, dir_fd=held)) for each in result.folders] == result.stamps
+    return False
 
 
 class Search:
@@ -47,14 +55,12 @@ class Search:
     def below(self, top: str, depth: int = _ANY_DEPTH, *, named_from: str = "") -> dict[str, Kind]:
         """Only what follows `named_from` counts, or all of a project kept in ~/.kube is secret."""
         key = top.rstrip("/"), depth, len((named_from or top).rstrip("/"))
-        if kept := self._results.get(key):
-            with suppress(OSError):
-                if [*map(_stamp, map(os.stat, kept.folders))] == kept.stamps:
-                    return kept.found
+        if (kept := self._results.get(key)) and _still_holds(kept, top):
+            return kept.found
         result = _Result([], [], {})
         folders = [key[0]]
         while folders and depth:
-            result.folders.extend(folder or "/" for folder in folders)
+            result.folders.extend(os.fsencode(f[len(key[0]) + 1 :] or ".") for f in folders)
             listings = [self._listing(folder, key[2]) for folder in folders]
             folders, depth = [], depth - 1
             for listing in listings:
