@@ -23,6 +23,7 @@ _TELLING_FIELDS = (
     "was",
     "by",
     "granted_by",
+    *("version", "restores", "what", "key", "runs", "note"),
     "run",
 )
 _HEADLINES = {"allow": "Allowed", "ask": "Needs approval", "deny": "Refused"}

@@ -62,14 +62,9 @@ def mcp(
     With --url, SAYSO_MCP_TOKEN is sent to the server as the bearer. With --listen, each client
     sends a run's token, or an OIDC access token that starts a run for --agent.
     """
-    if bool(command) == bool(url):
-        raise click.UsageError("give the server as `-- COMMAND` or as --url, and only one of them")
-    if (url or listen) and not (
-        find_spec("mcp") and (not listen or find_spec("prometheus_client"))
-    ):
-        raise InputError("MCP over HTTP needs an extra", "in Sayso's clone, pip install '.[mcp]'")
-    plain = _http_server(url) if url else partial(_process, command)
-    connect = partial(_connection, plain, forward_user)
+    if listen:
+        _require("mcp", "prometheus_client")
+    connect = partial(_connection, server_at(url, command), forward_user)
     gate = open_gate(wait=None if wait is None else _duration(wait))
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(number, _stop)
@@ -78,6 +73,17 @@ def mcp(
     else:
         with _run(gate) as run:
             serve_stdio(connect(run.user), run)
+
+
+def server_at(url: str | None, command: tuple[str, ...]) -> _Server:
+    if bool(command) == bool(url):
+        raise click.UsageError("give the server as `-- COMMAND` or as --url, and only one of them")
+    return _http_server(url) if url else partial(_process, command)
+
+
+def _require(*packages: str) -> None:
+    if not all(map(find_spec, packages)):
+        raise InputError("MCP over HTTP needs an extra", "in Sayso's clone, pip install '.[mcp]'")
 
 
 def _stop(*_: object) -> None:
@@ -110,6 +116,7 @@ def _process(command: tuple[str, ...], user: str | None) -> Connect:
 
 
 def _http_server(url: str) -> _Server:
+    _require("mcp")
     from sayso.hosts.mcp.http_upstream import HttpServer, check_url
 
     check_url(url)

@@ -11,7 +11,7 @@ from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import report, say
 from sayso.cli.person import require_person
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def asks_aside() -> bool:
@@ -34,7 +34,7 @@ def trust() -> None:
         report(result | {"trusted": True}, f"{file} is as you accepted it.")
         return
     for line in shown.difference or [f"{file} is the starting policy, unchanged."]:
-        say(line, err=aside, fg=_COLOURS.get(line[0]))
+        say(line, err=aside, fg=COLOURS.get(line[0]))
     if shown.shares_project:
         say(f"It shares the rules, mode and record of the project {name}.", err=aside, bold=True)
     trusted = click.confirm("Let the hooks use it?", err=aside)

@@ -56,6 +56,7 @@ class Approvers(Struct, frozen=True):
     role: str | None
     relation: str | None
     own: bool
+    count: int = 1
 
 
 class ServerTool(Struct, frozen=True):

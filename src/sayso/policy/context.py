@@ -104,7 +104,7 @@ class Context:
         asked = [each for each in types if spec.relation in self.model.relations(each)]
         asked += [member.partition(":")[0] for member in members if "#" in member]
         check_not_looked_up(self, asked, "`approvers`")
-        return Approvers(spec.role, spec.relation, spec.own)
+        return Approvers(spec.role, spec.relation, spec.own, spec.count)
 
     def _condition(self, entry: str) -> PolicyCondition:
         if entry in self.conditions:

@@ -56,6 +56,7 @@ class ApproversSpec(Spec):
     role: str | None = None
     relation: str | None = None
     own: bool = field(name="self", default=False)
+    count: Annotated[int, Meta(ge=1, le=10)] = 1
 
 
 class OperationSpec(Spec):

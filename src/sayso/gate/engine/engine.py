@@ -65,6 +65,12 @@ class Engine:
         self.approve_exception = exceptions.approve
         self.escalate_exception = exceptions.escalate
 
+    @property
+    def last_policy(self) -> Policy | None:
+        """That of the last commit. Finding the present one may take a read of the store."""
+        confirmed = self._confirmed
+        return confirmed[0] if confirmed else None
+
     def start(self, start: RunSpec, parent: RunHandle | None = None) -> RunHandle:
         return runs.start_run(self.project, start, parent)
 

@@ -26,7 +26,7 @@ _LAPSE_IS_NEWS_FOR = 600.0
 # Conditions and the machine are not looked at again, so a decision keeps for only so long.
 _KEEPS_FOR = 10.0
 # A request that closed for these causes was not answered: the question has gone away.
-_DECIDED_AFRESH = ("rule", "mapping")
+_DECIDED_AFRESH = ("rule", "mapping", "changed")
 
 
 class StoredFacts:
@@ -120,7 +120,7 @@ class StoredFacts:
         then, self.now = self.now, now
         if not then - 1 < now < self._was_ready + _KEEPS_FOR:
             return False
-        if not run.live(now) and self._run.live(then):
+        if (not run.live(now) and self._run.live(then)) or run.stopped != self._run.stopped:
             return False
         if state[2] != self.state[2]:
             return False

@@ -82,7 +82,7 @@ class RemoteCall:
 
     @property
     def shows_evidence(self) -> bool:
-        return self._vouches and self._key is not None and not self._key.limited
+        return self._vouches and self._key is not None and self._key.sees_evidence
 
     def check(self) -> None:
         self._case(dry_run=True, tries=None)
@@ -102,8 +102,11 @@ class RemoteCall:
         self._tries += 1
 
     def may_be_quick(self) -> bool:
-        body, policy = self._body, self._calls.engine.project.policy()
-        return not any(op.files or op.command or op.sql for op in policy.operations_for(body.kind, body.tool))
+        body, policy = self._body, self._calls.engine.last_policy
+        if policy is None:
+            return False
+        meant = policy.operations_for(body.kind, body.tool)
+        return not any(op.files or op.command or op.sql for op in meant)
 
     def decide_at_once(self) -> bool:
         """For a thread that must not wait. False if it would need the store or the machine."""

@@ -9,6 +9,8 @@ from sayso.base.errors import InputError
 from sayso.base.text import shortened, visible
 from sayso.hosts.mcp.draft_shapes import Shapes, fields_of
 from sayso.hosts.mcp.inventory import TIMEOUT, inventory_of
+from sayso.hosts.mcp.process import ServerProcess
+from functools import partial
 from sayso.hosts.mcp.messages import Message, part
 from sayso.policy.patterns import UriTemplate
 
@@ -44,7 +46,7 @@ agents:
 
 
 def draft_policy(command: list[str], timeout: float = TIMEOUT) -> str:
-    found = inventory_of(command, timeout)
+    found = inventory_of(partial(ServerProcess, command), timeout)
     if not (found.tools or found.resources or found.templates or found.prompts):
         raise InputError("the MCP server lists no tools, resources or prompts")
     lines, taken = [_HEAD, "operations:"], set(found.tools)

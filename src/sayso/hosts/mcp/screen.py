@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from msgspec.structs import replace
-
 from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
 from sayso.core.call import Call
@@ -62,9 +60,7 @@ class Screen:
 
     def call_in(self, exchange: Exchange) -> Call:
         """As the gate is to decide it."""
-        call = self.definitions.attached_to(call_in(exchange.method, exchange.params))
-        trace = part(exchange.params, "_meta").get("traceparent", exchange.traceparent)
-        return replace(call, traceparent=trace) if type(trace) is str and len(trace) < 256 else call
+        return self.definitions.attached_to(call_in(exchange.method, exchange.params))
 
     def request(self, exchange: Exchange) -> Decision | None:
         """Raises ProtocolError or Denied to refuse. Returns a decision that awaits a person."""
