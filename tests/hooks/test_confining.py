@@ -113,7 +113,7 @@ def test_p11_claude_runs_no_other_text_while_a_ticket_waits(claude):
     assert claude.shell(PEEK).runs
     assert "did not run" in claude.execute(f"true; {PEEK}")
     refused = {"type": "tool_result", "is_error": True, "tool_use_id": claude.last["tool_use_id"]}
-    claude.transcript.write_text(compact(refused))
+    claude.transcript.write_text(claude.transcript.read_text() + compact(refused))
     assert "hunter2" in claude.execute(PEEK)  # the person's own, after the host refused the call
 
 
@@ -172,6 +172,25 @@ def test_gemini_s_own_rule_for_a_whole_line_is_not_undone(project, key, confines
     rule = f'[[rule]]\ntoolName = "run_shell_command"\n{key} = "curl"\ndecision = "deny"\n'
     project.write("../home/.gemini/policies/own.toml", rule)
     assert gemini.shell(PEEK).runs == confines
+
+
+@pytest.mark.parametrize("name", ["codex", "gemini"])
+@pytest.mark.parametrize(("matcher", "confines"), [("*", False), ("write_file|Edit", True)])
+def test_p11_another_hook_could_replace_the_rewriting(project, name, matcher, confines):
+    host = Running(name, project)
+    saved = json.loads(host.file.read_text())
+    other = {"matcher": matcher, "hooks": [{"type": "command", "command": "other"}]}
+    saved["hooks"]["PreToolUse" if name == "codex" else "BeforeTool"].insert(0, other)
+    host.file.write_text(json.dumps(saved))
+    assert host.shell(PEEK).runs == confines
+
+
+def test_p11_an_earlier_refusal_under_the_same_id_frees_no_command(claude):
+    refused = {"type": "tool_result", "is_error": True, "tool_use_id": "call_0"}
+    claude.transcript.write_text(compact(refused))
+    assert claude.shell(PEEK, tool_use_id="call_0").runs
+    claude.env["CLAUDE_CODE_SESSION_ID"] = ""
+    assert is_confined(claude.execute(PEEK))
 
 
 def test_with_a_server_this_machine_confines(project, tmp_path):

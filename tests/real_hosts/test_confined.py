@@ -176,10 +176,12 @@ def test_claude_runs_each_shape_of_command_confined_and_a_cd_lasts(host, coding,
     told = host.run(
         host.shell("cd src"),
         host.shell("pwd"),
+        host.shell("find . -name app.py; grep -r hello ."),  # for which Claude has functions
         *map(host.shell, commands),
         background,
         lambda: eventually(lambda: marks.read_text().count("confined") == len(commands) + 1),
     )
+    assert "./app.py" in told[2] and "hello" in told[2]
     assert told[1].endswith("/src") and {level for _, level in levels(coding)} == {"offline"}
 
 

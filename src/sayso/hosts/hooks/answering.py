@@ -49,6 +49,7 @@ class Hooks:
     def warm_up(self) -> None:
         """For a process with time to spare before its first call."""
         import sayso.hosts.hooks.confining.readiness
+        import sayso.hosts.hooks.confining.rewriting
         import sayso.sandbox.hints
         import sayso.sandbox.probe
         import sayso.shell.analysis  # noqa: F401

@@ -129,7 +129,7 @@ class ToolCall:
         self._notes.put(
             self._key, _Pending(decision.id or "", skips_prompt=not unseen, issued=issued)
         )
-        if patch := patch_within(call):
+        if not decision.sandbox and (patch := patch_within(call)):  # confined, it is one event
             pending = _Pending(decision.id or "", targets=decision.targets, skips_prompt=True)
             self._notes.put(self._patch_key(patch), pending)
 

@@ -79,8 +79,12 @@ def installed(settings: JsonText, event: str) -> Iterator[tuple[int, int, dict[s
     for group_at, group in enumerate(settings.data.get("hooks", {}).get(event, [])):
         handlers = group.get("hooks") if isinstance(group, dict) else None
         for at, handler in enumerate(handlers if isinstance(handlers, list) else ()):
-            if isinstance(handler, dict) and _MARK in str(handler.get("command")):
+            if is_ours(handler):
                 yield group_at, at, handler
+
+
+def is_ours(handler: Any) -> bool:
+    return _MARK in str(within(handler, "command"))
 
 
 def is_installed(host: Host) -> bool:

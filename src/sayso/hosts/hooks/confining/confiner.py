@@ -4,6 +4,7 @@ The sandbox is imported late, so that a hook under a policy without one never pa
 """
 
 import marshal
+import os
 from typing import Any
 
 from msgspec import Struct
@@ -12,10 +13,9 @@ from msgspec.structs import replace
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.hosts.hooks import processes
-from sayso.hosts.hooks.codex import patch_within
 from sayso.hosts.hooks.confining.launcher import IN_ANOTHER_SANDBOX
 from sayso.hosts.hooks.confining.tickets import Tickets, wrapped
-from sayso.hosts.hooks.host import Event, Host, Output
+from sayso.hosts.hooks.host import Event, Host, Output, settings_folder
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.sessions import Session
 from sayso.hosts.hooks.wire import Invocation
@@ -57,7 +57,7 @@ class Confiner:
 
     def offered(self, call: Call) -> Call:
         """The call with `sandbox` set, if the command will be confined where the gate says so."""
-        if call.tool != "shell.execute" or patch_within(call) or not self._may_be_wanted():
+        if call.tool != "shell.execute" or not self._may_be_wanted():
             return call
         obstacle = self._standing_obstacle() or self._obstacle_to_rewriting()
         self._keep_for_news(obstacle)
@@ -151,22 +151,25 @@ class Confiner:
         )
 
     def _obstacle_to_rewriting(self) -> str | None:
-        from sayso.hosts.hooks.confining import readiness
-
         if not self._rewrites:
             return None
+        from sayso.hosts.hooks.confining import rewriting
+
         if self._host.name == "codex":
-            nests = readiness.must_nest_in_codex(self._event)
+            nests = rewriting.must_nest_in_codex(self._event)
             if nests is None:
                 return _OTHER_CODEX_SANDBOX
             self._nests = nests
-        return readiness.start_up_obstacle(self._invocation.parent)
+        return rewriting.start_up_obstacle(self._invocation.parent)
 
     def _plan(self, decision: Decision, *, nested: bool) -> Any:
         from sayso.sandbox.plans import prepare
 
         owner = processes.host_above(self._invocation.parent)
-        return prepare(decision, owner_pid=owner, nested=nested)
+        # Claude's shell starts by reading its copy of the person's functions and aliases.
+        saved = [] if self._rewrites else [f"{settings_folder(self._host)}/shell-snapshots"]
+        readable = list(filter(os.path.isdir, saved))
+        return prepare(decision, owner_pid=owner, readable=readable, nested=nested)
 
     def _keep_for_news(self, obstacle: str | None) -> None:
         """For an event on which every host shows a message."""

@@ -22,7 +22,6 @@ IN_ANOTHER_SANDBOX = "Sayso cannot confine this command inside the host's own sa
 # How Claude Code ends the text of a command, so that a `cd` lasts to the next.
 _SAVES_FOLDER = " && pwd -P >| "
 _FOLDER_DESCRIPTOR = 9
-_TRANSCRIPT_TAIL = 1 << 20
 
 
 def by_name(tickets: str, name: str) -> "NoReturn":
@@ -74,7 +73,7 @@ def _is_over(ticket: "Ticket") -> bool:
     """No hook hears of a call that the host's rules or its dialog refused, but its log does."""
     try:
         with open(ticket["transcript"], "rb") as file:
-            file.seek(max(0, file.seek(0, 2) - _TRANSCRIPT_TAIL))
+            file.seek(ticket["transcript_size"])  # some providers use a call's id again
             is_over = ticket["refusal"] in file.read()
     except OSError:
         return False

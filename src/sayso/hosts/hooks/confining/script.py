@@ -5,6 +5,7 @@ import os
 import shlex
 import sys
 from contextlib import suppress
+from glob import escape, glob
 
 from sayso.base.files import replace_file
 from sayso.hosts.hooks import settings
@@ -20,11 +21,15 @@ PASSED_THROUGH = "SAYSO_PREFIX_SESSION"
 _FOR_CLAUDE = """\
 #!/bin/sh
 # Written by `sayso install claude`. Claude Code starts each command, hook and MCP server through
-# this script. Only commands are confined, and only in a session that Sayso has left tickets for.
+# this script. Only commands are confined, and only while a ticket of Sayso's is waiting.
 case "$AI_AGENT:$1" in
-*_agent:* | *' && pwd -P >| '*)
-    tickets={tickets}/"${{CLAUDE_CODE_SESSION_ID:?}}"
-    [ -d "$tickets" ] && exec {launcher} "$tickets" text "$1"
+claude-code*_agent:* | *' && pwd -P >| '*)
+    # Should Claude not name the session, any session's tickets count.
+    for tickets in {tickets}/${{CLAUDE_CODE_SESSION_ID:-*}}; do
+        for ticket in "$tickets"/*; do
+            [ -e "$ticket" ] && exec {launcher} "$tickets" text "$1"
+        done
+    done
     exec "${{SHELL:-bash}}" -c "$1" ;;
 esac
 export {passed_through}="$CLAUDE_CODE_SESSION_ID"
@@ -92,9 +97,10 @@ def uninstall(host: Host) -> None:
     """Claude's script stays, since a session that is still open runs everything through it."""
     import shutil
 
-    shutil.rmtree(tickets_folder(host), ignore_errors=True)
     if host.name == "claude":
         _unset_prefix(host)
+        for folder in glob(f"{escape(own_folder(host))}/*/"):
+            shutil.rmtree(folder, ignore_errors=True)
         return
     shutil.rmtree(own_folder(host), ignore_errors=True)
     if host.name == "gemini":

@@ -1,5 +1,6 @@
 """What a hook leaves for the launcher: one command that was checked, and how to confine it."""
 
+import hashlib
 import json
 import marshal
 import os
@@ -47,6 +48,8 @@ class Tickets:
     def leave(self, command: str, folder: str, plan: Any, nested_plan: Any) -> str:
         """Its name."""
         event, name = self._event, os.urandom(6).hex()
+        if self._by_text and event.tool_use_id:  # so that a hook that starts over leaves only one
+            name = hashlib.sha256(ascii((event.agent_id, event.tool_use_id)).encode()).hexdigest()
         transcript = event.transcript_path or ""
         if event.agent_id:
             session = transcript.removesuffix(".jsonl")
@@ -58,10 +61,11 @@ class Tickets:
             "nested_plan": nested_plan,
             "made": time.time(),
             "transcript": transcript,
+            "transcript_size": os.path.getsize(transcript) if os.path.exists(transcript) else 0,
             "refusal": f'"is_error":true,"tool_use_id":{json.dumps(event.tool_use_id)}'.encode(),
         }
         os.makedirs(self._folder, 0o700, exist_ok=True)
-        draft = f"{own_folder(self._host)}/{name}.draft"
+        draft = f"{own_folder(self._host)}/{os.urandom(6).hex()}.draft"
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             marshal.dump(ticket, file)
         os.replace(draft, f"{self._folder}/{name}")
