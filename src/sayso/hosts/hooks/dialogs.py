@@ -1,5 +1,6 @@
 """A question in a host's own dialog: its text, and its end."""
 
+from sayso.base.terms import Risk
 from sayso.base.text import shortened, visible
 from sayso.core.decision import Decision, Question
 from sayso.gate.project import Project
@@ -40,7 +41,10 @@ class Dialogs:
 
 
 def dialog_text(decision: Decision) -> str:
-    lines = list(dict.fromkeys(map(_line, decision.questions)))
+    questions = decision.questions
+    if len(questions) > _MOST_QUESTIONS_SHOWN:  # the rest are only counted
+        questions = sorted(questions, key=lambda each: each.risk is not Risk.DESTRUCTIVE)
+    lines = list(dict.fromkeys(map(_line, questions)))
     if len(lines) > _MOST_QUESTIONS_SHOWN:
         lines[_MOST_QUESTIONS_SHOWN:] = [f"and {len(lines) - _MOST_QUESTIONS_SHOWN} more"]
     lines[0] = f"Sayso asks: {lines[0]}"
