@@ -3,6 +3,7 @@ import tempfile
 
 import pytest
 
+from sayso import Answer
 from sayso.sandbox.probe import unavailable
 from tests.sandbox.scene import POLICY, PYTHON, forget_temp_files
 
@@ -32,6 +33,27 @@ def project(coding, tmp_path, monkeypatch):
 @pytest.fixture
 def run(confining, project):
     with project.gate() as gate, gate.start("mina", "coder") as run:
+        yield run
+
+
+@pytest.fixture
+def script(project, run):
+    """Runs shell text as the project's own script, so that the gate cannot see into it."""
+
+    def script(text, after="", **options):
+        project.write("task.pl", f"exec 'bash', '-c', <<'END';\n{text}\nEND\n")
+        return run.execute(f"perl task.pl {after}", **options)
+
+    return script
+
+
+@pytest.fixture
+def approving(confining, project):
+    class Person:
+        def decide(self, request):
+            return Answer.confirm(request.phrase) if request.phrase else Answer.once()
+
+    with project.gate(approver=Person()) as gate, gate.start("mina", "coder") as run:
         yield run
 
 

@@ -14,6 +14,12 @@ from pathlib import Path
 
 POLICY = "version: 1\nextends: coding\nmode: accept-edits\nsandbox: true\n"
 PYTHON = os.path.realpath(sys.executable)
+CLIENT = """\
+import socket, sys
+with socket.create_connection(("localhost", int(sys.argv[1]))) as client:
+    client.sendall(b"hi")
+    print(client.recv(99).decode())
+"""
 
 
 class Listener:

@@ -7,6 +7,7 @@ import pytest
 
 from sayso.base.errors import RefusedError
 from sayso.sandbox import snapshots as module
+from sayso.sandbox.programs import SandboxError
 from sayso.sandbox.snapshots import Snapshots
 from sayso.sandbox.undo import Undo
 from tests.workspace import finish, shell
@@ -154,6 +155,15 @@ def test_old_snapshots_go_with_their_files(project, snapshots, command, monkeypa
     assert b"text 0" not in stored
     Undo(snapshots, "dec-2").apply()
     assert (project.folder / "a").read_text() == "text 1"
+
+
+def test_too_much_data_is_refused_at_once_with_the_way_out(project, command, monkeypatch):
+    monkeypatch.setattr(module, "MOST_NEW_BYTES", 1000)
+    project.write("data/rows", "x" * 1000)
+    with pytest.raises(SandboxError, match="gitignore"):
+        command("dec-1", lambda: None)
+    project.write(".gitignore", "data/\n")
+    command("dec-2", lambda: None)
 
 
 def test_p11_a_command_does_not_run_without_its_snapshot(project, run):

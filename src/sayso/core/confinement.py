@@ -18,6 +18,7 @@ class Confinement(Struct, frozen=True, omit_defaults=True):
     """The project's root first."""
     home: str
     state: str
+    cwd: str = "/"
     guarded: tuple[str, ...] = ()
     """Never changed or created, beside what is guarded by its name."""
     hidden: tuple[str, ...] = ()

@@ -47,6 +47,7 @@ def confinement_of(case: Case, level: Level, *, runs_code: bool) -> Confinement:
         workspace=workspace,
         home=machine.user_home(),
         state=machine.state_folder(),
+        cwd=case.cwd(),
         guarded=(*map(machine.resolve, policy.files), *machine.guarded_paths(case.run.root)),
         hidden=_globs(hides),
         frozen=_globs(freezes),

@@ -69,8 +69,12 @@ class Layout:
                 if limits.runs_code:
                     self.outside |= self.search.below(path, _OUTSIDE_DEPTH * 2)
 
-    def make_way_in_temp(self) -> None:
-        table = self.mounts.table
+    def finish(self) -> None:
+        """Makes a place for each mount, and for the working folder, or even `cd ..` would fail."""
+        table, cwd = self.mounts.table, self._limits.cwd
+        is_own = real(cwd) != cwd or self._folders.temp.inside(cwd) != cwd
+        if not (is_own or self.mounts.is_visible(cwd)):
+            table.setdefault(cwd, Mount("empty"))
         for shared in [path for path, mount in table.items() if mount.kind == "own"]:
             below = (path[len(shared) + 1 :] for path in table if path.startswith(f"{shared}/"))
             for name in {path.partition("/")[0] for path in below}:

@@ -19,6 +19,7 @@ from sayso.sandbox.repositories import common_folder, own_git
 MOST_KEPT = 200
 KEPT_DAYS = 7
 LARGEST_FILE = 50 << 20
+MOST_NEW_BYTES = 4 << 30
 
 _TIDY_EVERY = 50
 _CONFIG = """\
@@ -136,6 +137,11 @@ class Snapshots:
         nested = [f"{folder}/{name[:-1]}" for name in names if name.endswith("/")]
         files = [name for name in names if not (name.endswith("/") or is_secret_path(f"/{name}"))]
         covered = [name for name in files if _is_covered(f"{folder}/{name}")]
+        if sum(_size(f"{folder}/{name}") for name in covered) > MOST_NEW_BYTES:
+            raise SandboxError(
+                f"{folder} has over {MOST_NEW_BYTES >> 30} GB of new files to take a snapshot of. "
+                "List the folders that hold data in .gitignore"
+            )
         gone = [*{*files}.difference(covered)]
         if not files and os.path.exists(memo):
             with open(memo) as file:
@@ -204,6 +210,12 @@ def _is_covered(path: str) -> bool:
         return False
     small = stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_FILE
     return stat.S_ISLNK(status.st_mode) or (small and os.access(path, os.R_OK))
+
+
+def _size(path: str) -> int:
+    with suppress(OSError):
+        return os.lstat(path).st_size
+    return 0
 
 
 def _is_old(moment: float) -> bool:

@@ -35,7 +35,7 @@ class View:
         layout.open_approved()  # again, for what lies in a folder that is covered now
         for state in (limits.state, _usual_state_folder()):
             self.mounts.hide(state)
-        layout.make_way_in_temp()
+        layout.finish()
 
     def look(self) -> dict[str, Kind]:
         """What is sensitive in the workspace."""
