@@ -51,6 +51,8 @@ class Snapshot(Struct):
     trees: Trees
     changed: bool | None = None
     """Whether the command changed anything; None while that is not known."""
+    after: Trees = {}
+    """As the command left them, if it changed anything."""
 
 
 class Snapshots:
@@ -73,7 +75,9 @@ class Snapshots:
         with self.locked():
             kept = self.kept()
             if taken := next((each for each in reversed(kept) if each.id == id), None):
-                taken.changed = self.trees(taken.trees) != taken.trees
+                after = self.trees(taken.trees)
+                taken.changed = after != taken.trees
+                taken.after = after if taken.changed else {}
                 self.append(taken)
             changing = sum(each.changed is not False for each in kept)
             full = changing > MOST_KEPT + _TIDY_EVERY or len(kept) > 5 * MOST_KEPT
@@ -174,7 +178,7 @@ class Snapshots:
         with open(f"{self._folder}/log.new", "wb") as file:
             file.write(b"\n".join(map(msgspec.json.encode, kept)))
         os.replace(f"{self._folder}/log.new", f"{self._folder}/log")
-        trees = {tree for each in kept for tree in each.trees.values()}
+        trees = {tree for each in kept for tree in (*each.trees.values(), *each.after.values())}
         for name in os.listdir(self._folder):
             if name.startswith("tree-"):
                 with open(f"{self._folder}/{name}") as memo:
