@@ -179,7 +179,7 @@ def test_a_file_made_after_the_dialog_s_yes_is_the_run_s_own(claude):
 
 def test_a_long_dialog_never_hides_a_deletion(claude):
     asked = claude.shell("".join(f"touch {number}; " for number in range(12)) + "rm -rf src")
-    assert "rm -rf src" in asked.reason and " more\n" in asked.reason
+    assert "delete src" in asked.reason and " more\n" in asked.reason
 
 
 def test_the_dialog_names_each_part_once(claude):

@@ -26,9 +26,9 @@ def ask_resident(folder: bytes, name: str, request: bytes) -> tuple[bytes, bytes
         posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
         status = posix.stat(".")
         if status.st_uid == posix.getuid() and not status.st_mode & 0o077:
-            connection.settimeout(0.25)
+            connection.settimeout(0.02)
             connection.connect(name)
-            if worker := connection.recv(16):
+            if worker := greeting(connection):
                 connection.settimeout(0.75)  # while it works, it sends a blank every 0.1 s
                 connection.sendall(b"%16d%b" % (len(request), request))
                 return b"".join(iter(lambda: connection.recv(65536), b"")).lstrip(), b""
@@ -39,6 +39,20 @@ def ask_resident(folder: bytes, name: str, request: bytes) -> tuple[bytes, bytes
     finally:
         connection.close()
     return b"", b""
+
+
+def greeting(connection: "_socket.socket") -> bytes:
+    """A busy machine gets more time. A stopped process, where Linux shows it, gets none."""
+    try:
+        return connection.recv(16)
+    except TimeoutError:
+        if sys.platform == "linux":
+            pid = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED)
+            with open(f"/proc/{pid}/stat", "rb") as file:
+                if b") T " in file.read():
+                    raise
+    connection.settimeout(0.25)
+    return connection.recv(16)
 
 
 def finish(reply: bytes, output: int) -> None:
