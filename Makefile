@@ -12,6 +12,7 @@ test: .venv/.installed
 test-hosts: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[hosts-test]'
 	$(BIN)/python -m tests.real_hosts -q -n auto
+	$(BIN)/pytest -q -n auto tests/sandbox/real_projects.py
 
 bench: .venv/.installed
 	for name in decisions shell mcp_proxy hook server isolation relations sandbox records; do \
