@@ -19,6 +19,23 @@ from pathlib import Path
 import psycopg
 import pytest
 
+# Few sessions, taken in turn, so that no client keeps its own by luck.
+_POOLER = """\
+[databases]
+* = host=127.0.0.1 port={direct}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = pooler-users
+admin_users = sayso
+pool_mode = transaction
+default_pool_size = 3
+server_round_robin = 1
+server_login_retry = 1
+"""
+
 
 def programs():
     """The folder that holds initdb, or None."""
@@ -88,13 +105,7 @@ class Postgres:
             self._process = subprocess.Popen(
                 command, cwd=self.folder, stdout=log, stderr=log, **self._account
             )
-        deadline = time.monotonic() + 120
-        while self._process.poll() is None and time.monotonic() < deadline:
-            try:
-                return psycopg.connect(self.url("postgres")).close()
-            except psycopg.OperationalError:
-                time.sleep(0.05)
-        raise RuntimeError(f"PostgreSQL did not start: {(self.folder / 'log').read_text()}")
+        _await_start(self._process, self.url("postgres"), self.folder / "log")
 
     def crash(self):
         """Stops at once, with no checkpoint, so the next start has to recover."""
@@ -105,6 +116,47 @@ class Postgres:
     def restart(self):
         self.crash()
         self.start()
+
+    @contextmanager
+    def standby(self):
+        """A second server, which streams this one's changes."""
+        copy = Postgres(synced=False)
+        copy.password, copy._account, copy.port = self.password, self._account, free_port()
+        copy.folder = Path(tempfile.mkdtemp(prefix="sayso-standby-"))
+        try:
+            if self._account:
+                os.chown(copy.folder, self._account["user"], self._account["group"])
+            options = ["--write-recovery-conf", "--checkpoint=fast", "--no-sync", "--pgdata=data"]
+            command = [programs() / "pg_basebackup", "--dbname", self.url("postgres"), *options]
+            subprocess.run(command, cwd=copy.folder, check=True, **self._account)
+            copy.start()
+            yield copy
+        finally:
+            copy.__exit__()
+
+    @contextmanager
+    def pooler(self):
+        """A PgBouncer in transaction mode. Yields what turns a direct URL into one through it."""
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        if program is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)("PgBouncer is not installed")
+        port = free_port()
+        (self.folder / "pooler-users").write_text(f'"sayso" "{self.password}"\n')
+        (self.folder / "pooler.ini").write_text(_POOLER.format(direct=self.port, port=port))
+        with open(self.folder / "pooler-log", "ab") as log:
+            process = subprocess.Popen(
+                [program, "pooler.ini"], cwd=self.folder, stderr=log, **self._account
+            )
+
+        def through(url):
+            return url.replace(f":{self.port}/", f":{port}/")
+
+        try:
+            _await_start(process, through(self.url("postgres")), self.folder / "pooler-log")
+            yield through
+        finally:
+            process.kill()
+            process.wait()
 
     @contextmanager
     def frozen(self):
@@ -136,8 +188,22 @@ class Postgres:
         subprocess.run(
             command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL, **self._account
         )
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _await_start(process, url, log):
+    deadline = time.monotonic() + 120
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            return psycopg.connect(url).close()
+        except psycopg.OperationalError:
+            time.sleep(0.05)
+    raise RuntimeError(f"it did not start: {log.read_text()}")
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 
 from sayso.base.errors import StoreError
 from sayso.relations.relationship import Relationship
-from sayso.store import postgres
+from sayso.store import postgres, postgres_dial
 from sayso.store.store import Store
 from tests.postgres import shared_server
 from tests.store.support import READ, WRITE, count, verification
@@ -112,13 +112,13 @@ def test_it_denies_while_the_server_is_frozen_and_then_carries_on(on_postgres, h
     run = hr.run()
     assert run.authorize(*READ).allowed and run.check(*READ).allowed
     database = run._backend.project.store.database
-    database._dial.args[0]["connect_timeout"] = "2"
+    database._dial.parameters["connect_timeout"] = "2"
     with monkeypatch.context() as patch, shared_server().frozen():
-        patch.setattr(postgres, "_LONGEST_SILENCE", 0.2)
+        patch.setattr(postgres_dial, "_LONGEST_SILENCE", 0.2)
         with ThreadPoolExecutor() as pool:
             tries = [pool.submit(decide, *READ) for decide in (run.authorize, run.check)]
         assert {each.result().reason for each in tries} == {"error"}
-    database._dial.args[0]["connect_timeout"] = "90"
+    database._dial.parameters["connect_timeout"] = "90"
     assert run.authorize(*READ).allowed
     assert len(hr.records("decision")) == 2
 

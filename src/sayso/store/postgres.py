@@ -3,31 +3,20 @@
 import itertools
 import os
 import re
-import time
 import zlib
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 import psycopg
-from psycopg.abc import RV, PQGen
-from psycopg.conninfo import conninfo_to_dict
 
-from sayso.base.errors import StoreError
-from sayso.store import identity, schema
+from sayso.store import identity
 from sayso.store.database import LOCK_TIMEOUT, Connection, Row, StaleConnectionError
 from sayso.store.pool import Pool
 from sayso.store.postgres_bell import CHANNEL, Bell
+from sayso.store.postgres_dial import Dial, is_pooled
+from sayso.store.postgres_names import dialect, prefixed_names, renamed
 
-_UNLESS_GIVEN = {
-    "application_name": "sayso",
-    "connect_timeout": "5",
-    # A server that vanishes without a word must become an error, not a hang.
-    "keepalives_idle": "10",
-    "keepalives_interval": "5",
-    "keepalives_count": "3",
-    "tcp_user_timeout": "25000",
-}
 # A frozen replica loses the write lock before those who wait for it give up.
 _SETTINGS = f"""
 SET lock_timeout = '{LOCK_TIMEOUT:.0f}s';
@@ -36,7 +25,11 @@ SET jit = off;
 SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'
 """
-_LONGEST_SILENCE = LOCK_TIMEOUT + 5
+# A pooler's connection outlasts a restart, a failover and even the database. This does not.
+_WHICH_DATABASE = (
+    "extract(epoch FROM pg_postmaster_start_time())::text || ' ' ||"
+    " (SELECT oid FROM pg_database WHERE datname = current_database())"
+)
 _BATCH = 1000
 _PLAIN_INSERT = re.compile(r"INSERT INTO \w+ VALUES (\([?, ]+\))")
 _ROWS_A_STATEMENT = 64
@@ -48,21 +41,28 @@ class PostgresDatabase(Pool):
     how_to_start_afresh = "give it an empty database and restart whatever uses Sayso"
 
     def __init__(self, url: str) -> None:
-        given = _parameters(url)
-        where = ":".join(given[key] for key in ("host", "port") if key in given)
-        name = " ".join(filter(None, ("the PostgreSQL database", given.get("dbname"))))
-        super().__init__(f"{name} at {where}" if where else name, (psycopg.Error,))
-        self._dial = partial(_dial, _UNLESS_GIVEN | given | {"client_encoding": "UTF8"})
+        self._dial = Dial(url)
+        super().__init__(self._dial.name, (psycopg.Error,))
+        self._pooled = False
         self._bell = Bell(self._dial)
 
     def connect(self, *, to_write: bool) -> Connection:
         connection = _Connection(self._dial(), self.identity)
-        self.identity = connection.identity
+        self.identity, self._pooled = connection.identity, connection.pooled
         return connection
 
+    def confirm(self) -> None:
+        if self._pooled:
+            try:
+                self.connect(to_write=False).close()
+            except self._errors as error:
+                raise self._failure(error) from None
+
     def describe(self, error: Exception) -> str:
-        # Only the first line: the rest can quote the values of a row.
-        return str(error).strip().partition("\n")[0]
+        # One line, or one for each host that was tried: the rest can quote the values of a row.
+        first, *rest = str(error).strip().split("\n")
+        tried = [line.partition("': ")[2] or line for line in rest if line.startswith("- host: ")]
+        return "; ".join(dict.fromkeys(tried)) or first
 
     def notify(self) -> None:
         self.run_many(f"NOTIFY {CHANNEL}", [()])
@@ -86,8 +86,14 @@ class _Connection:
         try:
             if (encoding := connection.info.parameter_status("server_encoding")) != "UTF8":
                 raise psycopg.DataError(f"its encoding is {encoding}; create it with UTF8")
-            connection.execute(_SETTINGS)
-            self.identity = identity.prepared(self, schema.POSTGRES, expected)
+            self.pooled = is_pooled(connection)
+            if self.pooled:
+                connection.prepare_threshold = None
+                self._database = connection.execute(f"SELECT {_WHICH_DATABASE}").fetchall()[0][0]
+            else:
+                connection.execute(_SETTINGS)
+            self._prefixed = prefixed_names(connection)
+            self.identity = identity.prepared(self, dialect(self._prefixed), expected)
         except BaseException:
             connection.close()
             raise
@@ -109,10 +115,13 @@ class _Connection:
 
     def begin(self, synced: bool, lock: str | None = None) -> bool:
         """Each change on the server takes the next number, so no gap means that nobody wrote."""
-        cursor = self._execute(_begin(lock), ())
+        cursor = self._execute(_begin(lock, self.pooled), ())
         while cursor.nextset():
             pass
-        number, oldest_running = map(int, cursor.fetchall()[0])
+        row = cursor.fetchall()[0]
+        if self.pooled and row[2] != self._database:
+            raise StaleConnectionError("the pooler now leads to another database")
+        number, oldest_running = int(row[0]), int(row[1])
         follows = number == self._next_number
         self._next_number = number + 1 if oldest_running == number else None
         return follows
@@ -139,57 +148,38 @@ class _Connection:
         try:
             if self._unsent:
                 self._send()
-            return self._cursor.execute(_numbered(sql), values or None)
+            return self._cursor.execute(_worded(sql, self._prefixed), values or None)
         except psycopg.Error as error:
             if self._connection.closed:
                 raise StaleConnectionError(str(error)) from None
             raise
 
     def _send(self) -> None:
-        unsent, self._unsent = self._unsent, []
+        unsent, self._unsent, prefixed = self._unsent, [], self._prefixed
         for sql, group in itertools.groupby(unsent, key=lambda each: each[0]):
             rows = [values for _, values in group]
             if plain := _PLAIN_INSERT.fullmatch(sql):
                 for start in range(0, len(rows), _ROWS_A_STATEMENT):
                     some = rows[start : start + _ROWS_A_STATEMENT]
                     longer = sql + f", {plain[1]}" * (len(some) - 1)
-                    self._cursor.execute(_numbered(longer), list(itertools.chain(*some)))
+                    self._cursor.execute(_worded(longer, prefixed), list(itertools.chain(*some)))
             elif len(rows) > 1:
-                self._cursor.executemany(_numbered(sql), rows)
+                self._cursor.executemany(_worded(sql, prefixed), rows)
             else:
-                self._cursor.execute(_numbered(sql), rows[0] or None)
-
-
-class _Impatient(psycopg.Connection[Row]):
-    """A frozen server's kernel still answers keep-alives, so only a deadline notices it."""
-
-    def wait(self, gen: PQGen[RV], *args: Any, **options: Any) -> RV:
-        return super().wait(self._in_time(gen), *args, **options)
-
-    def _in_time(self, gen: PQGen[RV]) -> PQGen[RV]:
-        """psycopg resumes it several times a second, with nothing ready if nothing has come."""
-        deadline = time.monotonic() + _LONGEST_SILENCE
-        try:
-            awaited = next(gen)
-            while (ready := (yield awaited)) or time.monotonic() < deadline:
-                awaited = gen.send(ready)
-        except StopIteration as done:
-            result: RV = done.value
-            return result
-        self.pgconn.finish()
-        raise psycopg.OperationalError(f"it gave no answer in {_LONGEST_SILENCE:.0f} seconds")
+                self._cursor.execute(_worded(sql, prefixed), rows[0] or None)
 
 
 @lru_cache(maxsize=512)
-def _begin(lock: str | None) -> str:
+def _begin(lock: str | None, pooled: bool) -> str:
     """Whoever holds a named lock has a share in the lock on the whole store."""
     whole = f"pg_advisory_xact_lock{'' if lock is None else '_shared'}({int.from_bytes(b'sayso')})"
     locks = whole if lock is None else f"{whole}, {_named_lock(lock)}"
+    settings, facts = "", "pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
+    if pooled:  # a session's settings would be lost to Sayso, and left for another application
+        settings = _SETTINGS.replace("SET ", "SET LOCAL ").replace("false)", "true)") + ";"
+        facts += f", {_WHICH_DATABASE}"
     # At a stricter level the snapshot would date from before the lock was granted.
-    return (
-        f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT {locks};"
-        " SELECT pg_current_xact_id(), pg_snapshot_xmin(pg_current_snapshot())"
-    )
+    return f"BEGIN ISOLATION LEVEL READ COMMITTED;{settings} SELECT {locks}; SELECT {facts}"
 
 
 def _named_lock(name: str) -> str:
@@ -202,27 +192,8 @@ def _has_nul(value: object) -> bool:
     return isinstance(value, str) and "\0" in value
 
 
-def _dial(parameters: dict[str, Any]) -> psycopg.Connection[Row]:
-    return _Impatient.connect(autocommit=True, **parameters)
-
-
-def _parameters(url: str) -> dict[str, str]:
-    """The URL is never quoted, and nor is a parser's complaint, which quotes it."""
-    url = url.strip()
-    # With a bare `@` or `/` in it, part of a password would be taken for the host, and shown.
-    if re.fullmatch(r"postgres(ql)?://([^@/]*@)?[^@]*", url):
-        try:
-            return {key: str(value) for key, value in conninfo_to_dict(url).items()}
-        except (psycopg.Error, UnicodeError):
-            pass
-    raise StoreError(
-        "the database URL cannot be read. Fix: write it like "
-        "postgresql://USER:PASSWORD@HOST:5432/DATABASE, "
-        "with any @, / or % in the password written as %40, %2F or %25"
-    )
-
-
 @lru_cache(maxsize=512)
-def _numbered(sql: str) -> bytes:
-    numbers = itertools.count(1)
+def _worded(sql: str, prefixed: frozenset[str]) -> bytes:
+    """As this database takes it."""
+    numbers, sql = itertools.count(1), renamed(sql, prefixed) if prefixed else sql
     return re.sub(r"\?", lambda _: f"${next(numbers)}", sql).encode()

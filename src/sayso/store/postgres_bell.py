@@ -2,17 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 
 import psycopg
 
 from sayso.store.database import Row
+from sayso.store.postgres_dial import Dial, is_pooled
 
 CHANNEL = "sayso"
 _GLANCE = 0.5
-
-Dial = Callable[[], psycopg.Connection[Row]]
+_POLL = 0.2
 
 
 class Bell:
@@ -56,12 +55,25 @@ class _Listener(threading.Thread):
     def run(self) -> None:
         while not self.stopped.is_set():
             with suppress(psycopg.Error, OSError), self._dial() as connection:
-                connection.execute(f"LISTEN {CHANNEL}")
-                self._ring()  # for whatever happened while nobody listened
-                while not self.stopped.is_set():
-                    for _ in connection.notifies(timeout=_GLANCE):
-                        self._ring()
+                (self._poll if is_pooled(connection) else self._listen)(connection)
             self.stopped.wait(_GLANCE)
+
+    def _listen(self, connection: psycopg.Connection[Row]) -> None:
+        connection.execute(f"LISTEN {CHANNEL}")
+        self._ring()  # for whatever happened while nobody listened
+        while not self.stopped.is_set():
+            for _ in connection.notifies(timeout=_GLANCE):
+                self._ring()
+
+    def _poll(self, connection: psycopg.Connection[Row]) -> None:
+        """A pooler would hand the notices to other clients. Every commit changes the snapshot."""
+        seen = None
+        while not self.stopped.is_set():
+            snapshot = connection.execute("SELECT pg_current_snapshot()", prepare=False).fetchone()
+            if snapshot != seen:
+                seen = snapshot
+                self._ring()
+            self.stopped.wait(_POLL)
 
     def _ring(self) -> None:
         with self._rung:
