@@ -24,7 +24,7 @@ _UNLESS_GIVEN = {
 }
 _LONGEST_SILENCE = LOCK_TIMEOUT + 5
 # Not `read-write`, which would turn away a role that may only read.
-_PRIMARY = {"target_session_attrs": "primary"}
+_PRIMARY: dict[str, Any] = {"target_session_attrs": "primary"}
 
 
 class Dial:
