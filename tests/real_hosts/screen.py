@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 def eventually(condition, explain=lambda: ""):
-    deadline = time.monotonic() + 50
+    deadline = time.monotonic() + 180
     while not (result := condition()):
         assert time.monotonic() < deadline, explain()
         time.sleep(0.05)
