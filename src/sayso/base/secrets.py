@@ -4,6 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
+from sayso.base.expressions import is_expression
+
 _WORDS = (
     "password|passwd|passphrase|pwd|secret|token|credentials?|authorization|cookie"
     "|(?:api|access|private|secret|signing|encryption|license|account)[-_]?key"
@@ -16,7 +18,9 @@ _CURSOR = re.compile(r"(?:page|next|continuation|progress|max|num|input|output)[
 # quoted word with no substitution in it.
 _BARE = r"""[^\s'"`$;&|<>()\\]+"""
 _WORD = r"""(?!\$[A-Z_{])(?:[^\s'"`$]|\$(?![({])){1,128}"""
-_VALUE = rf"""(?:'([^'\n`$;&|<>]+|{_WORD})'|"([^"\n`$;&|<>]+|{_WORD})"|({_BARE}))"""
+_QUOTED = rf"""(?:'([^'\n`$;&|<>]+|{_WORD})'|"([^"\n`$;&|<>]+|{_WORD})")"""
+_VALUE = rf"(?:{_QUOTED}|({_BARE}))"
+_TYPED = r""": (?:str|bytes|[Ss]tring) =(?= b?['"])"""
 _SHAPES = (
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----"
     r"(?:(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=\r\n]|\\[rn])*+"
@@ -28,7 +32,8 @@ _SHAPES = (
     r"""://[^\s/:@'"]{0,256}:([^\s/@'"`$;&|<>]{1,256})@""",
     rf"(?i:authorization)['\"]?: *['\"]?(?i:bearer|basic|token) +({_BARE})",
     r"\b(?i:bearer) +([\w.~+/=-]{12,})",
-    rf"(?<![${{])(?i:{_WORDS}|_pass|_auth|_key)['\"]? ?[=:](?!=) ?{_VALUE}",
+    rf"(?<![${{])(?i:{_WORDS}|_pass|_auth|_key)['\"]?(?:{_TYPED}| ?:?=| ?:)(?!=) ?"
+    rf"(?:[bru]?{_QUOTED}|(?P<bare>{_BARE}))",
     rf"--(?i:[a-z-]{{0,30}}(?:{_WORDS})) +(?!-){_VALUE}",
     rf"\b(?:mysql\w*|mariadb)\b[^\n;|&]{{0,300}}? -p{_VALUE}",
     rf"\b(?:sshpass|login|mongosh)\b[^\n;|&]{{0,300}}? -p ?{_VALUE}",
@@ -77,9 +82,9 @@ def holds_secret(text: str) -> bool:
         return False
     if not _has_sign(text):
         return False
-    if len(text) <= _LONG:
-        return _shapes().search(text) is not None
-    return any(_stepwise(text))
+    if len(text) <= _LONG and _shapes().search(text) is None:
+        return False
+    return any(_secrets(text))
 
 
 def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
@@ -88,7 +93,7 @@ def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
         return text
     pieces: list[str] = []
     kept = 0
-    for match in _shapes().finditer(text) if len(text) <= _LONG else _stepwise(text):
+    for match in _secrets(text):
         start, end = match.span(match.lastindex or 0)
         pieces += text[kept:start], mask(text[start:end])
         kept = end
@@ -97,6 +102,21 @@ def mask_secrets(text: str, mask: Callable[[str], str]) -> str:
 
 def _has_sign(text: str) -> bool:
     return not text.isascii() or any(map(text.lower().__contains__, _SIGNS))
+
+
+def secret_around(text: str, at: int) -> tuple[int, int]:
+    """The span of a secret, with the name that gives it away, that a cut here would split."""
+    for match in _shapes().finditer(text, max(0, at - _LONG), at + _LONG):
+        if match.start() < at < match.end():
+            return match.span()
+    return at, at
+
+
+def _secrets(text: str) -> Iterator[re.Match[str]]:
+    for match in _shapes().finditer(text) if len(text) <= _LONG else _stepwise(text):
+        bare = match["bare"]
+        if not bare or _tokens().search(bare) or not is_expression(text, *match.span("bare")):
+            yield match
 
 
 def _stepwise(text: str) -> Iterator[re.Match[str]]:

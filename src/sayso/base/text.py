@@ -22,7 +22,12 @@ def visible(text: str, keep: str = "") -> str:
 
 
 def shortened(text: str, limit: int) -> str:
-    """Never cuts silently: what is left out is counted."""
+    """Keeps both ends, since a command often ends in its gravest part, and counts the rest."""
     if len(text) <= limit:
         return text
-    return f"{text[:limit]}… [{len(text) - limit:,} more characters]"
+    from sayso.base.secrets import secret_around
+
+    # Part of a secret would not be recognised and masked, so a secret on a cut is left out whole.
+    head, tail = secret_around(text, limit - limit // 2)[0], len(text) - limit // 2
+    tail = secret_around(text, tail)[1]
+    return f"{text[:head]} … [{tail - head:,} more characters] … {text[tail:]}"

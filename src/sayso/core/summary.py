@@ -3,6 +3,7 @@
 from typing import Any
 
 from sayso.base.secrets import is_secret_name
+from sayso.base.terms import Risk
 from sayso.base.text import shortened
 from sayso.core.case import Case
 
@@ -16,15 +17,27 @@ def summarise(case: Case) -> str:
     if args is None:
         return name
     if operation.command and type(command := operation.command.values(args)[0]) is str:
-        return f"$ {shortened(command, 1000)}"
+        return f"$ {_command(case, command)}"
     if operation.files and case.parts:
-        return _listed([part.text for part in case.parts], ", ")
+        parts = case.parts
+        if len(parts) > _MOST_ITEMS:  # the rest are only counted
+            parts = sorted(parts, key=lambda part: part.risk is not Risk.DESTRUCTIVE)
+        return _listed([part.text for part in parts], ", ")
     details = []
     for key, value in args.items():
         if key not in operation.unsummarised and not is_secret_name(key):
             details.append(f"{key} {_brief(value)}")
     text = f"{name} {_listed(targets, ' ')}" if targets else name
     return f"{text} ({_listed(details, ', ')})" if details else text
+
+
+def _command(case: Case, command: str) -> str:
+    """Whatever destroys something is named at the end, if it lies in what is left out."""
+    if (shown := shortened(command, 1000)) == command:
+        return shown
+    grave = ((part.owner or part).text for part in case.parts if part.risk is Risk.DESTRUCTIVE)
+    hidden = [shortened(text, 200) for text in dict.fromkeys(grave) if text not in shown]
+    return f"{shown} [left out: {_listed(hidden, '; ')}]" if hidden else shown
 
 
 def _brief(value: Any) -> str:
