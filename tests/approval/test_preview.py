@@ -1,5 +1,7 @@
 """What the person is shown of a call."""
 
+import os
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -31,7 +33,7 @@ DETAILS = {
     ),
     "one text for two files": (
         ("filesystem.write", {"path": ["a", "b"], "content": "x"}),
-        'write a\nwrite b\ncontent: "x"',
+        "write a\nwrite b\n(it replaces all that each of these files holds)\n+x",
     ),
     "any other tool": (("mcp__chat__post", {"to": ["민아"], "n": 1}), 'to: ["민아"]\nn: 1'),
 }
@@ -54,9 +56,9 @@ def test_a_secret_file_shows_neither_its_old_text_nor_its_new(coding):
     assert "lines" not in shown(coding, write_file("server.key", "new lines")).details
 
 
-def test_a_file_whose_text_cannot_be_shown_is_not_shown_as_new(coding):
-    coding.write("big.txt", "x" * 3_000_000)
-    assert shown(coding, write_file("big.txt")).details.startswith("(it replaces all of a file")
+def test_a_file_that_cannot_be_read_is_not_shown_as_new(coding):
+    os.mkfifo(coding.folder / "pipe")  # root can read any ordinary file
+    assert shown(coding, write_file("pipe")).details.startswith("(it replaces all ")
 
 
 def patched(old, lines):

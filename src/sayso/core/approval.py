@@ -11,6 +11,7 @@ from sayso.core.decision import Raised
 from sayso.core.facts import Consent
 from sayso.core.matching import matched_targets
 from sayso.core.modes import mode_runs
+from sayso.core.overwriting import overwritten_by
 from sayso.core.parts import Part
 from sayso.core.questions import question
 from sayso.core.remember import covering_rules, proposals
@@ -122,6 +123,8 @@ def exceptions_asked(case: Case) -> frozenset[str]:
     digests |= {_digest([case.binding, each.limit.name]) for each in case.tallies if each.past}
     if decision.destinations:  # a remote or a context can change while a request waits
         digests.add(_GOING + _digest([case.binding, decision.destinations]))
+    if overwritten := overwritten_by(case):  # and so can the file under a diff
+        digests.add(_digest([case.binding, overwritten]))
     return frozenset(digests)
 
 

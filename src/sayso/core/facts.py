@@ -32,6 +32,9 @@ class Machine(Surroundings, Protocol):
     def contents(self, path: str) -> str | None:
         """For showing a diff."""
 
+    def stamp(self, path: str) -> str:
+        """A file's size, then what else changes whenever it is written. Empty if there is none."""
+
     def worktrees(self, folder: str) -> list[str]:
         """The top of each worktree of the repository there, its own first."""
 

@@ -159,6 +159,9 @@ class LocalMachine:
         except OSError:
             return None
 
+    def stamp(self, path: str) -> str:
+        return file_stamp(path)
+
     def _settings_files(self, root: str) -> list[str]:
         return [
             f"{folder}/{name}"
@@ -188,6 +191,14 @@ def _spellings(folder: str, _stamp: tuple[int, int]) -> dict[str, str]:
     except OSError:
         return {}
     return {unicodedata.normalize("NFC", name): name for name in names}
+
+
+def file_stamp(path: str) -> str:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return ""
+    return f"{status.st_size} {status.st_ino} {status.st_ctime_ns}"
 
 
 def git(folder: str, *arguments: str) -> str | None:

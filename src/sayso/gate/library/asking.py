@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextvars
+import os
 import threading
 import time
 from collections.abc import Awaitable
@@ -17,12 +18,14 @@ from sayso.base.warn import warn
 from sayso.core.call import Call
 from sayso.core.decision import Decision
 from sayso.gate.backend import Backend, RunHandle
+from sayso.gate.machine import file_stamp
 
 if TYPE_CHECKING:
     import asyncio
 
 _SLICE = 1.0
 _MOST_ROUNDS = 20
+_MOST_RENEWALS = 10  # a file that never stops changing must not use up the rounds
 
 
 class Asking:
@@ -37,6 +40,7 @@ class Asking:
         self._deadline = None if wait is None else time.monotonic() + wait
         self._loop: asyncio.AbstractEventLoop | None = None
         self._asked: Any = None
+        self._renewals = 0
         self.cancelled = threading.Event()
 
     def settle(self, call: Call, decision: Decision) -> Decision:
@@ -46,7 +50,7 @@ class Asking:
             if decision.verdict is not Verdict.ASK or request is None:
                 break
             try:
-                answered = (self._approver and self.put(request)) or self._wait(request)
+                answered = (self._approver and self.put(request)) or self._wait(request, call)
             except SaysoError as error:
                 warn(f"the request {request} was not answered: {error}")
                 break
@@ -108,8 +112,9 @@ class Asking:
         with ThreadPoolExecutor(1) as pool:  # this thread may be running a loop already
             return pool.submit(asyncio.run, awaited()).result()
 
-    def _wait(self, request: str) -> bool:
-        backend, handle = self._backend, self._handle
+    def _wait(self, request: str, call: Call) -> bool:
+        """Whether to decide again: it is settled, or its diff is out of date."""
+        backend, handle, stamps = self._backend, self._handle, _stamps(call)
         while not self.cancelled.is_set():
             if self._deadline is None:
                 left = _SLICE if backend.attended(handle) else 0
@@ -119,4 +124,15 @@ class Asking:
                 return True
             if left <= 0:
                 break
+            if self._renewals < _MOST_RENEWALS and _stamps(call) != stamps:
+                self._renewals += 1
+                return True
         return False
+
+
+def _stamps(call: Call) -> list[str]:
+    """Of each file that a write may be about. Only the caller is sure to be on its machine."""
+    if not isinstance(call.args, dict) or "content" not in call.args:
+        return []
+    texts = (text for name, text in call.args.items() if name != "content" and type(text) is str)
+    return [file_stamp(os.path.join(call.cwd or "", text)) for text in texts]

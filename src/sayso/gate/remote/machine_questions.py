@@ -32,5 +32,6 @@ Ask = Literal[
     "is_restorable",
     "is_all_ignored",
     "script",
+    "stamp",
 ]
 """The further ones go only to a client that lists them, unasked, in an answer to `questions`."""

@@ -38,8 +38,9 @@ _SHAPES: dict[Ask, Any] = {
     "is_restorable": bool,
     "is_all_ignored": bool,
     "script": str | None,
+    "stamp": Text,
 }
-_NOT_IN_EVIDENCE = ("contents", "holds", "script")
+_NOT_IN_EVIDENCE = ("contents", "holds", "script", "stamp")
 
 
 class ReportedMachine:
@@ -114,6 +115,9 @@ class ReportedMachine:
     def contents(self, path: str) -> str | None:
         text: str | None = self._said("contents", None, path)
         return text
+
+    def stamp(self, path: str) -> str:
+        return str(self._said("stamp", "", path))
 
     def is_searched_whole(self, folder: str) -> bool:
         return bool(self._said("is_searched_whole", False, folder))
