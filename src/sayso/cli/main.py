@@ -4,54 +4,17 @@ import os
 import sys
 from importlib import import_module
 from itertools import takewhile
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from sayso.base.errors import InputError, SaysoError
+from sayso.cli.command_table import COMMANDS, JOBS
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import complain, print_json
 
-# The name, then the module in this package and the command in that module.
-COMMANDS = {
-    "init": "policy:init",
-    "schema": "policy:schema",
-    "map": "mapping:map_name",
-    "test": "testing:test",
-    "check": "calls:check",
-    "authorize": "calls:authorize",
-    "exec": "sandbox:execute",
-    "undo": "sandbox:undo",
-    "run": "runs:run",
-    "launch": "runs:launch",
-    "relations": "relations:relations",
-    "mcp": "mcp:mcp",
-    "pin": "pins:pin",
-    "inbox": "inbox:inbox",
-    "approve": "inbox:approve",
-    "reject": "inbox:reject",
-    "rules": "rules:rules",
-    "mode": "authority:mode",
-    "grant": "authority:grant",
-    "grants": "authority:grants",
-    "exception": "exceptions:exception",
-    "handoff": "handoff:handoff",
-    "install": "hosts:install",
-    "uninstall": "hosts:uninstall",
-    "trust": "trust:trust",
-    "doctor": "hosts:doctor",
-    "daemon": "hosts:daemon",
-    "serve": "serve:serve",
-    "keys": "keys:keys",
-    "migrate": "migrate:migrate",
-    "enrol": "people:enrol",
-    "people": "people:people",
-    "audit": "audit:audit",
-    "why": "audit:why",
-    "replay": "learning:replay",
-    "suggest": "learning:suggest",
-    "can": "learning:can",
-}
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 
 class _Commands(click.Group):
@@ -61,9 +24,23 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module, name = COMMANDS[cmd_name].split(":")
+        module, name = COMMANDS[cmd_name][0].split(":")
         command: click.Command = getattr(import_module(f"sayso.cli.{module}"), name)
+        _summarise_below(command)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for job, commands in JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(n.ljust(width), line) for n, (_, line) in commands.items()])
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        names = (name for name in COMMANDS if name.startswith(incomplete))
+        found = [CompletionItem(name, help=COMMANDS[name][1]) for name in names]
+        return found + click.Command.shell_complete(self, ctx, incomplete)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -84,11 +61,18 @@ class _Commands(click.Group):
             ctx.exit(2 if isinstance(error, InputError | UnicodeError) else 1)
 
 
+def _summarise_below(command: click.Command) -> None:
+    """Left to itself, click cuts a subcommand's first sentence off at the screen's edge."""
+    for below in getattr(command, "commands", {}).values():
+        below.short_help = below.get_short_help_str(sys.maxsize)
+        _summarise_below(below)
+
+
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="sayso")
 @common_options
 def sayso() -> None:
-    """A gate between AI agents and their tools.
+    """A gate between AI agents and their tools. `sayso COMMAND --help` says more about each.
 
     Exit codes: 0 allowed or fine, 1 denied or failed, 2 bad usage or a bad file, 3 needs approval.
     """
@@ -98,4 +82,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
+    if "_SAYSO_COMPLETE" in os.environ:
+        import_module("sayso.cli.completion").register_shells()
     sayso(prog_name="sayso", color=False if os.environ.get("NO_COLOR") else None)

@@ -16,7 +16,9 @@ from msgspec import Struct
 
 from sayso.approval.requests import Request
 from sayso.base.errors import RefusedError
+from sayso.base.files import replace_file
 from sayso.base.text import shortened, visible
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 
 if TYPE_CHECKING:
@@ -61,15 +63,15 @@ class Desktop(Struct, frozen=True):
 
 def notify_of(project: Project, request: Request) -> None:
     """Inside the write that opens the request. Nothing waits for the desktop, or fails with it."""
-    if is_on(project.store.home):
-        project.store.database.on_commit(partial(_notify, project.store.home, request))
+    if os.path.exists(setting := _setting(project)):
+        project.store.database.on_commit(partial(_notify, setting, request))
 
 
-def is_on(state: str) -> bool:
-    return os.path.exists(_setting(state))
+def is_on(home: Home) -> bool:
+    return os.path.exists(_setting(home))
 
 
-def turn_on(state: str) -> None:
+def turn_on(home: Home) -> None:
     """Only once a first notification has been delivered."""
     import shutil
 
@@ -79,19 +81,19 @@ def turn_on(state: str) -> None:
     desktop = Desktop(os.path.abspath(program), _session())
     if _status(desktop.start("Sayso", "You will be told here when a request waits for you.")):
         raise RefusedError(f"{name} could not show a notification. Is this a desktop session?")
-    with open(_setting(state), "wb") as file:
-        file.write(msgspec.json.encode(desktop))
-    os.utime(_setting(state), (0, 0))
+    os.makedirs(home.store.home, mode=0o700, exist_ok=True)
+    replace_file(_setting(home), msgspec.json.encode(desktop).decode(), 0o600)
+    os.utime(_setting(home), (0, 0))
 
 
-def turn_off(state: str) -> None:
+def turn_off(home: Home) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(_setting(state))
+        os.unlink(_setting(home))
 
 
-def _notify(state: str, request: Request) -> None:
+def _notify(setting: str, request: Request) -> None:
     """The setting's modification time is when the last one was raised, by whichever process."""
-    with suppress(OSError, ValueError, RuntimeError), open(_setting(state), "rb") as file:
+    with suppress(OSError, ValueError, RuntimeError), open(setting, "rb") as file:
         if abs(time.time() - os.fstat(file.fileno()).st_mtime) < QUIET_SECONDS:
             return
         os.utime(file.fileno())
@@ -116,5 +118,5 @@ def _session() -> dict[str, str]:
     return {name: value for name in _SESSION if (value := os.environ.get(name))}
 
 
-def _setting(state: str) -> str:
-    return os.path.join(state, "notify.json")
+def _setting(holder: Home | Project) -> str:
+    return os.path.join(holder.store.home, "notify.json")
