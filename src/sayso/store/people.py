@@ -11,7 +11,7 @@ from sayso.store.database import SHARED, Database
 from sayso.store.documents import Documents
 from sayso.store.runs import token_hash
 
-Purpose = Literal["session", "link", "challenge", "provider", "attempt"]
+Purpose = Literal["session", "link", "challenge", "provider", "attempt", "undo"]
 _ADDRESS = "", "inbox-address"
 
 
@@ -33,6 +33,8 @@ class Passkey(Struct, frozen=True):
     sign_count: int
     created: float
     last_used: float | None = None
+    label: str = ""
+    """What its holder calls it, such as `Work laptop`."""
 
 
 class People:

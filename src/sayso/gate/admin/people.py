@@ -3,17 +3,20 @@
 from collections import Counter
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sayso.approval.requests import Person
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
-from sayso.gate.admin.actors import Actor, check_manages
+from sayso.gate.admin.actors import Actor, NotFoundError, check_manages
 from sayso.gate.engine.runs import check_name
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.store.database import SHARED
 from sayso.store.people import People, Ticket
 
 _LONGEST_LINK = 7 * 86400
+_LONGEST_LABEL = 60
 
 
 class Credentials(Struct, frozen=True):
@@ -42,6 +45,21 @@ def make_link(project: Project, person: Person, name: str, lifetime: float) -> t
         people.revoke("link", name, now)
         project.record("link_made", user=name, by=person.name, expires=timestamp(link.expires))
         return people.issue("link", link, now), link.expires
+
+
+def passkey_label(typed: str) -> str:
+    if len(label := " ".join(typed.split())) > _LONGEST_LABEL:
+        raise InputError(f"a passkey's name has at most {_LONGEST_LABEL} characters")
+    return label
+
+
+def name_passkey(project: Project, person: Person, passkey_id: str, label: str) -> None:
+    people = People(project.store.database)
+    with project.store.write(SHARED):
+        passkey = people.passkey(passkey_id)
+        if passkey is None or passkey.name != person.name:
+            raise NotFoundError("you have no such passkey")
+        people.save_passkey(replace(passkey, label=passkey_label(label)))
 
 
 def known_people(home: Home, actor: Actor) -> list[Credentials]:
