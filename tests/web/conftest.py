@@ -1,4 +1,4 @@
-"""One Chromium and one server. Tests keep apart by having users of their own."""
+"""One Chromium, and one server on each store. Tests keep apart by having users of their own."""
 
 import os
 import shutil
@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from sayso.store.people import People
+from tests.postgres import shared_server
+from tests.server.provider import providing
 from tests.server.serving import DEADLINE
 from tests.web.team import Team, team_server
 from tests.web.visitor import Visitor
@@ -23,18 +25,48 @@ UNUSED = (
 
 
 @pytest.fixture(scope="package")
-def server(tmp_path_factory):
+def sqlite_server(tmp_path_factory):
     with team_server(tmp_path_factory.mktemp("web"), {}) as started:
         yield started
 
 
+@pytest.fixture(scope="package")
+def provider(tmp_path_factory):
+    with providing(tmp_path_factory.mktemp("provider")) as started:
+        yield started
+
+
+@pytest.fixture(scope="package")
+def postgres_server(tmp_path_factory, provider):
+    """People sign in to it through the provider."""
+    database = {"SAYSO_DATABASE_URL": shared_server().new_database()}
+    with team_server(tmp_path_factory.mktemp("web"), provider.env | database) as started:
+        yield started
+
+
+@pytest.fixture(params=os.environ.get("SAYSO_TEST_WEB_STORES", "postgres").split(","))
+def each_server(request):
+    """The other tests use SQLite, so these take it only when it is asked for."""
+    return request.getfixturevalue(f"{request.param}_server")
+
+
 @pytest.fixture
-def team(server, home, monkeypatch):
+def server(sqlite_server):
+    return sqlite_server
+
+
+@pytest.fixture
+def team_class():
+    return Team
+
+
+@pytest.fixture
+def team(server, team_class, home, monkeypatch):
     for name, value in server.env.items():
         monkeypatch.setenv(name, value)
     monkeypatch.setenv("SAYSO_HOME", str(server.workspace.home))
     monkeypatch.chdir(server.workspace.folder)
-    team = Team(server)
+    team = team_class(server)
     People(team.store.database).revoke("attempt", "address 127.0.0.1", 0)
     yield team
     team.close()

@@ -43,6 +43,7 @@ operations:
     risk: write
     target: none
     approvers: {role: hr}
+grants: {max: 90m}
 exceptions:
   release: {tier: low, commands: ["make release*"]}
   deploy: {tier: high, commands: ["make deploy*"], person_only: true}

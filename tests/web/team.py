@@ -1,6 +1,7 @@
 """The people and agents around one server."""
 
 import os
+import re
 import secrets
 import time
 from contextlib import contextmanager
@@ -14,13 +15,13 @@ POLICY = Path(__file__).with_name("sayso.yaml").read_text()
 
 
 @contextmanager
-def team_server(folder, env):
+def team_server(folder, env, *options):
     workspace = Workspace(folder / "project", folder / "state")
     workspace.write("sayso.yaml", POLICY)
     workspace.git("init", "--quiet", "--initial-branch", "feature")
     # It starts before `home` has cleared the environment for a test.
     unset = {name: "" for name in os.environ if name.startswith("SAYSO_") and name != "SAYSO_HOME"}
-    with serving(workspace, env=unset | env) as server:
+    with serving(workspace, *options, env=unset | env) as server:
         yield server
 
 
@@ -61,6 +62,11 @@ class Team:
             f"user:{user} account employee:{employee}",
         )
         return employee
+
+    def approve_as_leader(self, user, request):
+        token = self.workspace.as_person("run", "start", "--user", user, "--agent", "lead")[1]
+        leader = re.search(r"sayso_\S+", token)[0]
+        self.workspace.sayso("exception", "approve", request, "--run", leader)
 
     def link(self, name, lifetime=600):
         """What `sayso enrol` prints, without the cost of a process."""

@@ -189,7 +189,7 @@ def test_the_manager_answers_and_the_asker_only_watches(dana, signed_in, team):
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(run.authorize, "leave.request", leave)
         expect(mina.page.locator(".card")).to_contain_text("Waiting for somebody else")
-        expect(mina.page.locator(".card button")).to_have_count(0)
+        expect(mina.page.locator(".answer button")).to_have_count(0)
         expect(dana.page.locator(".card")).to_contain_text("the boss of employee:")
         dana.press("Allow once")
         assert waiting.result(DEADLINE).approval == "HUMAN_APPROVED"

@@ -102,7 +102,8 @@ def test_one_user_neither_sees_nor_changes_what_is_anothers(team, mina):
         assert next(line for line in stream.iter_lines() if "data" in line) == "data: []"
     for method, path, _ in FOR_THE_SIGNED_IN:
         if re.search("{id}|remove|revoke", path):
-            assert send(joon, method, mina.address(path), mina.form()).status_code == 404, path
+            refusal = 403 if re.search("}/(rules|keys)", path) else 404  # for administrators
+            assert send(joon, method, mina.address(path), mina.form()).status_code == refusal, path
     assert mina.is_untouched()
     for path in ("/requests/{id}/answer", "/rules/remove", "/grants/revoke"):
         assert mina.client.post(mina.address(path), data=mina.form()).status_code == 303
@@ -216,7 +217,7 @@ def test_paging_shows_each_record_once_and_every_kind_opens(team, mina):
     team.shell(mina.name, "git push origin main")
     pages = [mina.client.get("/audit?kind=everything").text]
     while older := re.search(r'href="(\S+)" rel="next"', pages[-1]):
-        pages.append(mina.client.get(f"/audit{html.unescape(older[1])}").text)
+        pages.append(mina.client.get(html.unescape(older[1])).text)
     listed = re.findall(r'href="(/audit/\S+)"', "".join(pages))
     assert len(pages) > 1
     ids = [address.rpartition("/")[2] for address in listed]
@@ -249,13 +250,15 @@ def test_bad_input_gets_an_answer_and_never_a_server_error(team, mina):
             forms += [grant | {name: value} for name in grant for value in BAD_VALUES]
         if path == "/audit":
             forms += [
-                {name: value} for name in ("since", "before", "target") for value in BAD_VALUES
+                {name: value}
+                for name in ("since", "before", "after", "q", "from", "to", "by", "user")
+                for value in BAD_VALUES
             ]
         for form in forms:
             given = {name: form[name] for name in form if method == "POST" or len(form) == 1}
             assert send(mina.client, method, address, given).status_code < 500, (path, form)
         for raw in (b"\xff=\xfe", b"a=%ff", b"a=1&" * 200) if method == "POST" else ():
             assert mina.client.post(address, content=raw).status_code == 400, path
-        for odd in ("%00", "%ff", "9" * 40, "%ED%A0%80") if "{" in path else ():
+        for odd in ("%00", "%ff", "9" * 40, "%ED%A0%80") if "{id}" in path else ():
             reply = mina.client.request(method, path.format(id=odd, project=mina.project))
             assert reply.status_code in (400, 404), path

@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sayso.cli.person import account_name
+from sayso.server.web.site import key_of
 from tests.hooks.support import InProcess, trust
 from tests.server.serving import DEADLINE
 from tests.workspace import CODING_POLICY, Workspace
@@ -30,8 +31,6 @@ def other_site(tmp_path):
 
 def test_a_grant_lets_the_leader_approve_until_it_is_revoked(dana, team):
     page, worker = dana.page, team.gate.start(dana.name, "claude")
-    token = team.workspace.as_person("run", "start", "--user", dana.name, "--agent", "lead")[1]
-    leader = re.search(r"sayso_\S+", token)[0]
     page.get_by_role("link", name="Grants").click()
     expect(page.get_by_label("force-push")).to_have_count(0)
     page.get_by_label("Target").fill("feature/*")
@@ -39,13 +38,13 @@ def test_a_grant_lets_the_leader_approve_until_it_is_revoked(dana, team):
     page.get_by_label("Lasts").fill("soon")
     dana.press("Make the grant")
     expect(page.get_by_role("alert")).to_contain_text("is not a duration")
-    page.get_by_label("Lasts").fill("2h")
+    page.get_by_label("Lasts").fill("1h")
     dana.press("Make the grant")
     revoke = page.get_by_role("button", name="Revoke")
     expect(revoke).to_be_visible()
 
     request = worker.request_exception("cross-domain", "feature/a").request
-    team.workspace.sayso("exception", "approve", request, "--run", leader)
+    team.approve_as_leader(dana.name, request)
     assert worker.exception_is_open("cross-domain", "feature/a")
     revoke.click()
     expect(page.get_by_text("Revoked")).to_be_visible()
@@ -62,9 +61,10 @@ def test_the_audit_filters_charts_and_draws_the_relation_path(dana, team):
 
     page.get_by_role("link", name="Audit").click()
     expect(page.locator(".chart li", has=page.locator("rect"))).to_have_text(
-        ["The mode 1 20%", "A rule 3 60%", "Refused 1 20%"]
+        ["The mode 1 17%", "A rule 3 50%", "Asked 1 17%", "Refused 1 17%"]
     )
     page.get_by_label("Show").select_option("Allowed")
+    page.get_by_text("More filters").click()
     page.get_by_label("Agent").fill("assistant")
     dana.press("Filter")
     expect(page.locator(".records li")).to_have_count(1)
@@ -133,7 +133,7 @@ def test_a_laptop_s_inbox_answers_the_hooks_of_any_project(signed_in, team, tmp_
     assert team.shell(me.name, "npm test").verdict == "ask"
 
     me.page.goto("/audit")
-    me.page.get_by_label("Project").select_option(str(other.folder))
+    me.page.get_by_label("Project").select_option(key_of(str(other.folder)))
     me.press("Filter")
     latest = me.page.locator(".records li").first
     expect(latest).to_contain_text(re.compile("npm test -- -u.*approved by a rule", re.DOTALL))

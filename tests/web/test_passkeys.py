@@ -35,7 +35,6 @@ def test_a_link_enrols_once_and_the_passkey_signs_in(visit, team):
     assert [each["method"] for each in team.records("signed_in", name)] == ["link", "passkey"]
 
     dana.page.goto(link)
-    dana.press("Create a passkey")
     expect(dana.page.get_by_role("alert")).to_contain_text("has been used")
 
 
@@ -55,7 +54,8 @@ def test_a_lost_passkey_can_be_removed_but_not_the_last(dana, team):
     dana.enrol(dana.name, team.link(dana.name))
     lost, kept = team.people.passkeys(dana.name)
     dana.page.goto("/account")
-    dana.page.get_by_role("button", name="Remove").first.click()
+    dana.page.get_by_text("Remove…").first.click()
+    dana.press("Remove and sign out")
     dana.press("Sign in with a passkey")
     expect(dana.page.get_by_role("heading", name="Account")).to_be_visible()
     assert [each["passkey"] for each in team.records("passkey_removed", dana.name)] == [lost.id]
@@ -74,7 +74,7 @@ def test_removing_a_person_closes_their_open_inbox(dana, team):
 def test_the_high_tier_takes_a_passkey_and_keeps_an_assertion_that_verifies(dana, team):
     asked = team.shell(dana.name, FORCE_PUSH)
     assert dana.buttons(asked) == ["Deny", "I\u2019ll run it myself", "Allow once with passkey"]
-    left = [each.bounding_box()["x"] for each in dana.card(asked).get_by_role("button").all()]
+    left = [each.bounding_box()["x"] for each in dana.card(asked).locator(".answer button").all()]
     assert left == sorted(left)
     dana.answer(asked, "Allow once with passkey", "with a passkey")
     assert team.shell(dana.name, FORCE_PUSH).approval == "HUMAN_APPROVED"

@@ -5,48 +5,38 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from playwright.sync_api import expect
 
-from tests.postgres import shared_server
-from tests.server.provider import providing
-from tests.web.team import team_server
 
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("provider")
-    database = {"SAYSO_DATABASE_URL": shared_server().new_database()}
-    with providing(folder) as provider, team_server(folder, provider.env | database) as started:
-        yield started
-
-
-def log_in(visitor, name):
-    """At the provider's own form."""
-    visitor.page.locator("input[name=login]").fill(name)
-    visitor.page.locator("input[name=login]").press("Enter")
-
-
-def sign_in(visitor, name, address="/"):
-    visitor.page.goto(address)
-    visitor.page.get_by_role("link", name="Sign in with your company account").click()
-    log_in(visitor, name)
-    expect(visitor.page.locator(".me")).to_have_text(name)
-    return visitor
+@pytest.fixture
+def server(postgres_server):
+    return postgres_server
 
 
 def test_a_group_from_the_provider_makes_an_approver(visit, team):
     asked = team.call(team.name("mina"), "salary.export", {})
     address = f"/requests/{asked.request}"
-    dana, hana = sign_in(visit(), "dana", address), sign_in(visit(), "hana", address)
+    dana, hana = visit().sign_in("dana", address), visit().sign_in("hana", address)
     expect(dana.page.get_by_role("heading")).to_have_text("Not found")
     hana.answer(asked, "Allow once", "Allowed by hana")
     assert team.call(team.name("mina"), "salary.export", {}).approval == "HUMAN_APPROVED"
 
 
+def test_a_person_can_switch_accounts_while_signed_in_or_after_signing_out(visit, team):
+    person = visit().sign_in("dana", "/account")
+    person.page.get_by_role("link", name="Switch account").click()
+    person.log_in("hana")
+    person.page.get_by_role("link", name="hana").click()
+    person.press("Sign out")
+    person.page.get_by_role("link", name="Use another account").click()
+    person.log_in("dana")
+    expect(person.page.locator(".me")).to_have_text("dana")
+
+
 def test_a_passkey_needs_a_fresh_sign_in_and_approves_but_signs_nobody_in(visit, team):
-    dana = sign_in(visit(), "dana", "/account")
+    dana = visit().sign_in("dana", "/account")
     dana.page.get_by_role("link", name="Add a passkey").click()
-    log_in(dana, "dana")
+    dana.log_in("dana")
     dana.press("Create a passkey")
-    expect(dana.page.get_by_role("button", name="Remove")).to_be_visible()
+    expect(dana.page.get_by_text("Remove…")).to_be_visible()
 
     dana.page.goto("/")
     asked = team.shell("dana", "git push --force origin feature")
@@ -55,7 +45,7 @@ def test_a_passkey_needs_a_fresh_sign_in_and_approves_but_signs_nobody_in(visit,
 
 
 def test_a_provider_that_skips_the_fresh_sign_in_gives_no_passkey(visit, team):
-    hana = sign_in(visit(), "hana")
+    hana = visit().sign_in("hana")
     onward = hana.context.request.get("/sign-in/provider?enrol=1", max_redirects=0)
     address = onward.headers["location"]
     assert "&prompt=login&max_age=0" in address
@@ -68,7 +58,7 @@ def test_a_sign_in_begun_in_another_browser_signs_nobody_in(visit, team):
     address = team.client().get("/sign-in/provider").headers["location"]
     dana = visit()
     dana.page.goto(address)
-    log_in(dana, "dana")
+    dana.log_in("dana")
     expect(dana.page.get_by_role("alert")).to_contain_text("began in another browser")
     assert dana.context.request.get("/rules").status == 401
 

@@ -1,12 +1,15 @@
 """A person at a real browser."""
 
 from operator import itemgetter
+from types import SimpleNamespace
 
 from playwright.sync_api import expect
 
 from tests.server.serving import DEADLINE
 
 WIDE = {"width": 1000, "height": 700}
+PHONE = {"width": 390, "height": 750}
+ZONE = "Asia/Seoul"
 AUTHENTICATOR = {
     "protocol": "ctap2",
     "transport": "internal",
@@ -22,7 +25,7 @@ class Visitor:
         self.problems = []
         """Script errors, dialogs, and whatever the content security policy had to block."""
         self._url = url
-        self.context = chromium.new_context(base_url=url, viewport=WIDE)
+        self.context = chromium.new_context(base_url=url, viewport=WIDE, timezone_id=ZONE)
         self.context.set_default_timeout(DEADLINE * 1000)
         self.page = self.context.new_page()
         self.page.on("pageerror", lambda error: self.problems.append(str(error)))
@@ -46,6 +49,25 @@ class Visitor:
         expect(self.page.locator("#live.on")).to_be_visible()
         return self
 
+    def sign_in(self, name, address="/"):
+        self.name = name
+        self.page.goto(address)
+        self.page.get_by_role("link", name="Sign in with your company account").click()
+        self.log_in(name)
+        expect(self.page.locator(".me")).to_have_text(name)
+        return self
+
+    def log_in(self, name):
+        """At the provider's own form."""
+        self.page.locator("input[name=login]").fill(name)
+        self.page.locator("input[name=login]").press("Enter")
+
+    def hold(self, address):
+        """Keeps what the page sends there from the server, until it is released."""
+        held = []
+        self.page.route(f"**{address}", lambda route: held.append(route), times=1)
+        return SimpleNamespace(release=lambda: held.pop().continue_())
+
     def press(self, label, within=None):
         (within or self.page).get_by_role("button", name=label, exact=True).click()
 
@@ -64,7 +86,7 @@ class Visitor:
 
     def buttons(self, decision):
         """In the order in which they are seen."""
-        found = self.card(decision).get_by_role("button").all()
+        found = self.card(decision).locator(".answer button").all()
         found.sort(key=lambda button: itemgetter("y", "x")(button.bounding_box()))
         return [button.inner_text() for button in found]
 

@@ -3,13 +3,12 @@
 from msgspec import Struct
 
 from sayso.approval.map_choice import MapChoice
-from sayso.approval.requests import Person, Request, State
-from sayso.base.terms import Approval, Tier
+from sayso.approval.requests import Person, Request
+from sayso.base.terms import TIER_ORDER, Risk, Tier
 from sayso.gate.admin.passkeys import passkeys_of
-from sayso.gate.admin.rules import rule_entries
 from sayso.gate.approvals.inbox import takes_passkey
 from sayso.gate.approvals.mapping import map_choices
-from sayso.gate.approvals.settling import ENDINGS
+from sayso.gate.approvals.outcomes import outcome_of
 from sayso.server.web.diffs import Line, diff_lines
 from sayso.server.web.site import Site
 
@@ -35,6 +34,12 @@ class Card(Struct, kw_only=True):
     problem: str = ""
     notes: list[str] = []
 
+    @property
+    def gravity(self) -> int:
+        """By tier, and within a tier by risk."""
+        risk = self.request.risk or Risk.WRITE
+        return TIER_ORDER(self.request.tier) * len(Risk) + list(Risk).index(risk)
+
 
 def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Card:
     is_command = request.details.startswith("$ ") and request.summary.startswith("$ ")
@@ -48,37 +53,10 @@ def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Car
         title="" if is_command else request.summary,
         lines=[Line("", line) for line in lines] if is_command else diff_lines(lines),
         left_out=len(text) - len(shown),
-        outcome=(outcome := _outcome(site, request)),
+        outcome=(outcome := outcome_of(site.home, request)),
         run_is_over=not (outcome or site.waiting.is_listed(request.id)),
         map_choices=map_choices(site.home, person, request),
         answerable=site.waiting.may_answer(person, request),
         takes_passkey=takes_passkey(request),
         has_passkey=takes_passkey(request) and bool(passkeys_of(site.project, person.name)),
     )
-
-
-def _outcome(site: Site, request: Request) -> str:
-    match request.state_at(site.now()):
-        case State.OPEN:
-            return ""
-        case State.APPROVED if request.approval is Approval.GRANT:
-            return f"Allowed by {request.by}, under a grant"
-        case State.APPROVED if request.approval is Approval.HOST:
-            return "Allowed in the host's own dialog"
-        case State.APPROVED if request.remember and _made_a_rule(site, request):
-            return f"Allowed by {request.by}, and remembered"
-        case State.APPROVED:
-            return f"Allowed by {request.by}" + ", with a passkey" * request.passkey
-        case State.REJECTED:
-            return f"Denied by {request.by}"
-        case State.PERSON_MUST_RUN:
-            return f"Left for {request.by} to run"
-    if request.ending:
-        return f"Closed: {ENDINGS[request.ending]}"
-    return "Expired without an answer"
-
-
-def _made_a_rule(site: Site, request: Request) -> bool:
-    entries = rule_entries(site.home.of_request(request))
-    origins = (str(entry.written.get("origin")) for entry in entries)
-    return any(origin.endswith(request.id) for origin in origins)

@@ -1,6 +1,7 @@
 """The inbox, and each request in it. Whether an answer counts is for the Inbox to say."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse, Response
@@ -14,6 +15,8 @@ from sayso.server.web import passkeys
 from sayso.server.web.cards import card_of
 from sayso.server.web.sessions import count_attempt
 from sayso.server.web.visit import Visit, go_to
+
+MOST_AT_ONCE = 1000
 
 
 def page(visit: Visit) -> Response:
@@ -56,6 +59,20 @@ def answer(visit: Visit) -> Response:
     except RefusedError as error:
         return _reply(visit, problem=str(error))
     return _reply(visit) if visit.wants("card") else go_to(f"/requests/{request.id}")
+
+
+def deny_many(visit: Visit) -> Response:
+    """One that was answered meanwhile is left as it is, and its card says so."""
+    site, person, cards = visit.site, visit.person, []
+    ids = dict.fromkeys(" ".join(visit.fields.getlist("request")).split())
+    if len(ids) > MOST_AT_ONCE:
+        raise InputError(f"at most {MOST_AT_ONCE:,} requests can be denied at once")
+    for request in filter(None, (site.waiting.find(person, each) for each in ids)):
+        with suppress(RefusedError):
+            site.inbox(request).answer(request.id, person, Answer.no(visit.field("reason")))
+        if latest := site.waiting.find(person, request.id):
+            cards.append(card_of(site, person, latest, whole=False))
+    return visit.page("cards.html", cards=cards) if visit.wants("card") else go_to("/")
 
 
 def map_unknown(visit: Visit) -> Response:
@@ -103,7 +120,8 @@ def _check_takes_passkey(visit: Visit, request: Request) -> None:
 def _reply(
     visit: Visit, phrase: str | None = None, problem: str = "", notes: Sequence[str] = ()
 ) -> Response:
-    card = card_of(visit.site, visit.person, _find(visit), whole=not visit.wants("card"))
+    whole = not visit.wants("card") or bool(visit.field("whole"))
+    card = card_of(visit.site, visit.person, _find(visit), whole=whole)
     card.phrase, card.problem, card.notes = phrase, problem, list(notes)
     template = "card.html" if visit.wants("card") else "request.html"
     return visit.page(template, 409 if problem else 200, card=card)

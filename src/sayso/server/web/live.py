@@ -29,6 +29,10 @@ def events(visit: Visit) -> Response:
     return _Stream(visit)
 
 
+def signed_in(_: Visit) -> Response:
+    return Response(status_code=204)
+
+
 class _Stream(StreamingResponse):
     def __init__(self, visit: Visit) -> None:
         unbuffered = {"X-Accel-Buffering": "no"}
@@ -63,15 +67,13 @@ class _Stream(StreamingResponse):
 async def _messages(visit: Visit) -> AsyncIterator[str]:
     service, sent, sent_at = visit.site.service, None, 0.0
     costs = deque([0.0], maxlen=2)
-    yield "retry: 2000\n\n"
     with suppress(SaysoError):  # the browser connects again
         while not service.stopping:
             change = service.next_change
             waiting, cost = await run_in_threadpool(_waiting, visit)
             costs.append(cost)
             if waiting is None:
-                yield "event: signed-out\ndata:\n\n"
-                return
+                return  # the page then asks whether it is still signed in
             if waiting != sent or time.monotonic() - sent_at > _KEEP_ALIVE:
                 sent, sent_at = waiting, time.monotonic()
                 yield f"data: {json.dumps(waiting)}\n\n"

@@ -14,7 +14,6 @@ from sayso.server.web.visit import Visit, go_to
 
 _SIGN_IN_LIFETIME = 600
 _LINK_LIFETIME = 300
-_CLOCK_SKEW = 30
 
 
 def leave(visit: Visit) -> Response:
@@ -25,8 +24,8 @@ def leave(visit: Visit) -> Response:
     state, nonce, verifier = (secrets.token_urlsafe(32) for _ in range(3))
     about = {"nonce": nonce, "verifier": verifier, "next": next_page(visit), "began": now}
     enrolling = visit.signed_in.name if visit.signed_in and visit.field("enrol") else ""
-    afresh = {"prompt": "login", "max_age": "0"} if enrolling else {}
-    reply = go_to(oidc.sign_in_url(_callback(visit), state, nonce, verifier, **afresh))
+    extra = oidc.afresh() if enrolling else oidc.other_account() if visit.field("switch") else {}
+    reply = go_to(oidc.sign_in_url(_callback(visit), state, nonce, verifier, **extra))
     site.sign_ins.issue("provider", enrolling, _SIGN_IN_LIFETIME, about, f"{state} {browser}")
     visit.set_cookie(reply, "provider", browser, _SIGN_IN_LIFETIME)
     return reply
@@ -52,9 +51,7 @@ def _enrolment_link(visit: Visit, ticket: Ticket, identity: Identity) -> str:
     """Only for somebody who has just proved who they are: an old session is not enough."""
     if identity.user != ticket.name:
         raise RefusedError(f"sign in as {ticket.name} to add their passkey")
-    proved = identity.claims.get("auth_time")
-    if not isinstance(proved, int | float) or proved < ticket.about["began"] - _CLOCK_SKEW:
-        raise RefusedError("the provider did not have you sign in again, which a passkey needs")
+    _provider(visit).check_fresh(identity, ticket.about["began"])
     about = {"by": ticket.name, "next": "/account"}
     return f"/enrol#{visit.site.sign_ins.issue('link', ticket.name, _LINK_LIFETIME, about)}"
 

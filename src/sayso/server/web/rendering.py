@@ -8,10 +8,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from sayso.approval.phrases import PHRASE_LIFETIME
 from sayso.approval.wording import destinations_of, reasons_of
+from sayso.audit.people import answered_by
 from sayso.base.clock import span, timestamp
 from sayso.base.text import visible
+from sayso.server.web.diffs import diff_lines
 from sayso.server.web.site import key_of
+from sayso.server.web.steps import chains_of
 
 
 def render(template: str, values: dict[str, Any]) -> str:
@@ -56,11 +60,16 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_templates.globals.update(phrase_lifetime=int(PHRASE_LIFETIME))
 _templates.filters.update(
+    answered_by=answered_by,
+    chains=chains_of,
+    diff=diff_lines,
     destinations=destinations_of,
     reasons=reasons_of,
     key=key_of,
     marked=_marked,
+    parent=os.path.dirname,
     sentence=sentence,
     short=_short_name,
     span=span,

@@ -1,9 +1,12 @@
 """Enrolling, signing in with a passkey, and signing out."""
 
+from msgspec.structs import replace
 from starlette.responses import JSONResponse, Response
 
 from sayso.base.errors import RefusedError
+from sayso.base.text import visible
 from sayso.gate.admin import passkeys as enrolled
+from sayso.gate.admin import people
 from sayso.gate.admin.sign_ins import Ticket
 from sayso.server.web import passkeys
 from sayso.server.web.sessions import count_attempt, next_page, start_session
@@ -31,14 +34,20 @@ def enrol_page(visit: Visit) -> Response:
     return visit.page("enrol.html")
 
 
+def link_holder(visit: Visit) -> Response:
+    return JSONResponse({"name": visible(_link(visit).name)})
+
+
 def enrol_challenge(visit: Visit) -> Response:
+    people.passkey_label(visit.field("label"))  # refused before the device has made anything
     return JSONResponse(passkeys.registration_options(visit.site, _link(visit).name))
 
 
 def enrol(visit: Visit) -> Response:
     site, link = visit.site, _link(visit)
     passkey = passkeys.registered(site, link.name, visit.field("credential"))
-    enrolled.enrol_passkey(site.project, visit.field("link"), passkey)
+    label = people.passkey_label(visit.field("label"))
+    enrolled.enrol_passkey(site.project, visit.field("link"), replace(passkey, label=label))
     reply = go_to(link.about.get("next", "/"))
     return reply if visit.site.provider else start_session(visit, reply, link.name, "link")
 
@@ -50,6 +59,12 @@ def account(visit: Visit) -> Response:
         sessions=visit.site.sign_ins.count(visit.person),
         provider=visit.site.provider,
     )
+
+
+def name_passkey(visit: Visit) -> Response:
+    chosen, label = visit.field("passkey"), visit.field("label")
+    people.name_passkey(visit.site.project, visit.person, chosen, label)
+    return go_to("/account")
 
 
 def remove_passkey(visit: Visit) -> Response:

@@ -8,11 +8,13 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from sayso.approval.requests import Person, Request
-from sayso.gate.admin.records import RecordReader, project_names
+from sayso.gate.admin.actors import NotFoundError
+from sayso.gate.admin.records import project_names
+from sayso.gate.admin.rights import Right, projects_with
 from sayso.gate.admin.sign_ins import SignIns
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.waiting import WaitingList
-from sayso.gate.home import Home
+from sayso.gate.project import Project
 
 if TYPE_CHECKING:
     from sayso.server.service import Service
@@ -22,7 +24,7 @@ class Site:
     def __init__(self, service: Service) -> None:
         self.service = service
         self.project = service.project
-        self.home = Home.of(self.project)
+        self.home = service.home
         self.waiting = WaitingList(self.home)
         self.origin = service.settings.public_url
         self.sign_ins = SignIns(self.project, self.origin)
@@ -48,8 +50,15 @@ class Site:
     def projects_of(self, person: Person) -> dict[str, str]:
         return {key_of(name): name for name in project_names(self.home, person)}
 
-    def records(self, project: str, person: Person) -> RecordReader:
-        return RecordReader(self.home.named(project), person)
+    def project_for(self, person: Person, key: str) -> Project:
+        """Somebody else's project looks like one that does not exist."""
+        if (name := self.projects_of(person).get(key)) is None:
+            raise NotFoundError("there is no such project")
+        return self.home.named(name)
+
+    def overseen_by(self, person: Person) -> list[Project]:
+        """The projects that the person audits or administers."""
+        return projects_with(self.home, person, Right.AUDIT)
 
 
 def key_of(name: str) -> str:

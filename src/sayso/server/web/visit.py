@@ -52,7 +52,10 @@ class Visit:
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         shared = {"person": self.signed_in, "now": self.site.now(), "path": self.request.url.path}
-        return HTMLResponse(render(template, shared | values), status)
+        # Not for a problem, which may be that the store cannot be reached.
+        has_menu = self.signed_in and not self.wants("card") and template != "problem.html"
+        oversees = bool(has_menu and self.site.overseen_by(self.person))
+        return HTMLResponse(render(template, shared | {"oversees": oversees} | values), status)
 
     def problem(self, status: int, text: str) -> Response:
         if self.wants("json") or self.wants("card"):

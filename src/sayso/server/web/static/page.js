@@ -1,30 +1,42 @@
 // What every page loads: local times, passkey forms, and the live inbox where there is one.
-import { answer, watch } from "./inbox.js";
+import { answer, list } from "./cards.js";
+import { watch } from "./inbox.js";
 import { offerNotices } from "./notices.js";
-import { signWithPasskey } from "./passkeys.js";
-import { showLocalTimes } from "./shared.js";
+import { greet, signWithPasskey } from "./passkeys.js";
+import { showLocalTimes, useLocalZone } from "./shared.js";
 
 showLocalTimes(document);
-if (document.getElementById("cards")) watch();
+if (list) watch();
 document.querySelectorAll("#notices").forEach(offerNotices);
+document.querySelectorAll("#enrol").forEach(greet);
+document.querySelectorAll("form:has([type=datetime-local])").forEach(useLocalZone);
 
-let busy = false;
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   const card = form.closest(".card");
-  if (!card && !form.dataset.passkey) return;
+  if (!card && !form.dataset.passkey) return sendOnce(event);
   event.preventDefault();
-  if (busy || event.submitter?.ariaDisabled || card?.matches(".settled")) return;
-  const problem = (card ?? form).querySelector(".problem");
-  busy = true;
+  if (event.submitter?.ariaDisabled || card?.matches(".settled")) return;
+  const part = card ?? form;
+  const say = (text) => (part.querySelector(".problem").textContent = text);
+  if (part.ariaBusy) return card && say("Your first answer is still on its way, so this one was not sent.");
+  part.ariaBusy = "true";
   try {
-    if (form.elements.link) form.elements.link.value = location.hash.slice(1);
     if (form.dataset.passkey) await signWithPasskey(form);
     if (card) await answer(card, form, event.submitter);
     else form.submit();
   } catch (error) {
-    problem.textContent = error.message;
+    say(error.message);
   } finally {
-    busy = false;
+    part.ariaBusy = null;
   }
 });
+
+// The second half of a double click would drop the reply to the first, and a key's secret with it.
+function sendOnce(event) {
+  const form = event.target;
+  if (event.defaultPrevented || form.method !== "post") return;
+  if (form.ariaBusy) return event.preventDefault();
+  form.ariaBusy = "true";
+  setTimeout(() => (form.ariaBusy = null), 3000);
+}
