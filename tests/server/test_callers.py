@@ -22,7 +22,7 @@ def session_for(server, name):
     return People(project.store.database).issue("session", ticket, project.clock())
 
 
-def test_each_route_takes_one_kind_of_bearer(server):
+def test_each_route_takes_only_its_kinds_of_bearer(server):
     key = server.key()
     bearers = {
         Kind.APPLICATION: key,
@@ -34,7 +34,7 @@ def test_each_route_takes_one_kind_of_bearer(server):
     for operation in OPERATIONS:
         for kind, bearer in bearers.items():
             reply = server.call(f"{operation.method} {operation.path}", bearer, {})
-            assert (reply.status_code != 401) == (kind is operation.kind), (operation.path, kind)
+            assert (reply.status_code != 401) == (kind in operation.kinds), (operation.path, kind)
 
 
 def test_only_a_session_opens_the_pages_and_it_opens_no_api(server):

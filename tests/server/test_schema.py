@@ -13,6 +13,8 @@ from tests.node_tools import TOOLS
 
 VERSION = "4.32.5"
 EXAMPLES = os.environ.get("SAYSO_TEST_EXAMPLES", "10")
+# These would end the bearer, and leave the other routes with nothing but refusals to give.
+ENDING = ("/v1/run/end", "/v1/keys/rotate")
 CHECKS = "not_a_server_error,status_code_conformance,response_schema_conformance"
 
 
@@ -35,8 +37,7 @@ def schemathesis():
 def test_generated_requests(server, schemathesis, user, kind):
     key = server.key()
     bearer = server.gate(key).start(user, "assistant").token if kind is Kind.RUN else key
-    # Ending the run would leave the other routes with nothing but refusals to give.
-    routes = [each for each in OPERATIONS if each.kind is kind and each.path != "/v1/run/end"]
+    routes = [each for each in OPERATIONS if kind in each.kinds and each.path not in ENDING]
     options = [f"--include-name={each.method} {each.path}" for each in routes]
     options += ["--phases=fuzzing", f"--checks={CHECKS}", f"--max-examples={EXAMPLES}", "--seed=1"]
     options += [f"--header=Authorization: Bearer {bearer}", "--suppress-health-check=all"]

@@ -25,7 +25,8 @@ def service(hr):
 
 
 def authorize(service, run, key="", *, is_small=True):
-    return calls.authorize(Asked(service, run._handle, key, is_small), wire.ToolCall(*READ))
+    served = service.served(service.project.name)
+    return calls.authorize(Asked(service, served, run._handle, key, is_small), wire.ToolCall(*READ))
 
 
 @pytest.fixture

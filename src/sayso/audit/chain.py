@@ -1,6 +1,7 @@
 """The hash chain: each record names the hash of the one before it."""
 
 import hashlib
+import json
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -9,11 +10,13 @@ import msgspec
 from msgspec import Struct
 
 from sayso.base.errors import InputError
+from sayso.base.text import visible
 
 RECORD_VERSION = 1
 GENESIS = "0" * 64
 PRUNED = "audit_pruned"
 _REWRITTEN = "or one before it was rewritten: it is not the checkpoint's"
+_UNUSUAL = re.compile(r"[^\x00-\x7e]")  # JSON has the lower control characters escaped already
 _BLANK_HASH = hashlib.sha256()  # a copy skips OpenSSL's search for the algorithm
 
 canonical = msgspec.json.Encoder(order="sorted").encode
@@ -61,7 +64,14 @@ def digest(body: bytes) -> str:
 
 
 def export_line(body: str, body_hash: str) -> str:
+    """What could act on a terminal, or reorder a line, is escaped. It parses to the same record."""
+    if not body.isascii() or "\x7f" in body:
+        body = _UNUSUAL.sub(_escaped_if_unseen, body)
     return f'{body[:-1]},"hash":"{body_hash}"}}'
+
+
+def _escaped_if_unseen(match: re.Match[str]) -> str:
+    return match[0] if visible(match[0]) == match[0] else json.dumps(match[0])[1:-1]
 
 
 def verify(links: Iterable[Link], *checkpoints: Checkpoint) -> Verification:

@@ -1,11 +1,13 @@
 """`sayso audit` and `sayso why`."""
 
+from __future__ import annotations
+
 import os
 import sys
 import time
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import replace
@@ -17,12 +19,18 @@ from sayso.audit.exports import exported_links
 from sayso.base.clock import local_time, past_moment
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.reading import read_text
-from sayso.cli.context import project_here
+from sayso.cli.context import open_admin, project_here
+from sayso.cli.following import print_pages
 from sayso.cli.options import Decorated, common_options, given, shared_option, wants_json
 from sayso.cli.output import as_json, print_decision, print_json, print_table, report, say
 from sayso.cli.person import require_person, this_account
 from sayso.gate.admin import retention
 from sayso.gate.admin.records import Filter, RecordReader, find_record
+from sayso.gate.home import Home
+from sayso.gate.remote.admin import RemoteRecords
+
+if TYPE_CHECKING:
+    from sayso.gate.admin.deciding_text import DecidingText, Explained
 
 _SHOWN_BY_DEFAULT = 50
 _MOST_CHECKPOINT_BYTES = 100_000_000
@@ -90,9 +98,20 @@ def audit(ctx: click.Context, limit: int | None) -> None:
 
 @audit.command()
 @filter_options
+@click.option(
+    "--after",
+    default=0,
+    type=click.IntRange(0, 2**53),
+    metavar="SEQ",
+    help="Start after the record with this `seq`.",
+)
+@click.option("--follow", is_flag=True, help="Go on printing records as they come.")
 @common_options
-def export() -> None:
+def export(after: int, follow: bool) -> None:
     """Print the record as JSON Lines. Only an unfiltered export verifies as a chain."""
+    if after or follow:
+        print_pages(_records(), replace(given_filter(), after=after), follow=follow)
+        return
     for line in _records().export(given_filter()):
         sys.stdout.buffer.write(line.encode() + b"\n")
     sys.stdout.buffer.flush()
@@ -165,8 +184,8 @@ def prune(before: str) -> None:
 @common_options
 def why(record_id: str) -> None:
     """Explain a recorded decision in plain words."""
-    if (record := find_record(project_here(), this_account(), record_id.strip())) is None:
-        raise RefusedError(f"there is no record {record_id}; `sayso audit` lists them")
+    found = _explained(record_id.strip())
+    record = found.record
     if wants_json():
         print_json(record)
     elif record["event"] != "decision":
@@ -176,9 +195,36 @@ def why(record_id: str) -> None:
         say("{agent} made this call for {user} at {ts}, in {run}.".format_map(record))
         if "policy" in record:
             say(f"The policy's digest was {record['policy'][:16]}.")
+        if found.policy:
+            _print_deciding_text(found.policy)
 
 
-def _records() -> RecordReader:
+def _explained(record_id: str) -> Explained:
+    from sayso.gate.admin.deciding_text import Explained, deciding_text
+
+    if server := open_admin():
+        return server.get("/v1/audit/record", Explained, {"id": record_id})
+    project, account = project_here(), this_account()
+    if (record := find_record(project, account, record_id)) is None:
+        raise RefusedError(f"there is no record {record_id}; `sayso audit` lists them")
+    return Explained(
+        record, deciding_text(Home.of(project).named(record["project"]), account, record)
+    )
+
+
+def _print_deciding_text(text: DecidingText) -> None:
+    version = text.version
+    say(f"That is version {version.number}, which {version.author} published. It said:")
+    for excerpt in text.excerpts:
+        say(f"  {excerpt.file}:{excerpt.line}", dim=True)
+        for line in excerpt.text.split("\n"):
+            say(f"  {line}")
+    say(f"`sayso policy show {version.number}` prints all of it.", dim=True)
+
+
+def _records() -> RecordReader | RemoteRecords:
+    if server := open_admin():
+        return RemoteRecords(server)
     return RecordReader(project_here(), this_account())
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
 import click
 
@@ -18,14 +19,30 @@ from sayso.gate.project import Project
 if TYPE_CHECKING:
     from sayso.gate.library.gate import Gate
     from sayso.gate.library.run import Run
+    from sayso.gate.remote.admin import RemoteAdmin
     from sayso.gate.remote.client import Remote
 
 
-def server_url() -> str | None:
-    """A --policy on the command line outranks SAYSO_SERVER."""
+def server_url(project: str | None = None) -> str | None:
+    """A --policy on the command line outranks SAYSO_SERVER. A project goes into the address."""
     if given("server") and given("policy"):
         raise click.UsageError("give --server or --policy, not both: a server has its own policy")
-    return given("server") or (None if given("policy") else os.environ.get("SAYSO_SERVER") or None)
+    url = given("server") or (None if given("policy") else os.environ.get("SAYSO_SERVER"))
+    if not (url and (project := project or project_named())):
+        return url or None
+    address, _, named = url.strip().rstrip("/").partition("/projects/")
+    if named not in ("", project):
+        raise click.UsageError(f"the server's address is for the project {named}, not {project}")
+    return f"{address}/projects/{quote(project, safe='')}"
+
+
+def project_named() -> str | None:
+    """A --policy on the command line outranks SAYSO_PROJECT."""
+    if given("project") and given("policy"):
+        raise click.UsageError("give --project or --policy, not both")
+    return given("project") or (
+        None if given("policy") else os.environ.get("SAYSO_PROJECT") or None
+    )
 
 
 def refuse_server() -> None:
@@ -42,14 +59,42 @@ def open_home() -> Home:
 
 
 def open_project() -> Project:
+    if name := project_named():
+        return open_home().published(name)
     return _voicing_doubt(open_home().following(given("policy")))
 
 
 def project_here() -> Project:
     """Where there is no policy, the project that a hook started here would use."""
+    if project_named():
+        return open_project()
     project = _voicing_doubt(open_home().nearest(os.getcwd(), given("policy")))
     warn_if_hooks_differ(project)
     return project
+
+
+def published_here() -> Project:
+    """The one that --project names, or else that of the policy file here."""
+    return open_home().published(project_named() or open_project().name)
+
+
+def open_admin(project: str | None = None) -> RemoteAdmin | None:
+    """The server, if one is named. A person's SAYSO_TOKEN comes before a SAYSO_KEY."""
+    if not (url := server_url(project)):
+        return None
+    from sayso.gate.remote.admin import RemoteAdmin
+
+    if not (secret := os.environ.get("SAYSO_TOKEN") or os.environ.get("SAYSO_KEY")):
+        fix = "set SAYSO_TOKEN to your own access token, or SAYSO_KEY to a key that may do this"
+        raise InputError("the server must know who asks", fix)
+    server = RemoteAdmin(url, secret)
+    click.get_current_context().call_on_close(server.close)
+    return server
+
+
+def uses_key() -> bool:
+    """A key needs no person at a terminal: the server decides what it may do."""
+    return bool(server_url() and os.environ.get("SAYSO_KEY") and not os.environ.get("SAYSO_TOKEN"))
 
 
 def _voicing_doubt(project: Project) -> Project:
@@ -62,6 +107,10 @@ def open_gate(wait: float | None = 0) -> Gate:
     from sayso.gate.library.gate import Gate
 
     if not (url := server_url()):
+        if project_named():
+            from sayso.gate.engine.engine import Engine
+
+            return Gate(Engine(open_project()), wait=wait)
         return Gate.open(given("policy"), wait=wait)
     gate = Gate.connect(url, key=os.environ.get("SAYSO_KEY"), wait=wait)
     return click.get_current_context().with_resource(gate)

@@ -2,18 +2,36 @@
 
 import sys
 import time
+from typing import Any
 
 import click
 
 from sayso.base.account import account_name
-from sayso.base.clock import past_moment
+from sayso.base.clock import past_moment, timestamp
 from sayso.base.reading import read_text
-from sayso.cli.context import identified_run, identity_options, project_here, run_option, run_token
+from sayso.cli.context import (
+    identified_run,
+    identity_options,
+    open_gate,
+    project_here,
+    run_option,
+    run_token,
+    server_url,
+    token_run,
+)
 from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, report, say
-from sayso.gate.analysis.handoffs import MAX_HANDOFF_BYTES, Review, review_handoff, true_events
+from sayso.gate.analysis.handoffs import (
+    MAX_HANDOFF_BYTES,
+    Review,
+    next_steps,
+    review_handoff,
+    true_events,
+)
 from sayso.gate.engine.engine import Engine
+from sayso.gate.library.adapters import RunAdapter, backend_of
 from sayso.gate.library.gate import Gate
+from sayso.gate.remote.client import Remote
 
 
 @click.group()
@@ -31,9 +49,15 @@ def check(file: str) -> None:
 
     Exits 1 if anything needs a person or has nothing behind it.
     """
-    text, project = read_text(file, MAX_HANDOFF_BYTES), project_here()
+    text = read_text(file, MAX_HANDOFF_BYTES)
     named = () if run_token() else (given("user") or account_name(), given("agent") or "agent")
-    review = review_handoff(project, identified_run(Gate(Engine(project)), *named), text, file)
+    if server_url():
+        run = identified_run(gate := open_gate(), *named)
+        body = {"text": text, "file": file, "commands": next_steps(run, text, file)}
+        review = _server(gate).as_run(RunAdapter(run).handle, "POST /v1/handoff", body, Review)
+    else:
+        project = project_here()
+        review = review_handoff(project, identified_run(Gate(Engine(project)), *named), text, file)
     if wants_json():
         print_json(review)
     else:
@@ -47,11 +71,24 @@ def check(file: str) -> None:
 @common_options
 def events(since: str | None) -> None:
     """Print the true `authority_events`, to paste into a handoff."""
-    project, token = project_here(), run_token()
-    user = Engine(project).attach(token).run.user if token else None
-    found = true_events(project, user, past_moment(since, time.time()) if since else None)
+    start = past_moment(since, time.time()) if since else None
+    if server_url():
+        handle = RunAdapter(token_run(gate := open_gate())).handle
+        route = "GET /v1/handoff/events" + (f"?since={timestamp(start)}" if start else "")
+        found = _server(gate).as_run(handle, route, None, list[dict[str, Any]])
+    else:
+        project, token = project_here(), run_token()
+        found = true_events(
+            project, Engine(project).attach(token).run.user if token else None, start
+        )
     heading = "authority_events:" if found else "authority_events: none"
     report(found, heading, *(f"  - {event['text']}" for event in found))
+
+
+def _server(gate: Gate) -> Remote:
+    backend = backend_of(gate)
+    assert isinstance(backend, Remote)
+    return backend
 
 
 def _print(review: Review) -> None:

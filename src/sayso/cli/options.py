@@ -27,6 +27,8 @@ def common_options(command: Decorated) -> Decorated:
     command = shared_option("--json", is_flag=True, help="Print JSON.")(command)
     server_help = "A `sayso serve` to use instead, with SAYSO_KEY. Default: SAYSO_SERVER."
     command = shared_option("--server", metavar="URL", help=server_help)(command)
+    project_help = "A published project, in place of a policy file. Default: SAYSO_PROJECT."
+    command = shared_option("--project", metavar="NAME", help=project_help)(command)
     return shared_option("--policy", metavar="FILE", help=policy_help)(command)
 
 

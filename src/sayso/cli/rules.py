@@ -20,24 +20,23 @@ from sayso.approval.rule_entries import (
 )
 from sayso.base.clock import seconds, span, timestamp
 from sayso.base.reading import read_text
-from sayso.cli.context import open_home, project_here
+from sayso.cli.context import open_admin, open_home, project_here, project_named
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import as_json, print_json, print_table, report, say
 from sayso.cli.person import require_person, this_account
 from sayso.core.rules import Rule
 from sayso.gate.admin import rule_sources
+from sayso.gate.admin.rule_views import described
 from sayso.gate.admin.rules import (
     Draft,
-    ListedRule,
     add_rules,
     add_rules_of,
     listed_rules,
-    objection_to,
+    project_rules,
     remove_rule,
     rule_entries,
     widen_rule,
 )
-from sayso.gate.project import Project
 
 
 @click.group(invoke_without_command=True)
@@ -48,9 +47,16 @@ def rules(ctx: click.Context, check: bool) -> None:
     """List the remembered rules, numbered."""
     if ctx.invoked_subcommand:
         return
-    home, now = open_home(), time.time()
-    project = project_here() if check else None
-    listed = [_described(each, project, now) for each in listed_rules(home, this_account())]
+    now = time.time()
+    if server := open_admin():
+        listed = server.get("/v1/rules", list[dict[str, Any]])
+    else:
+        project, account = project_here() if check else None, this_account()
+        if project_named():
+            found = project_rules(project_here(), account)
+        else:
+            found = listed_rules(open_home(), account)
+        listed = [described(each, project, now) for each in found]
     if wants_json():
         print_json(listed)
     else:
@@ -63,6 +69,10 @@ def rules(ctx: click.Context, check: bool) -> None:
 @common_options
 def remove(number: str) -> None:
     """Remove a rule, by its number or its id."""
+    if server := open_admin():
+        gone = server.post("/v1/rules/remove", {"id": number}, dict[str, Any])
+        report({"removed": gone}, "Removed: {operation} {match}".format_map(gone))
+        return
     entry = remove_rule(open_home(), number, this_account())
     text = f"{entry.rule.operation} {entry.rule.match}" if entry.rule else as_json(entry.written)
     report({"removed": entry.written}, f"Removed rule {entry.number}: {text}")
@@ -85,7 +95,13 @@ def add(
     person = require_person("adding a rule")
     narrowing["expires"] = timestamp(time.time() + seconds(lifetime)) if lifetime else None
     changes = {name: value for name, value in narrowing.items() if value}
-    if record_id:
+    if server := open_admin():
+        if changes.keys() & {"user", "all_projects"}:
+            raise click.UsageError("through a server, a rule is your own, and for this project")
+        operation, match = ("shell.execute", *words)[-2:] if words else (None, None)
+        body = {"operation": operation, "match": match, "record": record_id, **changes}
+        added = server.post("/v1/rules", body, list[Rule])
+    elif record_id:
         added = _add_from(record_id, person, changes)
     else:
         project = project_here()
@@ -148,29 +164,6 @@ def _add_from(record_id: str, person: Person, changes: Draft) -> list[Rule]:
     return add_rules(project, drafts, person, f"rules add --from {record_id}")
 
 
-def _described(listed: ListedRule, project: Project | None, now: float) -> dict[str, Any]:
-    entry, rule = listed.entry, listed.entry.rule
-    if rule is None:
-        return {
-            "number": entry.number,
-            "entry": entry.written,
-            "problem": f"malformed: {entry.problem}",
-        }
-    count, last_used = listed.uses, listed.last_used
-    problem = "expired" if rule.expires is not None and rule.expires <= now else None
-    if project and entry.applies_in(project.name):
-        objection = objection_to(project, rule.operation, rule.match)
-        problem = f"ignored: {objection}" if objection else problem
-    history = {"uses": count, "last_used": last_used and timestamp(last_used), "problem": problem}
-    return {
-        "number": entry.number,
-        "id": rule.id,
-        "origin": "hand edit",
-        **entry.written,
-        **history,
-    }
-
-
 def _print(listed: list[dict[str, Any]], now: float) -> None:
     def ago(when: str | None) -> str:
         with suppress(ValueError):
@@ -180,7 +173,7 @@ def _print(listed: list[dict[str, Any]], now: float) -> None:
     headers = ("#", "operation", "match", "for", "project", "origin", "made", "uses", "last use")
     rows = [
         (
-            *(each["number"], each["operation"], each["match"]),
+            *(each["number"] or each["id"], each["operation"], each["match"]),
             f"{each.get('user') or 'anyone'} / {each.get('agent') or 'any agent'}",
             "all" if each.get("all_projects") else each["project"],
             " by ".join(filter(None, (each["origin"], each.get("created_by")))),
@@ -192,4 +185,4 @@ def _print(listed: list[dict[str, Any]], now: float) -> None:
     print_table(headers, rows, "No rule is remembered.")
     for each in listed:
         if each["problem"]:
-            say(f"Rule {each['number']} is {each['problem']}", fg="yellow")
+            say(f"Rule {each['number'] or each['id']} is {each['problem']}", fg="yellow")

@@ -101,10 +101,12 @@ def launch(scope: tuple[str, ...], lifetime: str | None, command: tuple[str, ...
     with _start(given("user") or account_name(), scope, lifetime) as started:
         environment = os.environ | {"SAYSO_RUN": started.token}
         # With the key, the agent could start runs of its own choosing.
-        for name in ("SAYSO_KEY", "SAYSO_SERVER"):
+        for name in ("SAYSO_KEY", "SAYSO_TOKEN", "SAYSO_SERVER"):
             environment.pop(name, None)
         if url := server_url():
             environment["SAYSO_SERVER"] = url
+        elif given("project"):
+            environment["SAYSO_PROJECT"] = given("project")
         elif given("policy"):
             environment["SAYSO_POLICY"] = os.path.abspath(given("policy"))
         status = _run_to_its_end(_in_own_process(command), environment)

@@ -14,7 +14,9 @@ from sayso.base.errors import InputError
 from sayso.base.warn import warn
 from sayso.cli.options import common_options, given
 from sayso.cli.output import report
+from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.gate.published import SERVER_RECORD
 from sayso.gate.remote.link import is_loopback, origin_of, web_address
 
 _EXTRA = (
@@ -58,6 +60,14 @@ _FILE = click.Path(exists=True, dir_okay=False)
     metavar="N",
     help="How many may wait for an answer, for each user.",
 )
+@click.option(
+    "--rate-limit",
+    default=2000,
+    type=click.IntRange(1),
+    metavar="N",
+    help="Requests a second, for each run, key or person.",
+)
+@click.option("--published", is_flag=True, help="Serve every published project, not a file.")
 @common_options
 def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
     """Serve the HTTP API and the web inbox."""
@@ -75,7 +85,8 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
     transport = _transport(options["tls_cert"], options["tls_key"], options["trust_proxy"])
     if given("server"):
         raise click.UsageError("--server names a server to use; --host and --port place this one")
-    project = Project.open(given("policy"))
+    project = _project(options["published"])
+    name = None if options["published"] else project.name
     with _listen(host, port) as listening:
         port = listening.getsockname()[1]
         scheme = "https" if options["tls_cert"] else "http"
@@ -84,17 +95,37 @@ def serve(host: str, port: int, public_url: str | None, **options: Any) -> None:
             other_hosts=tuple(map(_host_name, options["allow_host"])),
             max_body=options["max_body"] * 2**20,
             most_open_requests=options["max_open_requests"],
+            most_per_second=options["rate_limit"],
             webhook_url=os.environ.get("SAYSO_WEBHOOK_URL"),
             webhook_secret=os.environ.get("SAYSO_WEBHOOK_SECRET", ""),
         )
-        service = Service(project, settings, Oidc.from_environment(project))
+        service = Service(project, settings, Oidc.from_environment(project if name else None))
         application = app.application(service)
         # Also shows that the store takes records, which one that was moved does not.
-        project.record("policy_loaded", policy=project.policy().digest)
+        if name:
+            project.record("policy_loaded", policy=project.policy().digest)
+        else:
+            project.record("server_started", url=settings.public_url)
+            service.load_published()
         _warn_if_no_passkeys(settings.public_url)
-        facts = {"url": settings.public_url, "host": host, "port": port, "project": project.name}
-        report(facts, f"Serving {project.name} at {settings.public_url} (on {host}, port {port})")
+        facts = {"url": settings.public_url, "host": host, "port": port, "project": name}
+        what = name or "every published project"
+        report(facts, f"Serving {what} at {settings.public_url} (on {host}, port {port})")
         app.serve(service, application, listening, **transport)
+
+
+def _project(published: bool) -> Project:
+    if given("project") or (published and given("policy")):
+        raise click.UsageError("serve one --policy, or all that is --published")
+    if published:
+        home = Home.open()
+        if not home.published_names():
+            warn("no project is published yet; each is served once `sayso policy publish` has run")
+        return home.published(SERVER_RECORD)
+    project = Project.open(given("policy"))
+    if project.name in Home.of(project).published_names():
+        warn(f"{project.name} has a published policy, which only `serve --published` goes by")
+    return project
 
 
 def _host_name(text: str) -> str:

@@ -27,6 +27,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     """The caller will confine the command at the level that the decision gives."""
     search: tuple[str, ...] = ()
     """For a host's search tool: the words of the `rg` command that does the same."""
+    traceparent: str | None = None
+    """W3C Trace Context. It is recorded, and decides nothing."""
     definition: str | None = None
     """From the MCP proxy: the digest of the tool as its server describes it now."""
     counted: bool = False

@@ -77,7 +77,9 @@ class Backend(Protocol):
     def authorize(self, handle: RunHandle, call: Call) -> Decision:
         """Never raises, and never waits for a person."""
 
-    def usable(self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]: ...
+    def usable(
+        self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None
+    ) -> list[str]: ...
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
         """Raises RefusedError unless the decision allowed a call of this run."""

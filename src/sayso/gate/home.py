@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING
 from sayso.base.errors import InputError
 from sayso.base.places import POLICY_NAME, find_policy, nearest_policy, worktree_of
 from sayso.gate.project import PathLike, Project
-from sayso.gate.published import PUBLISHED, SERVER_RECORD, UnpublishedError, published_project
+from sayso.gate.published import PUBLISHED, UnpublishedError, published_project
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
@@ -53,10 +53,6 @@ class Home:
     @classmethod
     def of(cls, project: Project) -> Home:
         return cls(project.store, project)
-
-    @classmethod
-    def for_published(cls, store: Store) -> Home:
-        return cls.of(published_project(store, SERVER_RECORD))
 
     def serves(self) -> list[Project]:
         if self.serves_published:

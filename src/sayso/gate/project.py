@@ -43,6 +43,8 @@ class Project:
         self.folder = os.path.dirname(policy_file)
         self.machine = LocalMachine(store.home)
         self.clock: Callable[[], float] = time.time
+        self.link_to: Callable[[str], str] | None = None
+        """On a server: the address of a request's page."""
         self.recent_looks: dict[str, float] = {}
         """When this process last recorded each look by an auditor or an administrator."""
         self.lookup_functions: Mapping[str, Function] = {}

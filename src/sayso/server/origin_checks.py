@@ -31,13 +31,20 @@ _PROBES = ("/healthz", "/readyz", "/metrics")
 class Problem(Exception):
     """Ends a request with this status, and a sentence for the caller."""
 
-    def __init__(self, status: int, text: str, headers: dict[str, str] | None = None) -> None:
+    def __init__(
+        self, status: int, text: str, headers: dict[str, str] | None = None, reason: str = ""
+    ) -> None:
+        self.reason = reason
         self.status = status
         self.text = text
         self.headers = {"WWW-Authenticate": "Bearer"} if status == 401 else headers
 
     def response(self) -> Response:
-        return json_response({"error": self.text}, self.status, self.headers)
+        return json_response(
+            {"error": self.text} | ({"reason": self.reason} if self.reason else {}),
+            self.status,
+            self.headers,
+        )
 
 
 def json_response(

@@ -27,8 +27,8 @@ async def _alive(_: Request) -> Response:
 
 def _ready(service: Service, _: Request) -> Response:
     """A stale policy is still ready, or one bad edit would take every replica down."""
-    project = service.project
-    policy = {"policy": project.policy().digest, "policy_stale": bool(service.policy.problem)}
+    project, file = service.project, service.policy_file
+    policy = {"policy": file and file.current().digest, "policy_stale": service.policy_stale}
     try:
         confirm_store(project)
     except StoreError:

@@ -1,23 +1,21 @@
-"""One running server: its project, and what it keeps an eye on in the background."""
+"""One running server: its projects, and what it keeps an eye on in the background."""
 
 import asyncio
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 
+from sayso.base.errors import PolicyError
 from sayso.base.warn import warn
 from sayso.gate.engine.changes import Changes
-from sayso.gate.engine.engine import Engine
-from sayso.gate.engine.remote_calls import RemoteCalls
 from sayso.gate.home import Home
 from sayso.gate.oidc import Oidc
 from sayso.gate.project import Project
-from sayso.server.group_commit import GroupCommit
+from sayso.gate.published import SERVER_RECORD, UnpublishedError
 from sayso.server.metrics import Metrics
 from sayso.server.policy_reload import ReloadingPolicy
+from sayso.server.served import Served
 from sayso.server.settings import Settings
-from sayso.server.webhook import Webhook
-from sayso.server.workers import Workers
 
 _POLICY_PAUSE = 0.5
 _WATCH_PAUSE = 0.05
@@ -26,23 +24,37 @@ _PAUSE_AFTER_FAILURE = 2.0
 
 
 class Service:
+    """It serves `project`, or every published project if that is only the record of sign-ins."""
+
     def __init__(self, project: Project, settings: Settings, oidc: Oidc | None = None) -> None:
         self.project = project
         self.home = Home.of(project)
         self.settings = settings
         self.oidc = oidc
-        self.policy = project.source = ReloadingPolicy(project)
-        self.engine = Engine(project, settings.most_open_requests)
         self.metrics = Metrics()
-        self.metrics.policy_stale.set_function(lambda: bool(self.policy.problem))
-        self.calls = RemoteCalls(self.engine)
-        self.groups = GroupCommit(self.calls.write, self.metrics)
-        self.workers = Workers()
-        self._webhook = Webhook(project, settings, self.metrics) if settings.webhook_url else None
+        self.metrics.policy_stale.set_function(lambda: self.policy_stale)
+        self._served: dict[str, Served] = {}
+        self._adding = threading.Lock()
+        self._unloadable: set[str] = set()
+        self.policy_file: ReloadingPolicy | None = None
+        if not self.home.serves_published:
+            self.policy_file = project.source = ReloadingPolicy(project)
+            self._add(project)
         self.next_change = asyncio.Event()
         """Take it before looking at the store, so that no change falls in between."""
         self._changes = Changes(project)
         self._stopped = threading.Event()
+
+    def served(self, name: str) -> Served | None:
+        """It may read the store: a project is served from the moment that it is published."""
+        if name not in self._served and self.home.serves_published and name != SERVER_RECORD:
+            with suppress(UnpublishedError):
+                self._add(self.home.published(name))
+        return self._served.get(name)
+
+    @property
+    def policy_stale(self) -> bool:
+        return bool(self.policy_file.problem if self.policy_file else self._unloadable)
 
     @property
     def stopping(self) -> bool:
@@ -61,10 +73,34 @@ class Service:
 
     def start(self) -> None:
         loop = asyncio.get_running_loop()
-        self._repeat(self.policy.refresh, _POLICY_PAUSE)
+        self._repeat(
+            self.policy_file.refresh if self.policy_file else self.load_published, _POLICY_PAUSE
+        )
         self._repeat(lambda: self._watch(loop), _WATCH_PAUSE)
-        if self._webhook:
-            self._repeat(self._webhook.announce_due, _WEBHOOK_PAUSE)
+        if self.settings.webhook_url:
+            self._repeat(self._send_webhooks, _WEBHOOK_PAUSE)
+
+    def load_published(self) -> None:
+        """So that calls seldom wait for a compile. Each still reads which version is in force."""
+        for project in self.home.serves():
+            self.served(project.name)
+            try:
+                project.policy()
+                self._unloadable.discard(project.name)
+            except PolicyError as error:
+                if project.name not in self._unloadable:
+                    warn(f"every call of {project.name} is refused until a new version: {error}")
+                self._unloadable.add(project.name)
+
+    def _add(self, project: Project) -> None:
+        with self._adding:
+            if project.name not in self._served:
+                self._served[project.name] = Served(project, self.settings, self.metrics)
+
+    def _send_webhooks(self) -> None:
+        for served in [*self._served.values()]:
+            if served.webhook:
+                served.webhook.announce_due()
 
     def _repeat(self, chore: Callable[[], None], pause: float) -> None:
         def keep_doing() -> None:

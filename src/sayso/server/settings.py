@@ -12,6 +12,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     max_body: int = 16 * 2**20
     most_open_requests: int = 100
     """For each user."""
+    most_per_second: int = 2000
+    """Requests from one run and those below it, or from one key or person."""
     webhook_url: str | None = None
     webhook_secret: str = ""
 

@@ -71,8 +71,11 @@ class Keys:
         self._database.run("INSERT INTO tickets VALUES (?, 'key', ?, ?, ?)", values)
         return secret
 
-    def find(self, secret: str, now: float) -> Key | None:
-        """In whichever project."""
+    def find(self, project: str, secret: str, now: float) -> Key | None:
+        key = self.anywhere(secret, now)
+        return key if key and key.project == project else None
+
+    def anywhere(self, secret: str, now: float) -> Key | None:
         return next(iter(self._select(now, "hash = ?", token_hash(secret)).values()), None)
 
     def live(self, project: str, now: float) -> list[Key]:

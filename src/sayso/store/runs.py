@@ -33,6 +33,11 @@ class Runs:
         found = self._select("project = ? AND token_hash = ?", project, token_hash(token))
         return next(iter(found), None)
 
+    def project_of(self, token: str) -> str | None:
+        sql = "SELECT project FROM runs WHERE token_hash = ?"
+        found = self._database.row(sql, (token_hash(token),))
+        return found[0] if found else None
+
     def by_label(self, project: str, label: str) -> RunState | None:
         """The latest run that stands for a host's session or subagent."""
         found = self._select("project = ? AND label = ?", project, label, order="DESC LIMIT 1")

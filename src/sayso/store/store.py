@@ -11,8 +11,8 @@ from sayso.store.database import SHARED, Database
 from sayso.store.documents import Documents, RuleDocument
 from sayso.store.grants import Grants
 from sayso.store.identity import KEY
-from sayso.store.policies import Policies
 from sayso.store.limits import Limits
+from sayso.store.policies import Policies
 from sayso.store.projects import Projects
 from sayso.store.records import Records
 from sayso.store.relationships import Relationships

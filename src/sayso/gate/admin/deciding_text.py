@@ -27,6 +27,11 @@ class DecidingText(Struct, frozen=True):
     excerpts: list[Excerpt]
 
 
+class Explained(Struct, frozen=True):
+    record: dict[str, Any]
+    policy: DecidingText | None
+
+
 def deciding_text(project: Project, actor: Actor, record: dict[str, Any]) -> DecidingText | None:
     """None unless a published version decided it, and the actor may read the whole record."""
     if "policy" not in record or Right.AUDIT not in rights_in(project, actor):

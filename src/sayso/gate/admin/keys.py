@@ -81,12 +81,21 @@ def make_key(
 
 
 def find_key(project: Project, secret: str) -> Key | None:
-    key = Keys(project.store.database).find(secret, project.clock())
-    return key if key and key.project == project.name else None
+    return Keys(project.store.database).find(project.name, secret, project.clock())
 
 
 def key_anywhere(home: Home, secret: str) -> Key | None:
-    return Keys(home.store.database).find(secret, home.now())
+    return Keys(home.store.database).anywhere(secret, home.now())
+
+
+def writer_of(key: Key, source: str | None) -> str:
+    """Its name for the record, if it may write that source's relationships, or any at all."""
+    if not key.may("relationships"):
+        cause = "is limited" if key.limited else "was not made with --can relationships"
+        raise RefusedError(f"the key {key.name} {cause}, so it writes no relationships")
+    if source is not None and not key.writes(source):
+        raise RefusedError(f"the key {key.name} writes only the source {', '.join(key.sources)}")
+    return name_of(key)
 
 
 def live_keys(project: Project, actor: Actor) -> list[Key]:

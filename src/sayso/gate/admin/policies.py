@@ -45,6 +45,8 @@ def checked_policy(project: Project, actor: Actor, text: PolicyText) -> Policy:
     require(project, actor, Right.POLICY, "publishing a policy")
     if project.policy_source != PUBLISHED:
         raise RefusedError("this server follows a policy file; start it with --published")
+    if text.texts().get(text.path) != text.text:  # or its history would show another text
+        raise InputError("two of the policy's files have the same path")
     policy = text.compile()
     if project_named_by(policy) != project.name:
         raise RefusedError(f"that policy is for the project {policy.project}, not {project.name}")
@@ -103,8 +105,11 @@ def history(project: Project, actor: Actor) -> list[Version]:
     return _versions(project)
 
 
-def files_of(project: Project, actor: Actor, number: int) -> dict[str, str]:
+def files_of(project: Project, actor: Actor, number: int | None) -> dict[str, str]:
+    """By default, of the latest version."""
     admit_look(project, actor, Right.POLICY, "policy", version=number)
+    if number is None:
+        number = next((each.number for each in _versions(project)), 1)
     return named_files(text_of(project, number))
 
 
@@ -134,8 +139,8 @@ def difference(old: PolicyText | None, new: PolicyText) -> list[str]:
         line
         for name in after | before
         for line in difflib.unified_diff(
-            _lines(before.get(name, "")),
-            _lines(after.get(name, "")),
+            lines_of(before.get(name, "")),
+            lines_of(after.get(name, "")),
             f"a/{name}" if name in before else "/dev/null",
             f"b/{name}" if name in after else "/dev/null",
             lineterm="",
@@ -143,7 +148,7 @@ def difference(old: PolicyText | None, new: PolicyText) -> list[str]:
     ]
 
 
-def _lines(text: str) -> list[str]:
+def lines_of(text: str) -> list[str]:
     # Any other line break stays, to be spelled out: YAML readers disagree about them.
     return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 

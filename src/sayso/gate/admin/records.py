@@ -33,6 +33,10 @@ __all__ = [
 
 Record = dict[str, Any]
 
+_WITHOUT_EVIDENCE = (
+    *("id", "seq", "ts", "event", "user", "agent", "run"),
+    *("tool", "summary", "verdict", "reason", "approval"),
+)
 _LARGEST_PAGE = 8 * 2**20
 
 
@@ -148,6 +152,23 @@ def readable_record(project: Project, actor: Actor, wanted: Filter, **query: Any
         search = asdict(wanted) | {"after": None, "through": None}
         return whole_record(project, actor, "record", **search, **query)
     return RecordReader(project, actor)
+
+
+def latest_for(
+    project: Project, actor: Actor, wanted: Filter, limit: int, before: int | None
+) -> list[Record]:
+    """A key for certain users lies on their laptops, so it gets their calls and no evidence."""
+    if not (isinstance(actor, Key) and actor.users):
+        return readable_record(project, actor, wanted).latest(wanted, limit, before)
+    if wanted.target or set(wanted.events) - {"decision"}:
+        raise RefusedError(f"the key {actor.name} lists only its users' decisions, by no target")
+    reader = RecordReader(project, actor, _admitted=True)
+    found: list[Record] = []
+    for user in {*actor.users} & {wanted.user} if wanted.user else actor.users:
+        calls = reader.newest_first(replace(wanted, user=user, events=["decision"]), limit, before)
+        found += islice((each for each in calls if actor.covers(user, each["agent"])), limit)
+    found.sort(key=lambda record: -record["seq"])
+    return [{name: each.get(name) for name in _WITHOUT_EVIDENCE} for each in found[:limit]]
 
 
 def project_names(home: Home, actor: Actor) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from sayso.base.errors import RefusedError
 from sayso.gate.admin.actors import Actor
 from sayso.gate.admin.relationships import find_rows
 from sayso.gate.admin.rights import Right, admit_look, note_look, rights_in
@@ -54,5 +55,7 @@ def stored_rows(
 
 def _admit(project: Project, actor: Actor, **query: str) -> None:
     """An application lists in order to narrow its searches, which is no review."""
+    if isinstance(actor, Key) and actor.limited:
+        raise RefusedError(f"the key {actor.name} is limited, so it lists only a run's own objects")
     if not (isinstance(actor, Key) and actor.sees_evidence):
         admit_look(project, actor, Right.REVIEW, "access review", **query)

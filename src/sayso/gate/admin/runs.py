@@ -8,6 +8,7 @@ from sayso.gate.admin.actors import Actor, name_of
 from sayso.gate.admin.rights import Right, note_look, rights_in
 from sayso.gate.backend import RunHandle, RunSpec
 from sayso.gate.engine.runs import end_run, start_run
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.store.keys import Key, Keys
 
@@ -28,6 +29,13 @@ def start_with_key(project: Project, key: Key, spec: RunSpec) -> RunHandle:
             raise RefusedError(f"`{spec.agent}` is a leader, which takes a key made with --leaders")
         keys.note_run(key, handle.run.id, handle.run.expires, project.clock())
     return handle
+
+
+def run_anywhere(home: Home, token: str) -> tuple[str, RunState] | None:
+    """The run that a token stands for, after its project's name."""
+    runs = home.store.runs
+    run = (project := runs.project_of(token)) and runs.by_token(project, token)
+    return (project, run) if project and run else None
 
 
 def check_for_runs(actor: Actor) -> None:

@@ -20,6 +20,7 @@ ENDINGS = {
     "mapping": "the policy now knows what it uses",
     "dialog": "the host's own dialog about it is over",
     "stopped": "its run was stopped",
+    "changed": "what it showed has changed, so it is asked afresh",
     "timeout": "nobody answered in time",
 }
 """Why a request closed with no answer, by `Request.ending`."""

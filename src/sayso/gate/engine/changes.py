@@ -2,6 +2,7 @@
 
 from sayso.gate.approvals.waiting import open_requests_stamp
 from sayso.gate.project import Project
+from sayso.gate.published import PUBLISHED
 
 
 class Changes:
@@ -14,9 +15,11 @@ class Changes:
 
     def look(self) -> bool:
         """Whether anything has changed since the last look."""
-        project = self._project
+        project, rows = self._project, self._project.store.projects
         requests = open_requests_stamp(project)
-        before, self._seen = self._seen, (requests, project.store.projects.state(project.name))
+        serves_many = project.policy_source == PUBLISHED
+        state = rows.every_state() if serves_many else rows.state(project.name)
+        before, self._seen = self._seen, (requests, state)
         self.open_requests = requests[0]
         return self._seen != before
 

@@ -39,7 +39,7 @@ class Remote:
     def start(self, start: RunSpec, parent: RunHandle | None = None) -> RunHandle:
         if parent:
             child = wire.NewChild(agent=start.agent or None, **_limits(start))
-            return _handle(self._as_run(parent, "POST /v1/run/children", child, wire.RunView))
+            return _handle(self.as_run(parent, "POST /v1/run/children", child, wire.RunView))
         if not start.stored:
             return self._passing_run(start)
         wanted = wire.NewRun(
@@ -68,7 +68,7 @@ class Remote:
     def end(self, handle: RunHandle) -> None:
         from sayso.sandbox import plans
 
-        self._as_run(handle, "POST /v1/run/end", None, wire.Done)
+        self.as_run(handle, "POST /v1/run/end", None, wire.Done)
         plans.end(handle.run.id, self._machine.state_folder())
         handle.run = replace(handle.run, ended=True)
 
@@ -78,13 +78,15 @@ class Remote:
     def authorize(self, handle: RunHandle, call: Call) -> Decision:
         return self._decide("POST /v1/authorize", handle, call)
 
-    def usable(self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]:
+    def usable(
+        self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None
+    ) -> list[str]:
         offer = wire.Offer(names=names, kind=kind, definitions=definitions)
-        return self._as_run(handle, "POST /v1/usable", offer, list[str])
+        return self.as_run(handle, "POST /v1/usable", offer, list[str])
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
         outcome = wire.Outcome(decision=decision_id, error=error and shortened(error, 2000))
-        self._as_run(handle, "POST /v1/finish", outcome, wire.Done)
+        self.as_run(handle, "POST /v1/finish", outcome, wire.Done)
 
     def offer_dialog(self, handle: RunHandle, call: Call, decision: Decision) -> bool:
         return False
@@ -96,7 +98,7 @@ class Remote:
 
     def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
         whole = wire.ToolResult(decision=decision_id, result=result)
-        return self._as_run(handle, "POST /v1/filter", whole, wire.Filtered).result
+        return self.as_run(handle, "POST /v1/filter", whole, wire.Filtered).result
 
     def visible(self, handle: RunHandle, type: str, relation: str, page: Page) -> Listing:
         def fetch(each: Page) -> Listing:
@@ -106,7 +108,7 @@ class Remote:
         return gathered(fetch, page)
 
     def attended(self, handle: RunHandle) -> bool:
-        return self._as_run(handle, "GET /v1/attended", None, wire.Attended).attended
+        return self.as_run(handle, "GET /v1/attended", None, wire.Attended).attended
 
     def wait(self, handle: RunHandle, request: str, timeout: float) -> bool:
         deadline, bearer = time.monotonic() + timeout, _bearer(handle.token)
@@ -127,24 +129,24 @@ class Remote:
         self, handle: RunHandle, kind: str, target: str, reason: str
     ) -> ExceptionRequest:
         wanted = wire.WantedException(kind=kind, target=target, reason=reason)
-        return self._as_run(handle, "POST /v1/exceptions", wanted, ExceptionRequest)
+        return self.as_run(handle, "POST /v1/exceptions", wanted, ExceptionRequest)
 
     def exception_is_open(
         self, handle: RunHandle, kind: str, target: str, agent: str | None
     ) -> bool:
         claim = wire.ClaimedException(kind=kind, target=target, agent=agent)
-        return self._as_run(handle, "POST /v1/exceptions/check", claim, wire.Opened).open
+        return self.as_run(handle, "POST /v1/exceptions/check", claim, wire.Opened).open
 
     def exception_requests(self, handle: RunHandle) -> list[ExceptionRequest]:
-        return self._as_run(handle, "GET /v1/exceptions", None, list[ExceptionRequest])
+        return self.as_run(handle, "GET /v1/exceptions", None, list[ExceptionRequest])
 
     def approve_exception(self, handle: RunHandle, request: str) -> ExceptionRequest:
         which = wire.RequestId(request=request)
-        return self._as_run(handle, "POST /v1/exceptions/approve", which, ExceptionRequest)
+        return self.as_run(handle, "POST /v1/exceptions/approve", which, ExceptionRequest)
 
     def escalate_exception(self, handle: RunHandle, request: str, reason: str) -> ExceptionRequest:
         why = wire.Escalation(request=request, reason=reason)
-        return self._as_run(handle, "POST /v1/exceptions/escalate", why, ExceptionRequest)
+        return self.as_run(handle, "POST /v1/exceptions/escalate", why, ExceptionRequest)
 
     def close(self) -> None:
         with suppress(SaysoError):  # they expire by themselves
@@ -157,7 +159,7 @@ class Remote:
             raise RefusedError("on a server this takes an application key, as `key` or SAYSO_KEY")
         return self._link.ask(route, _bearer(self._key), body, shape)
 
-    def _as_run(self, handle: RunHandle, route: str, body: object, shape: type[T]) -> T:
+    def as_run(self, handle: RunHandle, route: str, body: object, shape: type[T]) -> T:
         return self._link.ask(route, _bearer(handle.token), body, shape)
 
     def _credentials(self, handle: RunHandle) -> dict[str, str]:

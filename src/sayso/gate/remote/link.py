@@ -56,7 +56,7 @@ class Link:
             raise StoreError(f"{self._url.netloc} answered {status}, and not as Sayso") from None
         if status in (400, 413):
             raise InputError(problem)
-        raise (RefusedError if 400 < status < 500 else StoreError)(problem)
+        raise (RefusedError if 400 < status < 500 and status != 429 else StoreError)(problem)
 
     def close(self) -> None:
         while connection := self._reusable():

@@ -219,4 +219,7 @@ class Done(Struct, frozen=True):
 
 
 class Failure(Struct, frozen=True):
+    """`reason` is `stopped` for a run that the stop switch keeps from starting."""
+
     error: str
+    reason: str = ""

@@ -4,6 +4,8 @@ import time
 from functools import partial
 from typing import Any
 
+from msgspec.structs import replace
+
 from sayso.base.terms import Reason, Tier, Verdict
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine.remote_calls import RemoteCall
@@ -20,18 +22,20 @@ async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, A
     """Decide a call and record it. An `ask` opens a request; repeat the call once it is settled.
 
     A run token alone gets the agent's view. With an unlimited application key in the `Sayso-Key`
-    header as well, the reply holds the evidence.
+    header as well, the reply holds the evidence. A `traceparent` header is kept in the record.
     """
-    service, began = asked.service, time.perf_counter()
-    call = RemoteCall(service.calls, asked.caller, body, asked.key, ReportedMachine)
-    workers, kind = service.workers, (asked.caller.run.user, body.tool)
+    service, served, began = asked.service, asked.served, time.perf_counter()
+    if asked.traceparent and not body.traceparent:
+        body = replace(body, traceparent=asked.traceparent.decode("latin-1"))
+    call = RemoteCall(served.calls, asked.caller, body, asked.key, ReportedMachine)
+    workers, kind = served.workers, (asked.caller.run.user, body.tool)
     committed = None
     if asked.is_small and call.may_be_quick() and workers.was_quick(kind):
         at_once = partial(workers.try_here, kind, call.decide_at_once)
-        committed = await service.groups.commit(call.commit, at_once)
+        committed = await served.groups.commit(call.commit, at_once)
     while not committed:
         await asked.aside(workers.timed, kind, call.decide)
-        committed = call.pending is None or await service.groups.commit(call.commit)
+        committed = call.pending is None or await served.groups.commit(call.commit)
     ruling = _ruling(call, service.settings)
     if "id" in ruling:
         service.metrics.decisions(ruling["verdict"], ruling["reason"]).inc()
@@ -41,7 +45,7 @@ async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, A
 
 def check(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, Any]:
     """Decide a call as a dry run. It stores nothing, so it permits nothing."""
-    call = RemoteCall(asked.service.calls, asked.caller, body, asked.key, ReportedMachine)
+    call = RemoteCall(asked.served.calls, asked.caller, body, asked.key, ReportedMachine)
     call.check()
     return _ruling(call, asked.service.settings)
 
@@ -50,12 +54,12 @@ async def wait(asked: Asked[RunHandle], body: wire.Wait) -> wire.Settled:
     """Wait up to `timeout` seconds for a request to be settled. It does not say how."""
     service, handle, deadline = asked.service, asked.caller, time.monotonic() + body.timeout
     # Somebody else's request looks like one that does not exist.
-    if not await asked.aside(service.engine.is_own_request, handle, body.request):
+    if not await asked.aside(asked.served.engine.is_own_request, handle, body.request):
         return wire.Settled(True)
     while True:
         change = service.next_change
         settled = await asked.aside(
-            service.engine.is_settled, handle, body.request, body.timeout > 0
+            asked.served.engine.is_settled, handle, body.request, body.timeout > 0
         )
         if settled or service.stopping or (left := deadline - time.monotonic()) <= 0:
             return wire.Settled(settled)
@@ -64,23 +68,23 @@ async def wait(asked: Asked[RunHandle], body: wire.Wait) -> wire.Settled:
 
 def attended(asked: Asked[RunHandle]) -> wire.Attended:
     """Whether somebody who may answer this run's requests has an inbox open."""
-    return wire.Attended(asked.service.engine.attended(asked.caller))
+    return wire.Attended(asked.served.engine.attended(asked.caller))
 
 
 def usable(asked: Asked[RunHandle], body: wire.Offer) -> list[str]:
     """Those of the tools that are worth offering to the agent. Each call is still decided."""
-    return asked.service.engine.usable(asked.caller, body.names, body.kind, body.definitions)
+    return asked.served.engine.usable(asked.caller, body.names, body.kind, body.definitions)
 
 
 def finish(asked: Asked[RunHandle], body: wire.Outcome) -> wire.Done:
     """Record how one of this run's allowed calls went."""
-    asked.service.engine.finish(asked.caller, body.decision, body.error)
+    asked.served.engine.finish(asked.caller, body.decision, body.error)
     return wire.Done()
 
 
 def filter_result(asked: Asked[RunHandle], body: wire.ToolResult) -> wire.Filtered:
     """Drop what the user may not see. Needed whenever the decision had `filters_result`."""
-    return wire.Filtered(asked.service.engine.filter(asked.caller, body.decision, body.result))
+    return wire.Filtered(asked.served.engine.filter(asked.caller, body.decision, body.result))
 
 
 def _ruling(call: RemoteCall, settings: Settings) -> dict[str, Any]:

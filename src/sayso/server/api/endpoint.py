@@ -2,8 +2,10 @@
 
 import inspect
 import logging
+import math
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar, get_type_hints
+from urllib.parse import parse_qs
 
 import msgspec
 from msgspec import Struct
@@ -11,17 +13,25 @@ from starlette.types import Receive, Scope, Send
 
 from sayso.base.errors import InputError, SaysoError, StoreError
 from sayso.base.reading import parse_json
+from sayso.base.terms import Reason
 from sayso.base.warn import warn
+from sayso.gate.admin.actors import NotFoundError
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine.remote_calls import UnknownKeyError
+from sayso.gate.engine.runs import StoppedError
+from sayso.gate.project import Project
 from sayso.gate.remote.wire import KEY_HEADER
-from sayso.server.api.callers import Callers, Kind
+from sayso.server.api.callers import Callers, Kind, account_of
 from sayso.server.bodies import read_body
 from sayso.server.origin_checks import Problem
+from sayso.server.served import Served
 from sayso.server.service import Service
 
-Caller = TypeVar("Caller")
+Caller = TypeVar("Caller", bound=Any)
 T = TypeVar("T")
+
+PROJECT = "sayso.project"
+"""In the scope of a request whose address names a project."""
 
 _KEY_HEADER = KEY_HEADER.lower().encode()
 _SMALL_BODY = 4096
@@ -29,31 +39,46 @@ _SMALL_BODY = 4096
 
 class Asked(Struct, Generic[Caller]):
     service: Service
+    served: Served
     caller: Caller
     key: str
     """An application key that came beside a run token. It has not been checked."""
     is_small: bool = True
     """Whether the body is short enough to be worked on by the event loop."""
+    traceparent: bytes | None = None
+
+    @property
+    def project(self) -> Project:
+        return self.served.project
 
     def aside(self, work: Callable[..., T], *arguments: Any) -> Awaitable[T]:
         """On a thread, taking turns only with this caller's other work."""
         caller = self.caller
-        who = caller.run.user if isinstance(caller, RunHandle) else repr(caller)
-        return self.service.workers.run(who, work, *arguments)
+        who = caller.run.user if isinstance(caller, RunHandle) else account_of(caller)
+        return self.served.workers.run(who, work, *arguments)
 
 
 class Operation:
-    """The handler's annotations give the shapes of its body and its reply."""
+    """The handler's annotations give the shapes of its `body` or `query`, and its reply."""
 
     def __init__(
-        self, route: str, kind: Kind, handler: Callable[..., Any], reply: object = None
+        self,
+        route: str,
+        kinds: Kind | tuple[Kind, ...],
+        handler: Callable[..., Any],
+        reply: object = None,
+        *,
+        limited: bool = True,
     ) -> None:
+        """What takes rights away is not `limited` in its rate."""
         hints = get_type_hints(handler)
         self.method, self.path = route.split(" ")
-        self.kind = kind
+        self.kinds = kinds if isinstance(kinds, tuple) else (kinds,)
+        self.limited = limited
         self.handler = handler
         self.blocks = not inspect.iscoroutinefunction(handler)
         self.body = hints.get("body")
+        self.query = hints.get("query")
         self.reply = reply or hints["return"]
 
 
@@ -80,8 +105,14 @@ class Endpoint:
             raise Problem(405, f"this path takes {methods}", {"Allow": methods})
         headers = dict(scope["headers"])
         authorization = headers.get(b"authorization", b"").decode("latin-1")
-        caller = await self._callers.identify(operation.kind, authorization)
-        asked = Asked(self._service, caller, headers.get(_KEY_HEADER, b"").decode("latin-1"))
+        served, caller = await self._callers.identify(
+            operation.kinds, authorization, scope.get(PROJECT)
+        )
+        if operation.limited and (wait := served.rates.wait_for(account_of(caller))):
+            again = {"Retry-After": str(math.ceil(wait))}
+            raise Problem(429, "this caller has sent too many requests; try again shortly", again)
+        key = headers.get(_KEY_HEADER, b"").decode("latin-1")
+        asked = Asked(self._service, served, caller, key, True, headers.get(b"traceparent"))
         arguments: list[object] = [asked]
         if operation.body:
             # Read only now, so that a stranger cannot make the server hold a large one.
@@ -91,6 +122,8 @@ class Endpoint:
             else:
                 asked.is_small = False
                 arguments.append(await asked.aside(_decoded, content, operation.body))
+        elif operation.query:
+            arguments.append(_parameters(scope["query_string"], operation.query))
         if operation.blocks:
             return await asked.aside(operation.handler, *arguments)
         return await operation.handler(*arguments)
@@ -108,11 +141,26 @@ def _decoded(content: bytes, shape: Any) -> Any:
         raise InputError(f"the body does not fit: {error}") from None
 
 
+def _parameters(query: bytes, shape: Any) -> Any:
+    lists = {field.name for field in msgspec.structs.fields(shape) if field.default == ()}
+    try:
+        given = parse_qs(query.decode(), keep_blank_values=True, errors="strict", max_num_fields=99)
+        # One that is repeated stays a list, and so is refused where a single value belongs.
+        values = {n: v if n in lists or v[1:] else v[0] for n, v in given.items()}
+        return msgspec.convert(values, shape, strict=False)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"the query does not fit: {error}") from None
+
+
 def _told(error: Exception) -> Problem:
     if isinstance(error, Problem):
         return error
     if isinstance(error, UnknownKeyError):
         return Problem(401, str(error))
+    if isinstance(error, StoppedError):
+        return Problem(403, str(error), reason=Reason.STOPPED)
+    if isinstance(error, NotFoundError):
+        return Problem(404, str(error))
     if isinstance(error, StoreError):
         warn(str(error))  # it names paths and hosts, so it is for the operator
         return Problem(503, "the server cannot reach its store or its sign-on provider just now")

@@ -11,29 +11,29 @@ from sayso.server.api.endpoint import Asked, Operation
 
 def request_exception(asked: Asked[RunHandle], body: wire.WantedException) -> ExceptionRequest:
     """Ask for an exception by name. Only a person, or a leader under a grant, opens it."""
-    engine = asked.service.engine
+    engine = asked.served.engine
     return _told(asked, engine.request_exception(asked.caller, body.kind, body.target, body.reason))
 
 
 def list_exceptions(asked: Asked[RunHandle]) -> list[ExceptionRequest]:
     """The open requests: a leader's whole team's, or an agent's own."""
-    return [_told(asked, each) for each in asked.service.engine.exception_requests(asked.caller)]
+    return [_told(asked, each) for each in asked.served.engine.exception_requests(asked.caller)]
 
 
 def check_exception(asked: Asked[RunHandle], body: wire.ClaimedException) -> wire.Opened:
     """Whether an exception is open for this run's agent, or for another agent of its user."""
-    engine = asked.service.engine
+    engine = asked.served.engine
     return wire.Opened(engine.exception_is_open(asked.caller, body.kind, body.target, body.agent))
 
 
 def approve_exception(asked: Asked[RunHandle], body: wire.RequestId) -> ExceptionRequest:
     """As a leader, use a person's grant. Outside the grant, the request goes to a person."""
-    return _told(asked, asked.service.engine.approve_exception(asked.caller, body.request))
+    return _told(asked, asked.served.engine.approve_exception(asked.caller, body.request))
 
 
 def escalate_exception(asked: Asked[RunHandle], body: wire.Escalation) -> ExceptionRequest:
     """As a leader, pass a request on to a person."""
-    engine = asked.service.engine
+    engine = asked.served.engine
     return _told(asked, engine.escalate_exception(asked.caller, body.request, body.reason))
 
 

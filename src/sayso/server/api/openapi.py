@@ -11,12 +11,19 @@ from sayso.gate.remote.wire import KEY_HEADER, Failure, ToolCall
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Operation
 
-_SCHEMES = {Kind.APPLICATION: "applicationKey", Kind.RUN: "runToken", Kind.USER: "accessToken"}
+_SCHEMES = {
+    Kind.APPLICATION: "applicationKey",
+    Kind.RUN: "runToken",
+    Kind.USER: "accessToken",
+    Kind.PERSON: "personToken",
+}
 _FAILURES = {
-    "400": "The body cannot be used.",
+    "400": "The body or the query cannot be used.",
     "401": "The bearer is missing, of another kind, unknown or revoked.",
     "403": "The caller may not do this.",
+    "404": "There is no such thing in the caller's project.",
     "413": "The body is past the server's limit.",
+    "429": "The caller is past its rate limit. `Retry-After` says for how many seconds.",
     "503": "The store or the sign-on provider cannot be reached. Treat it as a denial.",
 }
 _PROBES = {
@@ -61,11 +68,17 @@ def _described(operation: Operation, content: dict[Any, dict[str, Any]]) -> dict
         "operationId": operation.handler.__name__,
         "summary": summary,
         "description": further or summary,
-        "security": [{_SCHEMES[operation.kind]: []}],
+        "security": [{_SCHEMES[kind]: []} for kind in operation.kinds],
         "responses": {"200": {"description": "Done."} | content[operation.reply], **failures},
     }
     if operation.body:
         described["requestBody"] = {"required": True} | content[operation.body]
+    if operation.query:
+        shape = msgspec.json.schema_components([operation.query])[1][operation.query.__name__]
+        described["parameters"] = [
+            {"name": name, "in": "query", "required": name in shape["required"], "schema": schema}
+            for name, schema in shape["properties"].items()
+        ]
     if operation.body is ToolCall:
         header = {"name": KEY_HEADER, "in": "header", "schema": {"type": "string"}}
         described["parameters"] = [header | {"description": "An application key, for evidence."}]

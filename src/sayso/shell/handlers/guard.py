@@ -13,7 +13,7 @@ _PERSONAL = (
 )
 _ADMIN_WORDS = (
     f"{_PERSONAL}|init|run|test|mcp|audit|why|install|uninstall|doctor|daemon|replay|suggest|can"
-    "|serve|hook|check|keys|migrate|people|exec|pin|policy|stop"
+    "|serve|hook|check|keys|migrate|report|notify|people|exec|pin|policy|stop"
 )
 PERSONAL_COMMANDS = re.compile(_PERSONAL)
 """Subcommands that give Sayso away even when the program's name is hidden."""

@@ -1,0 +1,65 @@
+"""Remembered rules and grants: everybody's for an administrator, else one's own."""
+
+from typing import Any
+
+from sayso.approval.requests import Person
+from sayso.base.errors import InputError
+from sayso.core.grants import Grant
+from sayso.core.rules import Rule
+from sayso.gate.admin import grants, rules
+from sayso.gate.admin.actors import Actor
+from sayso.gate.admin.rights import Right, rights_in
+from sayso.gate.admin.rule_sources import from_record
+from sayso.gate.admin.rule_views import described
+from sayso.gate.remote.admin_wire import NewRule, RecordId
+from sayso.server.api.callers import FOR_STAFF, Kind
+from sayso.server.api.endpoint import Asked, Operation
+
+
+def list_rules(asked: Asked[Actor]) -> list[dict[str, Any]]:
+    """The rules that the caller may see. A key that is limited to users sees theirs."""
+    project = asked.project
+    found = rules.rules_for(project, asked.caller)
+    # A rule's number is its place among those of every project.
+    return [described(each, project, project.clock()) | {"number": None} for each in found]
+
+
+def add_rule(asked: Asked[Person], body: NewRule) -> list[Rule]:
+    """Remember a rule for the caller's own calls. The reply lists those that were new."""
+    project, person = asked.project, asked.caller
+    if body.record and not (body.operation or body.match):
+        drafts = from_record(project, person, body.record)
+    elif body.operation and body.match and not body.record:
+        drafts = [{"operation": body.operation, "match": body.match, "user": person.name}]
+    else:
+        raise InputError("give `operation` and `match`, or `record`")
+    changes = {name: value for name in ("agent", "expires") if (value := getattr(body, name))}
+    return rules.add_rules(project, [each | changes for each in drafts], person, "rules add")
+
+
+def remove_rule(asked: Asked[Actor], body: RecordId) -> dict[str, Any]:
+    """Remove a rule, by its id. The reply is the rule as it was written."""
+    removed: dict[str, Any] = rules.remove_project_rule(
+        asked.project, body.id, asked.caller
+    ).written
+    return removed
+
+
+def list_grants(asked: Asked[Person]) -> list[Grant]:
+    """The grants, live and past. Their times are in seconds since 1970."""
+    sees_all = Right.RULES in rights_in(asked.project, asked.caller)
+    return (grants.every_grant if sees_all else grants.grants_of)(asked.project, asked.caller)
+
+
+def revoke_grant(asked: Asked[Person], body: RecordId) -> Grant:
+    """Revoke a grant, by its id."""
+    return grants.revoke_grant(asked.project, body.id, asked.caller)
+
+
+OPERATIONS = (
+    Operation("GET /v1/rules", FOR_STAFF, list_rules),
+    Operation("POST /v1/rules", Kind.PERSON, add_rule),
+    Operation("POST /v1/rules/remove", FOR_STAFF, remove_rule),
+    Operation("GET /v1/grants", Kind.PERSON, list_grants),
+    Operation("POST /v1/grants/revoke", Kind.PERSON, revoke_grant),
+)
