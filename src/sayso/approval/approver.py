@@ -31,6 +31,14 @@ class ApprovalRequest(Struct, frozen=True, kw_only=True):
     """It is of the high tier, and a passkey in the web inbox can approve it."""
     phrase: str | None = None
     """What the person must type, at the low and medium tiers."""
+    asked_of: str = ""
+    """Whom the policy names to answer, in words. Empty if the user does."""
+    needed: int = 1
+    """How many different people must say yes. An approver is asked once for each."""
+    approved_by: list[str] = []
+    """Those who have said yes so far, if it needs several."""
+    progress: str = ""
+    """Those two in words. Empty if one answer settles it."""
 
     @property
     def rememberable(self) -> bool:

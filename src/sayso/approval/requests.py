@@ -1,5 +1,6 @@
 """A request for a person's answer, and the states that it can pass through."""
 
+import unicodedata
 from enum import StrEnum
 
 from msgspec import Struct
@@ -36,6 +37,21 @@ class Person(Struct, frozen=True):
     def owns_state(self) -> bool:
         """They run the gate itself, so its users' names are theirs to answer for."""
         return self.channel != "web"
+
+
+class Yes(Struct, frozen=True):
+    """One person's, to a request that needs several."""
+
+    name: str
+    channel: str
+    at: float
+    passkey: bool = False
+    relationships: tuple[Relationship, ...] = ()
+
+
+def name_key(name: str) -> str:
+    """The same for spellings that may be one person's, who must not count as two."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 class Challenge(Struct, frozen=True):
@@ -107,6 +123,53 @@ class Request(Struct, kw_only=True):
     """`file` or `accepted`: which text of the policy it was opened under."""
     ending: str = ""
     """Why it closed with no answer: `rule`, `dialog` or `timeout`."""
+    yeses: list[Yes] = []
+    """Those that count so far, if it needs several people."""
+    challenges: dict[str, Challenge] = {}
+    """In place of `challenge` if it needs several people, who may all be typing at once."""
+    unanswerable: bool = False
+    """When it was last asked for, too few people had the right to answer it."""
+
+    @property
+    def needed(self) -> int:
+        """How many different people must say yes."""
+        return max((named.count for named in self.approvers), default=1)
+
+    @property
+    def approved_by(self) -> list[str]:
+        return [yes.name for yes in self.yeses]
+
+    @property
+    def progress(self) -> str:
+        """For people. Empty if one answer settles it."""
+        if self.needed == 1:
+            return ""
+        names, left = self.approved_by, self.needed - len(self.yeses)
+        said = f"{_listed(names)} {'has' if len(names) == 1 else 'have'} said yes"
+        so_far = f"{said}; {left} more to go" if left else said
+        return f"Needs {self.needed} people. {so_far if names else 'Nobody has answered yet'}."
+
+    @property
+    def asked_of(self) -> str:
+        """Such as "2 people in the role `finance`, other than dana". Empty if none are named."""
+        if not self.approvers:
+            return ""
+        who = "somebody" if self.needed == 1 else f"{self.needed} people"
+        kinds = ", and also ".join(dict.fromkeys(map(self._described, self.approvers)))
+        others = "" if all(named.own for named in self.approvers) else f", other than {self.user}"
+        return f"{who} {kinds}{others}"
+
+    def _described(self, named: Approvers) -> str:
+        targets = ", ".join(self.subjects) if 0 < len(self.subjects) <= 3 else "every target"
+        role = named.role and f"in the role `{named.role}`"
+        related = named.relation and f"with the relation `{named.relation}` to {targets}"
+        return " or ".join(filter(None, (role, related)))
+
+    def has_yes_from(self, name: str) -> bool:
+        return name_key(name) in map(name_key, self.approved_by)
+
+    def everybody_who_approved(self) -> str:
+        return _listed(self.approved_by)
 
     @property
     def exceptions(self) -> list[Raised]:
@@ -118,4 +181,8 @@ class Request(Struct, kw_only=True):
     def move_to(self, state: State) -> None:
         if state not in _TRANSITIONS.get(self.state, ()):
             raise RefusedError(f"the request {self.id} is already {self.state}")
-        self.state, self.challenge = state, None
+        self.state, self.challenge, self.challenges = state, None, {}
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))

@@ -24,6 +24,7 @@ from sayso.gate.admin.passkeys import passkey_link
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import attending
 from sayso.gate.approvals.mapping import map_choices, map_for
+from sayso.gate.approvals.reopening import reopen_if_expired
 from sayso.gate.approvals.settling import ENDINGS
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
@@ -52,13 +53,14 @@ def inbox(only_list: bool, timeout: str) -> None:
     person, home, patience = require_person("the inbox"), open_home(), seconds(timeout)
     waiting = WaitingList(home)
     if only_list or wants_json():
-        _list(waiting.answerable(person))
+        _list(_unanswered(waiting, person))
         return
     passed_over: set[str] = set()
     with attending(home, person), suppress(KeyboardInterrupt):
         say("Waiting for requests. Ctrl-C leaves.", dim=True)
         while sys.stdin.isatty():
-            request = next((r for r in waiting.answerable(person) if r.id not in passed_over), None)
+            left = (each for each in _unanswered(waiting, person) if each.id not in passed_over)
+            request = next(left, None)
             if request is None:
                 waiting.await_change(1.0)
                 continue
@@ -67,7 +69,7 @@ def inbox(only_list: bool, timeout: str) -> None:
                 wanted = partial(_keeps_its_turn, waiting, person, request, passed_over)
                 answered = _ask(home, request, person, patience, wanted, unexpected=True)
                 request = _find(home, person, request.id)
-                say(_outcome(waiting, request, answered))
+                say(_outcome(waiting, request, person, answered))
                 if not answered or request.ending:
                     time.sleep(_PAUSE_BEFORE_ANOTHER)
             except RefusedError as error:
@@ -85,12 +87,20 @@ def approve(request_id: str, timeout: str) -> None:
     """Show a request and take your answer (needs a person). The same call then runs, once."""
     person, home = require_person("approving"), open_home()
     waiting, request = WaitingList(home), _find(home, person, request_id)
-    is_open = partial(waiting.is_open, request.id)
-    answered = _ask(home, request, person, seconds(timeout), is_open, unexpected=False)
+    request = reopen_if_expired(home, person, request)
+    if request.has_yes_from(person.name) and waiting.is_open(request.id):
+        way_back = f"`sayso reject {request.id}` ends it"
+        raise RefusedError(f"you have said yes already, and somebody else must too; {way_back}")
+    wanted = partial(_awaits, waiting, person, request.id)
+    answered = _ask(home, request, person, seconds(timeout), wanted, unexpected=False)
     request = _find(home, person, request.id)
     state = request.state_at(home.now())
-    report({"request": request.id, "state": state}, _outcome(waiting, request, answered))
-    sys.exit(0 if state is State.APPROVED or request.ending in ("rule", "mapping") else 1)
+    facts: dict[str, Any] = {"request": request.id, "state": state}
+    if request.needed > 1:
+        facts |= {"needed": request.needed, "approved_by": request.approved_by}
+    report(facts, _outcome(waiting, request, person, answered))
+    counted = state is State.APPROVED or (state is State.OPEN and request.has_yes_from(person.name))
+    sys.exit(0 if counted or request.ending in ("rule", "mapping") else 1)
 
 
 @click.command()
@@ -111,15 +121,26 @@ def _find(home: Home, person: Person, request_id: str) -> Request:
     return request
 
 
+def _unanswered(waiting: WaitingList, person: Person) -> list[Request]:
+    return [each for each in waiting.answerable(person) if not each.has_yes_from(person.name)]
+
+
+def _awaits(waiting: WaitingList, person: Person, request_id: str) -> bool:
+    """They may have said yes elsewhere meanwhile, as with a passkey."""
+    request = waiting.find(person, request_id) if waiting.is_open(request_id) else None
+    return request is not None and not request.has_yes_from(person.name)
+
+
 def _keeps_its_turn(
     waiting: WaitingList, person: Person, request: Request, passed_over: set[str]
 ) -> bool:
     """A request that no call is waiting for gives way to one that a call is."""
     awaited = waiting.awaited() - passed_over
-    if not waiting.is_listed(request.id):
+    if not (waiting.is_listed(request.id) and _awaits(waiting, person, request.id)):
         return False
     others = () if request.id in awaited else (waiting.find(person, each) for each in awaited)
-    return not any(other and waiting.may_answer(person, other) for other in others)
+    theirs = (other for other in others if other and not other.has_yes_from(person.name))
+    return not any(waiting.may_answer(person, other) for other in theirs)
 
 
 def _ask(
@@ -152,9 +173,11 @@ def _ask(
     return answer is not None
 
 
-def _outcome(waiting: WaitingList, request: Request, answered_here: bool) -> str:
+def _outcome(waiting: WaitingList, request: Request, person: Person, answered_here: bool) -> str:
     if request.ending:
         return f"Closed: {ENDINGS[request.ending]}."
+    if request.has_yes_from(person.name) and waiting.is_open(request.id):
+        return f"Your yes is recorded. {request.progress}"
     if waiting.is_listed(request.id):
         return "Put off, because another call is waiting for you now."
     if waiting.is_open(request.id):

@@ -3,6 +3,7 @@
 import base64
 import binascii
 import hmac
+from typing import Any
 
 import httpx
 import msgspec
@@ -12,6 +13,8 @@ from sayso.base.clock import timestamp
 from sayso.base.errors import InputError
 from sayso.base.warn import warn
 from sayso.gate.approvals.announcing import claim_next, mark_announced
+from sayso.gate.approvals.roster import roster_of
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.gate.remote.link import web_address
 from sayso.server.metrics import Metrics
@@ -19,6 +22,7 @@ from sayso.server.settings import Settings
 
 _TIMEOUT = 5.0
 _SHORTEST_SECRET = 24
+_MOST_NAMED = 100
 
 
 class Webhook:
@@ -60,6 +64,7 @@ class Webhook:
         about = ("project", "user", "agent", "tier", "risk")
         data = {name: getattr(request, name) for name in about}
         data |= {"request": request.id, "expires": timestamp(request.expires), "link": link}
+        data["approvers"] = self._approvers(request)
         return msgspec.json.encode(
             {
                 "type": "request.opened",
@@ -68,6 +73,16 @@ class Webhook:
                 "data": data,
             }
         )
+
+    def _approvers(self, request: Request) -> dict[str, Any]:
+        roster = roster_of(Home.of(self._project).of_request(request), request, _MOST_NAMED)
+        return {
+            "needed": request.needed,
+            "people": roster.people,
+            "complete": roster.complete,
+            "roles": [named.role for named in request.approvers if named.role],
+            "relations": [named.relation for named in request.approvers if named.relation],
+        }
 
 
 def _decoded(secret: str) -> bytes:

@@ -1,9 +1,8 @@
 """Who may answer a request."""
 
-from sayso.approval.requests import Person, Request
+from sayso.approval.requests import Person, Request, name_key
 from sayso.core.access import first_role, relation_path
-from sayso.core.call import RunState
-from sayso.gate.engine.facts import StoredFacts
+from sayso.gate.engine.people import facts_about
 from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.policy.compiled import Approvers
@@ -12,18 +11,17 @@ from sayso.policy.compiled import Approvers
 def may_answer(project: Project, person: Person, request: Request) -> bool:
     if not request.approvers:
         return person.owns_state or person.name == request.user
-    if request.policy_source == "accepted" != project.policy_source:
+    if project.policy_source != request.policy_source in ("accepted", "published"):
         # Or an edit that nobody accepted could put anybody in the approvers' role.
         project = Home.of(project).of_request(request)
     return all(_is_among(project, person, named, request) for named in request.approvers)
 
 
 def _is_among(project: Project, person: Person, named: Approvers, request: Request) -> bool:
-    if person.name == request.user and not named.own:
+    if not named.own and name_key(person.name) == name_key(request.user):
         return False
     policy = project.policy()
-    asker = RunState("", person.name, "", "", 0, relationships=person.relationships)
-    facts = StoredFacts(project, policy, asker)
+    asker, facts = facts_about(project, policy, person)
     role = policy.roles.get(named.role or "")
     if role and first_role([role], asker, facts):
         return True

@@ -7,13 +7,15 @@ from sayso.audit.redaction import Redactor
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.spelling import choices
-from sayso.base.terms import Approval, Risk, Tier
-from sayso.core.approval import PERSON_MUST_RUN, holds_open
+from sayso.base.terms import Approval, Risk
+from sayso.core.approval import holds_open
 from sayso.core.call import RunState
 from sayso.core.decision import Question, Raised
 from sayso.core.grants import Grant
 from sayso.gate.approvals.inbox import Inbox, approve
-from sayso.gate.approvals.requests import new_request, open_request, record_exceptions, still_open
+from sayso.gate.approvals.requests import new_request, record_exceptions, request_for
+from sayso.gate.approvals.roster import is_unanswerable
+from sayso.gate.approvals.telling import requested_message
 from sayso.gate.backend import ExceptionRequest, RunHandle
 from sayso.gate.engine.facts import consent_of
 from sayso.gate.engine.runs import fresh
@@ -41,11 +43,10 @@ class Exceptions:
         request = new_request(project, project.policy(), run, binding, [question])
         request.named, request.subjects = True, [target]
         request.reason = Redactor(self._store.key).text(reason)
+        request.unanswerable = is_unanswerable(project, request)
         with self._store.write(project.name):
             now = self._settled()
-            if existing := still_open(project, binding, run, now):
-                return self._told(existing)
-            return self._told(open_request(project, request, now, self._most_open_requests))
+            return self._told(request_for(project, request, run, now, self._most_open_requests))
 
     def is_open(self, handle: RunHandle, kind: str, target: str, agent: str | None) -> bool:
         """Checking does not use it up. `agent` names another of the user's, to test its claim."""
@@ -91,6 +92,8 @@ class Exceptions:
                     record_exceptions(project, "exception_approved", request, **proof)
                     return self._told(request)
                 problem = "no live grant covers all of this request; it is escalated to a person"
+                if request.needed > 1:
+                    problem = f"no grant stands in for {request.needed} people; it is escalated"
                 self._escalate(run, request, problem)
             elif request and request.project == project.name:
                 record_exceptions(
@@ -136,6 +139,7 @@ class Exceptions:
             for grant in self._store.grants.all(project.name)
             if grant.grantee == run.agent
             and request.risk is not Risk.DESTRUCTIVE
+            and request.needed == 1
             and grant.covers_all(request.questions, policy, now)
             # Nobody can grant what they could not answer themselves.
             and inbox.may_answer(Person(grant.granted_by, grant.channel), request)
@@ -167,13 +171,8 @@ class Exceptions:
         return kinds[name]
 
     def _told(self, request: Request) -> ExceptionRequest:
-        state, message = request.state_at(self._project.clock()), ""
-        if state is State.OPEN:
-            message = (
-                f"A person answers it with `sayso approve {request.id}` in their own terminal."
-            )
-            if request.tier is Tier.HIGH:
-                message = f"Sayso: {PERSON_MUST_RUN}."
+        state = request.state_at(self._project.clock())
+        message = requested_message(self._project, request) if state is State.OPEN else ""
         return ExceptionRequest(
             request=request.id,
             state=state,

@@ -12,6 +12,7 @@ from sayso.base.terms import Approval, Tier
 from sayso.base.text import shortened
 from sayso.gate.admin.rules import save_rules
 from sayso.gate.approvals.approvers import may_answer
+from sayso.gate.approvals.quorum import add_yes
 from sayso.gate.approvals.requests import record_exceptions
 from sayso.gate.approvals.settling import ENDINGS, record_closing, settle_covered
 from sayso.gate.approvals.waiting import WaitingList
@@ -19,6 +20,7 @@ from sayso.gate.home import Home
 from sayso.gate.project import Project
 
 _LONGEST_NOTE = 2000
+_ONE_OF_SEVERAL = "partly_approved"
 
 
 class Inbox:
@@ -28,7 +30,8 @@ class Inbox:
 
     def waiting(self, person: Person) -> list[Request]:
         found = WaitingList(Home.of(self._project)).answerable(person)
-        return [request for request in found if request.project == self._project.name]
+        here = (request for request in found if request.project == self._project.name)
+        return [request for request in here if not request.has_yes_from(person.name)]
 
     def show(self, request_id: str, person: Person) -> ApprovalRequest:
         """Makes the phrase, if the tier has one. Any phrase shown before is void."""
@@ -43,7 +46,10 @@ class Inbox:
     def answer(
         self, request_id: str, person: Person, answer: Answer, passkey: dict[str, Any] | None = None
     ) -> Request:
-        """`passkey` is an assertion that the caller has verified for exactly this request."""
+        """`passkey` is an assertion that the caller has verified for exactly this request.
+
+        A request that needs several people stays open until the last yes, or the first no.
+        """
         with self._writing():
             request = self._store.requests.get(request_id)
             if request and _is_late_no(request, person, answer):
@@ -87,7 +93,11 @@ class Inbox:
             return requests.claim_nonce(request.run, phrases.keyed(key, request.run, nonce))
 
         phrase = phrases.new_phrase(request, now, claim)
-        request.challenge = phrases.challenge_for(key, request, _viewer(person), phrase, now)
+        challenge = phrases.challenge_for(key, request, _viewer(person), phrase, now)
+        if request.needed > 1:
+            request.challenges[_viewer(person)] = challenge
+        else:
+            request.challenge = challenge
         requests.save(request)
         return phrase
 
@@ -95,6 +105,10 @@ class Inbox:
         self, request: Request, person: Person, answer: Answer, passkey: dict[str, Any] | None
     ) -> str:
         """Returns why the answer does not settle the request, if it does not."""
+        if answer.timed_out and request.needed > 1:  # one person's absence is not everybody's
+            return "nobody answered here in time; the request stays open for the others"
+        if answer and request.has_yes_from(person.name):
+            return f"{person.name} has said yes already; the next yes must be somebody else's"
         if answer.timed_out:
             self._time_out(request)
         elif answer.choice == "no":
@@ -102,7 +116,6 @@ class Inbox:
             self._close(request, State.REJECTED, person)
         elif request.tier is Tier.HIGH:
             if passkey and takes_passkey(request):
-                request.passkey = True
                 self._approve(request, person, assertion=passkey)
             else:
                 self._close(request, State.PERSON_MUST_RUN, person)
@@ -121,6 +134,7 @@ class Inbox:
     def _confirm(self, request: Request, person: Person, answer: Answer) -> str:
         key, now = self._store.key, self._project.clock()
         typed = answer.text if answer.choice == "phrase" else ""
+        request.challenge = request.challenges.pop(_viewer(person), request.challenge)
         if phrases.is_right(key, request, _viewer(person), typed, now):
             nonce = phrases.nonce_of(typed) if request.tier is Tier.MEDIUM else None
             self._approve(request, person, nonce=nonce)
@@ -132,8 +146,16 @@ class Inbox:
         return cause
 
     def _approve(self, request: Request, person: Person, **proof: Any) -> None:
-        approve(self._project, request, person.name, Approval.HUMAN)
+        project, passkey = self._project, "assertion" in proof
+        if request.needed > 1 and not add_yes(project, request, person, passkey=passkey):
+            request.challenge = None
+            self._store.requests.save(request)
+            self._record_answer(request, person, **proof)
+            return
+        request.passkey = passkey and all(yes.passkey for yes in request.yeses)
+        approve(project, request, request.everybody_who_approved() or person.name, Approval.HUMAN)
         who = {"by": person.name, "channel": person.channel}
+        proof["approved_by"] = request.approved_by or None
         self._record_answer(request, person)
         record_exceptions(
             self._project, "exception_approved", request, agent="human", **who, **proof
@@ -154,17 +176,20 @@ class Inbox:
         record_closing(self._project, request)
         record_exceptions(self._project, "exception_refused", request, cause=request.ending)
 
-    def _record_answer(self, request: Request, person: Person) -> None:
+    def _record_answer(self, request: Request, person: Person, **proof: Any) -> None:
         self._project.record(
             "request_answered",
             request=request.id,
             user=request.user,
             agent=request.agent,
             summary=request.summary,
-            answer=request.state,
+            answer=_ONE_OF_SEVERAL if request.state is State.OPEN else request.state,
             note=request.note or None,
             by=person.name,
             channel=person.channel,
+            needed=request.needed if request.needed > 1 else None,
+            approved_by=request.approved_by or None,
+            **proof,
         )
 
 

@@ -11,6 +11,7 @@ from sayso.core.approval import asks_all, exceptions_asked
 from sayso.core.call import RunState
 from sayso.core.case import Case
 from sayso.core.decision import Question
+from sayso.gate.approvals.desktop import notify_of
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 
@@ -40,12 +41,13 @@ def request_for(
     project: Project, draft: Request, run: RunState, now: float, most: int | None
 ) -> Request:
     if existing := still_open(project, draft.binding, run, now):
-        if asks_all(existing.asked, draft.asked):
-            if existing.effects != draft.effects:
-                existing.effects = draft.effects
+        if asks_all(existing.asked, draft.asked) and existing.approvers == draft.approvers:
+            if (existing.effects, existing.unanswerable) != (draft.effects, draft.unanswerable):
+                existing.effects, existing.unanswerable = draft.effects, draft.unanswerable
                 project.store.requests.save(existing)
             return existing
-        spend(project, existing)  # an exception has closed since, so it asks too little
+        existing.ending = "changed"
+        spend(project, existing)  # an exception has closed since, or others must answer now
     return open_request(project, draft, now, most)
 
 
@@ -108,15 +110,18 @@ def open_request(project: Project, request: Request, now: float, most: int | Non
     if request.risk is Risk.DESTRUCTIVE or request.tier is Tier.HIGH:
         request.lasts = {}
     requests.save(request)
+    notify_of(project, request)
     record_exceptions(project, "exception_requested", request, reason=request.reason or None)
     return request
 
 
 def spend(project: Project, request: Request) -> None:
-    """The agent has had the answer. What the person was shown is no longer needed."""
+    """The agent has had the answer. What was shown is kept only if it may yet be reopened."""
+    expired = request.state_at(project.clock()) is State.EXPIRED
+    unanswered = expired and request.ending in ("", "timeout")
     if request.state is State.OPEN:
         request.move_to(State.EXPIRED)
-    request.spent, request.details = True, ""
+    request.spent, request.details = True, request.details if unanswered else ""
     project.store.requests.save(request)
 
 
