@@ -7,7 +7,7 @@ from sayso.core.case import Case
 from sayso.core.parts import File
 from sayso.core.sensitive_files import is_env_file, is_secret_path, makes_tools_run_code
 from sayso.core.workspace import Place, cache_around, composed, is_inside, place_of
-from sayso.policy.patterns import PathPattern, folded, within
+from sayso.policy.patterns import PathPattern, folded, is_glob, within
 from sayso.shell.file_use import FileUse
 from sayso.shell.limits import LimitError
 
@@ -147,3 +147,13 @@ def _loosening_start(case: Case, pattern: PathPattern) -> str:
 
 def _is_own(case: Case, use: FileUse, paths: set[str]) -> bool:
     return case.policy.cleans_own_files and not use.some and all(map(case.facts.made_by_run, paths))
+
+
+def denied_names(case: Case) -> tuple[str, ...]:
+    """The last name of each denied path that may lie anywhere, as `*.csv` or `**/pay.csv` may."""
+    if not case.policy.denials:
+        return ()
+    patterns = (each for denial in case.policy.denials for each in denial.matcher.paths)
+    anywhere = (p.text for p in patterns if not p.anchored or is_glob(p.text.partition("/")[0]))
+    names = (text.rstrip("/").removesuffix("/**").rpartition("/")[2] for text in anywhere)
+    return tuple(dict.fromkeys(names))

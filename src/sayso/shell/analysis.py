@@ -24,16 +24,18 @@ def analyse(
     surroundings: Surroundings,
     catalogue: Catalogue,
     budget: Budget | None = None,
+    denied_names: tuple[str, ...] = (),
 ) -> tuple[Command, ...]:
     """At least one part. Whatever cannot be worked out is a part of unknown risk.
 
+    A search is reported to read the files with `denied_names` in which it would find something.
     Raises LimitError rather than stop part of the way, which would hide the rest from denials.
     """
     if len(command) > MAX_LENGTH:
         raise LimitError(f"it is longer than {MAX_LENGTH:,} characters")
     budget = budget or Budget()
     budget.allow_text(2 * len(command))
-    walker = Walker(cwd, FileView(surroundings, budget, cwd), catalogue)
+    walker = Walker(cwd, FileView(surroundings, budget, cwd, denied_names), catalogue)
     try:
         walker.script(_RESERVED.sub(UNKNOWN, command), State(cwd), Context(), None)
     except RecursionError:

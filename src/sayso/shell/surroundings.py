@@ -3,6 +3,7 @@
 from typing import Protocol
 
 UNREAD = "\0"
+MOST_NAMED = 200
 
 
 class Surroundings(Protocol):

@@ -30,7 +30,10 @@ class _Budgeted:
 
 
 class FileView:
-    def __init__(self, surroundings: Surroundings, budget: Budget, start: str) -> None:
+    def __init__(
+        self, surroundings: Surroundings, budget: Budget, start: str, denied_names: tuple[str, ...]
+    ) -> None:
+        self.denied_names = denied_names
         self.surroundings = cast(Surroundings, _Budgeted(surroundings, budget))
         self.budget = budget
         self.start = start
