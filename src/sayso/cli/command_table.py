@@ -50,6 +50,9 @@ JOBS = {
     },
     "Run a server": {
         "serve": ("serve:serve", "Serve the HTTP API and the web inbox."),
+        "policy": ("publishing:policy", "Publish a policy, list its versions, or roll back."),
+        "stop": ("stops:stop", "Stop an agent, a user or everything."),
+        "resume": ("stops:resume", "Lift a stop."),
         "keys": ("keys:keys", "List, make and revoke application keys."),
         "enrol": ("people:enrol", "Print a link with which a person makes a passkey."),
         "people": ("people:people", "List and remove those who can sign in."),
