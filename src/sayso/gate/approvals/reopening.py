@@ -38,7 +38,8 @@ def reopen_if_expired(home: Home, person: Person, request: Request) -> Request:
             return latest
         if obstacle := obstacle_to_reopening(project, latest, now):
             raise RefusedError(f"the request has expired, and {obstacle}; have the agent try again")
-        latest.state, latest.spent, latest.challenge = State.OPEN, False, None
+        latest.state, latest.spent = State.OPEN, False
+        latest.challenge, latest.challenges, latest.yeses = None, {}, []  # each has had its time
         latest.ending, latest.note, latest.expires = "", "", now + latest.lifetime
         store.requests.save(latest)
         about = {"user": latest.user, "agent": latest.agent, "summary": latest.summary}
