@@ -13,7 +13,17 @@ _WHO_APPROVED = {
     Approval.GRANT: "A leader approved it under a person's grant.",
     Approval.HOST: "The host's own dialog approved it, which does not prove that a person did.",
 }
-_SUBJECT_FIELDS = ("type", "target", "open", "grantee", "scope", "mode", "operation", "match", "tool")
+_SUBJECT_FIELDS = (
+    "type",
+    "target",
+    "open",
+    "grantee",
+    "scope",
+    "mode",
+    "operation",
+    "match",
+    "tool",
+)
 _OUTCOME_FIELDS = ("answer", "summary", "decision", "outcome", "error", "kept", "dropped", "added")
 _TELLING_FIELDS = (
     *_SUBJECT_FIELDS,
@@ -97,7 +107,10 @@ def _passed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
 def _failed(check: Mapping[str, Any], decision: Mapping[str, Any]) -> list[str]:
     if "relation" in check:
         column = [f"column: {check['column']}"] if "column" in check else []
-        return [f"No relationship makes the user {check['relation']} of {check['target']}.", *column]
+        return [
+            f"No relationship makes the user {check['relation']} of {check['target']}.",
+            *column,
+        ]
     if "tier" in check:
         asked = [f"{each['text']}: {'; '.join(each['why'])}" for each in decision["questions"]]
         return [f"A person must answer, at the {check['tier']} tier.", *asked]

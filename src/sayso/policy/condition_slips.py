@@ -55,7 +55,9 @@ def check_targets(condition: PolicyCondition, operations: Sequence[Operation]) -
             example = f"{min(types)}:{object_id if colon else name}"
             raise InputError(f"no target here can be `{name}`", f"write it like `{example}`")
         of_type = [each for op in operations for each in op.subjects if each.type == type_name]
-        schemas = [op.sql.analyser.schema for op in operations if op.sql and op.sql.type == type_name]
+        schemas = [
+            op.sql.analyser.schema for op in operations if op.sql and op.sql.type == type_name
+        ]
         tables = {table for schema in schemas for table in schema.tables}
         if schemas and len(schemas) == len(of_type) and object_id not in tables:
             raise InputError(f"the schema has no table `{object_id}`", choices(object_id, tables))

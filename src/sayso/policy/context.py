@@ -24,7 +24,9 @@ T = TypeVar("T")
 
 
 class Context:
-    def __init__(self, document: Document, spec: PolicySpec, files: Sequence[tuple[str, str, str]] = ()) -> None:
+    def __init__(
+        self, document: Document, spec: PolicySpec, files: Sequence[tuple[str, str, str]] = ()
+    ) -> None:
         self._files = files
         self.document = document
         self.spec = spec

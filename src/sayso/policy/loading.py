@@ -25,7 +25,9 @@ from sayso.policy.extending import (
 from sayso.policy.layers import Layers
 
 PERSONAL_NAME = "personal.yaml"
-_MAY_NAME_FILES = re.compile(r"model_file|sql|pins|extends(?!: coding[ \t]*(?: #.*)?\r?\n(?![ \t]+[^\s#]))")
+_MAY_NAME_FILES = re.compile(
+    r"model_file|sql|pins|extends(?!: coding[ \t]*(?: #.*)?\r?\n(?![ \t]+[^\s#]))"
+)
 _ATTEMPTS = 3
 
 
@@ -87,7 +89,9 @@ class PolicyText(Struct, frozen=True, omit_defaults=True):
 
     def compile_parsed(self, document: Document, personal: Document | None) -> Policy:
         personal = personal if takes_personal(document) else None
-        attached = [(each.use, located(self.path, each.name), each.text) for each in self.attachments]
+        attached = [
+            (each.use, located(self.path, each.name), each.text) for each in self.attachments
+        ]
         return compile_policy(
             document, self.model_file, self.texts(), personal, self.modules, attached
         )

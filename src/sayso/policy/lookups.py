@@ -94,4 +94,6 @@ def _check_url(text: str) -> None:
     if url.username is not None:
         raise InputError("a lookup's `url` cannot hold a password", "use `token`")
     if "{" in url.netloc or "{id}" not in text or re.search("[{}]", text.replace("{id}", "")):
-        raise InputError("a lookup's `url` takes `{id}` in its path or query, and no other", _EXAMPLE)
+        raise InputError(
+            "a lookup's `url` takes `{id}` in its path or query, and no other", _EXAMPLE
+        )

@@ -62,7 +62,9 @@ def operations_named(
 ) -> list[Operation]:
     """Those that an operation's name, a tool's name or a glob stands for. Never none."""
     names = NameSet(_operation_names(context, operations, text))
-    found = [op for name, op in operations.items() if name in names or _called(context, name, names)]
+    found = [
+        op for name, op in operations.items() if name in names or _called(context, name, names)
+    ]
     if not found:
         raise InputError(f"`{text}` fits no operation", choices(text, operations))
     return found

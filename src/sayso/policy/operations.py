@@ -70,7 +70,9 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
                 else [spec]
             )
             check_arguments(condition, [each.input for each in users])
-    sql = spec.sql and compile_sql(context, name, spec.sql, argument(spec.sql.source, "sql", "from"))
+    sql = None
+    if spec.sql:
+        sql = compile_sql(context, name, spec.sql, argument(spec.sql.source, "sql", "from"))
     named: Sequence[Target | Sql] = (*targets, sql) if sql else targets
     with context.at(*here, "approvers"):
         approvers = context.approvers(spec.approvers, (each.type for each in named))
@@ -120,7 +122,9 @@ def _check_points_at_something(name: str, spec: OperationSpec) -> None:
         )
 
 
-def _check_approver_relation(context: Context, relation: str, targets: Sequence[Target | Sql]) -> None:
+def _check_approver_relation(
+    context: Context, relation: str, targets: Sequence[Target | Sql]
+) -> None:
     if not targets:
         raise InputError("`approvers.relation` needs a target", "name a `role` instead")
     for target in targets:

@@ -207,13 +207,16 @@ class Analyser:
                 usage.columns |= {(table, n) for n in self.columns_of(table) if spelled[n] > 0}
 
     def _add_implied(self, usage: Usage) -> None:
-        """What lies behind views and generated columns."""
+        """What lies behind views, partitions and generated columns."""
         for name in usage.reads | usage.writes:
             if self.schema.tables[name].query is not None:
                 behind = self._view(name)[1]
                 usage.reads |= behind.reads
                 usage.writes |= behind.reads if name in usage.writes else set()
                 usage.columns |= behind.columns
+        for tables in (usage.reads, usage.writes):
+            tables |= {whole for name in tables for whole in self._wholes(name)}
+        usage.columns |= {(whole, c) for name, c in usage.columns for whole in self._wholes(name)}
         left = list(usage.columns)
         while left:
             table, name = left.pop()
@@ -222,6 +225,13 @@ class Analyser:
                 if (table, each) not in usage.columns:
                     usage.columns.add((table, each))
                     left.append((table, each))
+
+    def _wholes(self, name: str) -> list[str]:
+        """The tables whose rows a partition holds."""
+        found = [name]
+        while (parent := self.schema.tables[found[-1]].parent) and parent not in found:
+            found.append(parent)
+        return found[1:]
 
 
 def _is_narrowed(scope: Any) -> bool:
@@ -234,7 +244,9 @@ def _narrows(test: Any) -> bool:
     test = test.unnest()
     if isinstance(test, exp.And | exp.Or):
         return (any if isinstance(test, exp.And) else all)(map(_narrows, test.flatten()))
-    return bool(test.find(exp.Column)) and not (isinstance(test, exp.EQ) and test.left == test.right)
+    return bool(test.find(exp.Column)) and not (
+        isinstance(test, exp.EQ) and test.left == test.right
+    )
 
 
 def _is_assigned(node: Any) -> bool:

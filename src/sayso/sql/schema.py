@@ -28,6 +28,8 @@ class Table(Struct):
     """It takes columns from elsewhere, so `*` cannot be spelled out."""
     cascades: set[tuple[str, str]] = set()
     """What a DELETE or an UPDATE here also changes: that word, and a table."""
+    parent: str | None = None
+    """The table that it is a partition of."""
 
 
 class Schema:
@@ -90,6 +92,8 @@ class Schema:
         if words[0] == "ADD":
             skipped = takewhile(lambda w: w in ("ADD", "COLUMN", "IF", "NOT", "EXISTS"), words)
             self._element(name, change[len(list(skipped)) :])
+        elif words[:2] == ["ATTACH", "PARTITION"]:
+            self.tables.get(self._name(change[2:])[0], Table()).parent = name
         elif words[0] in ("RENAME", "CHANGE") or (
             words[0] == "DROP" and {"CONSTRAINT", "INDEX", "KEY", "FOREIGN KEY"}.isdisjoint(words)
         ):

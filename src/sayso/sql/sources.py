@@ -42,9 +42,9 @@ class Sources:
 
     def tables_in(self, tree: Any) -> Iterator[str]:
         for node in tree.find_all(exp.Table):
-            if all(isinstance(each, exp.Identifier) for each in node.parts):
-                if (name := self.table(node)) in self._schema.tables or not self._cte(node):
-                    yield name
+            is_name = all(isinstance(each, exp.Identifier) for each in node.parts)
+            if is_name and (self.table(node) in self._schema.tables or not self._cte(node)):
+                yield self.table(node)
 
     def of(self, scope: Any) -> list[Source]:
         if id(scope) not in self._by_scope:

@@ -66,7 +66,8 @@ class Limits:
         """Inside the project's write."""
         counter, spent = charge.counter, _rounded_up(now, charge.window)
         if charge.targets:
-            rows = [(project, counter, each, spent, *_end(charge, spent)) for each in charge.targets]
+            end = _end(charge, spent)
+            rows = [(project, counter, each, spent, *end) for each in charge.targets]
             self._database.run_many(_ADD_TARGET, rows)
         elif charge.amount:
             found = self._sum(project, charge, now)
@@ -82,9 +83,10 @@ class Limits:
         self, project: str, charges: Iterable[Charge], decision: str, request: str, now: float
     ) -> None:
         """Keeps room for a call that may run before it can be recorded."""
-        sql = f"INSERT INTO limit_holds VALUES (?, ?, ?, ?, ?, {_RUN_END}, ?) ON CONFLICT DO NOTHING"
+        sql = f"INSERT INTO limit_holds VALUES (?, ?, ?, ?, ?, {_RUN_END}, ?)"
         for charge in charges:
-            adds, body = str(self.read(project, charge, now)[1]), msgspec.json.encode(charge).decode()
+            adds = str(self.read(project, charge, now)[1])
+            body = msgspec.json.encode(charge).decode()
             row = (project, charge.counter, decision, request, adds, *_end(charge, now), body)
             self._database.run(sql, row)
         self._forget()

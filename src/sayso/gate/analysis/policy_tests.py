@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct
+from msgspec.structs import replace
 
 from sayso.base.clock import moment
 from sayso.base.documents import Document
@@ -18,10 +19,14 @@ from sayso.base.shapes import error_at, fit
 from sayso.base.spelling import choices, close_to
 from sayso.base.terms import Mode, Reason, Risk, Tier, Verdict
 from sayso.core.call import Call
+from sayso.core.case import Case
+from sayso.core.decide import decide
 from sayso.core.decision import Decision
 from sayso.gate.admin.relationships import checked, store_rows
+from sayso.gate.analysis.policy_test_steps import Earlier, compare_filtered, spend_earlier
 from sayso.gate.backend import RunSpec
-from sayso.gate.engine.engine import Engine
+from sayso.gate.engine.facts import gather
+from sayso.gate.engine.runs import start_run
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 from sayso.relations.fga_tests import Outcome
@@ -45,6 +50,9 @@ class _Test(Struct, forbid_unknown_fields=True):
     scope: list[str] | None = None
     context: dict[str, Any] = {}
     now: str | None = None
+    after: list[Earlier] = []
+    result: Any = UNSET
+    filtered: Any = UNSET
 
 
 class _File(Struct, forbid_unknown_fields=True):
@@ -96,6 +104,7 @@ def _pointing_at(document: Document, position: int) -> Iterator[None]:
 def _scratch_project(policy: str) -> Iterator[Project]:
     with tempfile.TemporaryDirectory() as home:
         project = Project.open(policy, home)
+        project.makes_lookups = False
         with closing(project.store):
             yield project
 
@@ -104,13 +113,26 @@ def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
     user, agent = test.user or spec.user, test.agent or spec.agent
     if not (user and agent):
         raise InputError("this test has no `user` or `agent`", "give them here, or at the top")
-    engine, scope = Engine(project), None if test.scope is None else tuple(test.scope)
+    if (test.result is UNSET) != (test.filtered is UNSET):
+        raise InputError("`result` and `filtered` go together", "give both, or neither")
+    if test.result is not UNSET and test.expect is Verdict.DENY:
+        raise InputError("a call that is denied has no result", "remove `result` and `filtered`")
+    scope = None if test.scope is None else tuple(test.scope)
     start = RunSpec(
         user=user, agent=agent, scope=scope, context=test.context, cwd=project.folder, stored=False
     )
-    decision = engine.check(
-        engine.start(start), Call(test.tool, test.args, project.folder, test.mode)
-    )
+    own = start_run(project, start, None)
+
+    def decided(call: Earlier, now: float) -> Case:
+        who = replace(start, user=call.user or user, agent=call.agent or agent)
+        policy, run, facts = gather(project, own if who == start else start_run(project, who, None))
+        facts.now, args = now, test.args if call.args is None else call.args
+        made = Call(call.tool or test.tool, args, project.folder, test.mode)
+        return decide(policy, run, made, facts, dry_run=True)
+
+    unspent = spend_earlier(project, test.after, decided)
+    case = decided(Earlier(), project.clock())
+    decision = case.decision
     expected = {"verdict": test.expect, "reason": test.reason, "risk": test.risk, "tier": test.tier}
     wrong = [
         f"expected the {field} {wanted}, got {getattr(decision, field)}"
@@ -122,8 +144,10 @@ def _outcome(project: Project, spec: _File, test: _Test, line: int) -> Outcome:
     if unexplained and (accident := _accident(project.policy(), agent, test.args, decision)):
         wrong = [f"it was denied by {accident}; add `reason: {decision.reason}` if that is meant"]
     cause = decision.checks[-1].get("detail", decision.reason)
-    detail = f"{'; '.join(wrong)} ({cause})" if wrong else ""
-    return Outcome(test.name or decision.summary, "failed" if wrong else "passed", detail, line)
+    detail = unspent or (f"{'; '.join(wrong)} ({cause})" if wrong else "")
+    if not detail and test.result is not UNSET:
+        detail = compare_filtered(case, test.result, test.filtered)
+    return Outcome(test.name or decision.summary, "failed" if detail else "passed", detail, line)
 
 
 def _accident(policy: Policy, agent: str, args: Any, decision: Decision) -> str | None:
@@ -139,7 +163,8 @@ def _accident(policy: Policy, agent: str, args: Any, decision: Decision) -> str 
         return None
     sources = operation.target_paths
     sources += [each.source for each in operation.files if not each.optional]
-    sources += filter(None, (operation.command, operation.url, operation.sql and operation.sql.source))
+    sources += filter(None, (operation.command, operation.url))
+    sources += [operation.sql.source] if operation.sql else []
     if decision.reason is Reason.NO_TARGET:
         absent = (each.text for each in sources if each.is_absent(args))
         return next((f"the lack of the argument `{name}`" for name in absent), None)

@@ -2,24 +2,38 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from sayso.base.terms import Approval, Mode, Reason, Verdict
+from sayso.base.terms import Approval, Effect, Mode, Reason, Verdict
 from sayso.core.call import Call, RunState
+from sayso.core.charges import Charge, Reading
 from sayso.core.decide import decide
+from sayso.core.decision import Decision
 from sayso.core.facts import Consent
 from sayso.core.rules import RuleIndex
+from sayso.gate.analysis.recorded_world import (
+    CallersMachine,
+    Record,
+    ThisMachine,
+    UnjudgedError,
+    branches_in,
+    guesses,
+    recorded_rows,
+)
 from sayso.gate.engine.facts import StoredFacts
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
+from sayso.policy.limits import ONE
+from sayso.store.database import Row
 from sayso.store.records import Filter
 
-Record = dict[str, Any]
-
 _EXAMPLES = 3
+_WRITES = Effect.BRANCH_WRITE, Effect.FORCE_PUSH
+_SHARED = Effect.SHARED_BRANCH
 _AFTER_ASKING = {Reason.REJECTED, Reason.APPROVAL_EXPIRED, Reason.PERSON_MUST_RUN}
 _STRICTNESS = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.DENY: 2}
 
@@ -60,6 +74,26 @@ class Replay(Struct, frozen=True):
 class _PolicyAlone(StoredFacts):
     """Today's rules and approvals would hide what the policy itself does."""
 
+    def __init__(
+        self, project: Project, policy: Policy, run: RunState, state: Row, record: Record, on: Any
+    ) -> None:
+        super().__init__(project, policy, run, state, on)
+        self._record = record
+        self.now = datetime.fromisoformat(record["ts"]).timestamp()
+        looked_up = [
+            each.get("object", "") for each in record["checks"] if each["step"] == "lookup"
+        ]
+        # An application's own functions are in no policy, so only the record tells of them.
+        types = {*policy.lookups, *(name.partition(":")[0] for name in looked_up)}
+        lookups = dict.fromkeys(types, partial(recorded_rows, record))
+        self.graph, self.looked_up = project.graph(policy, state[0]).overlay((), lookups), None
+
+    def used(self, charge: Charge) -> Reading:
+        return 0, len(charge.targets) * ONE or charge.amount
+
+    def shares_branch(self, branch: str) -> bool:
+        return any(each == branch for _, each in branches_in(self._record["checks"], _SHARED))
+
     def rules(self) -> RuleIndex:
         return RuleIndex()
 
@@ -78,16 +112,15 @@ def replay(project: Project, policy: Policy, wanted: Filter) -> Replay:
     unjudged: dict[str, Unjudged] = {}
     unchanged = 0
     for record in records.scan(project.name, msgspec.structs.replace(wanted, events=["decision"])):
-        if cause := _why_unjudged(record):
+        try:
+            mode = _mode_at(mode_changes, record["seq"], Mode(state[2]) if state[2] else None)
+            decision = _decided_again(project, policy, state, record, mode)
+        except UnjudgedError as error:
+            cause = str(error)
             group = unjudged.setdefault(cause, Unjudged(cause))
             group.count += 1
             group.ids += [record["id"]] * (group.count <= 1000)
             continue
-        run = recorded_run(project, record)
-        facts = _PolicyAlone(project, policy, run, state)
-        facts.now = datetime.fromisoformat(record["ts"]).timestamp()
-        facts.mode = _mode_at(mode_changes, record["seq"], facts.mode)
-        decision = decide(policy, run, recorded_call(record), facts, dry_run=False).decision
         before, after = _outcome(record), _outcome(decision.to_dict())
         if before.verdict is after.verdict and (before == after or after.verdict is Verdict.DENY):
             unchanged += 1
@@ -101,13 +134,37 @@ def replay(project: Project, policy: Policy, wanted: Filter) -> Replay:
     return Replay(unchanged, ranked, list(unjudged.values()))
 
 
+def _decided_again(
+    project: Project, policy: Policy, state: Row, record: Record, mode: Mode | None
+) -> Decision:
+    if cause := _why_unjudged(record):
+        raise UnjudgedError(cause)
+    run, call = recorded_run(project, record), recorded_call(record)
+
+    def on(machine: object) -> Decision:
+        facts = _PolicyAlone(project, policy, run, state, record, machine)
+        facts.mode = mode
+        return decide(policy, run, call, facts, dry_run=False).decision
+
+    if record.get("machine") == "remote":
+        return on(CallersMachine(record["cwd"]))
+    written = branches_in(record["checks"], *_WRITES)
+    for guess in guesses(branch for _, branch in written):
+        decision = on(machine := ThisMachine(project.machine, guess))
+        if not machine.asked or branches_in(decision.checks, *_WRITES) == written:
+            return decision
+        if not written:
+            break
+    raise UnjudgedError("the record does not say which branch was checked out")
+
+
 def _why_unjudged(record: Record) -> str | None:
     if record.get("args") is None:
         return "its arguments could not be read or recorded"
     if not record.get("args_complete"):
         return "its arguments were redacted, or too large to keep"
-    if record.get("machine") == "remote":
-        return "its paths were judged on another machine"
+    if record["reason"] == Reason.LIMIT_REACHED or any(c.get("past") for c in record["checks"]):
+        return "it went past a limit, and what limits had counted is not replayed"
     return None
 
 
@@ -127,7 +184,9 @@ def recorded_run(project: Project, record: Record) -> RunState:
 
 
 def recorded_call(record: Record) -> Call:
-    return msgspec.convert({k: record[k] for k in Call.__struct_fields__ if k in record}, Call)
+    fields = {name: record[name] for name in Call.__struct_fields__ if name in record}
+    # The record's own `sandbox` is the level that the decision gave.
+    return msgspec.convert(fields | {"sandbox": record.get("caller_confines", False)}, Call)
 
 
 def _mode_at(changes: Iterable[Record], seq: int, today: Mode | None) -> Mode | None:

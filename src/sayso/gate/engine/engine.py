@@ -195,7 +195,9 @@ class Engine:
         self, handle: RunHandle, names: list[str], kind: CallKind, definitions: Definitions = None
     ) -> list[str]:
         blank, digests = self._blank_case(handle), definitions or {}
-        cases = [replace(blank, call=Call(n, {}, kind=kind, definition=digests.get(n))) for n in names]
+        cases = [
+            replace(blank, call=Call(n, {}, kind=kind, definition=digests.get(n))) for n in names
+        ]
         self._withheld.record(cases)
         return [case.call.tool for case in cases if could_use(case)]
 

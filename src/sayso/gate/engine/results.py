@@ -45,7 +45,8 @@ def filtered(project: Project, handle: RunHandle, decision_id: str, result: Any)
             policy, run, facts = gather(project, handle, again=tries > 0)
             found = filter_for(policy, run, record, result, facts)
             counts = found.for_record()
-            counts["lookups"] = facts.looked_up and facts.looked_up.evidence() or None
+            if facts.looked_up:
+                counts["lookups"] = facts.looked_up.evidence() or None
             facts.ready([])
             with project.store.write(project.name):
                 if confirm(project, handle, policy, facts):

@@ -40,7 +40,9 @@ class RunAdapter:
     def authorize(self, call: Call) -> Decision:
         return self._backend.authorize(self.handle, call)
 
-    def usable(self, names: list[str], kind: CallKind, definitions: Definitions = None) -> list[str]:
+    def usable(
+        self, names: list[str], kind: CallKind, definitions: Definitions = None
+    ) -> list[str]:
         return self._backend.usable(self.handle, names, kind, definitions)
 
     def asking(self) -> Asking:

@@ -31,7 +31,8 @@ class Answer:
     def serves(self, lookup: Lookup) -> bool:
         """Its age counts from the asking, since the service may have read its data right then."""
         longest = lookup.keep if self.done.is_set() else min(lookup.keep, lookup.timeout)
-        return lookup == self.lookup and not self.problem and time.monotonic() - self.asked < longest
+        is_fresh = time.monotonic() - self.asked < longest
+        return is_fresh and lookup == self.lookup and not self.problem
 
 
 class Answers:

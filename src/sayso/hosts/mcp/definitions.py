@@ -30,7 +30,9 @@ class Definitions:
         digests: dict[str, str] = {}
         for tool in tools:
             digest = digest_of(tool)
-            digests[tool["name"]] = digest if digests.get(tool["name"], digest) == digest else UNSEEN
+            digests[tool["name"]] = (
+                digest if digests.get(tool["name"], digest) == digest else UNSEEN
+            )
         if len(self._seen) > _MOST_KNOWN:
             self.forget()
         self._seen.update({name: (each, time.monotonic()) for name, each in digests.items()})

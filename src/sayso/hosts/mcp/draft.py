@@ -3,15 +3,15 @@
 import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from sayso.base.errors import InputError
 from sayso.base.text import shortened, visible
 from sayso.hosts.mcp.draft_shapes import Shapes, fields_of
 from sayso.hosts.mcp.inventory import TIMEOUT, inventory_of
-from sayso.hosts.mcp.process import ServerProcess
-from functools import partial
 from sayso.hosts.mcp.messages import Message, part
+from sayso.hosts.mcp.process import ServerProcess
 from sayso.policy.patterns import UriTemplate
 
 _PLAIN = re.compile(r"(?!(?i:true|false|null)\Z)[A-Za-z][\w.-]*", re.ASCII)

@@ -76,7 +76,9 @@ class Relay:
         self._waiting = threading.BoundedSemaphore(MOST_WAITING)
         self._upstream = connect(self._from_server, self._end)
 
-    def from_client(self, message: Message, run: Run, send: Send, scope: object = None, trace: str | None = None) -> None:
+    def from_client(
+        self, message: Message, run: Run, send: Send, scope: object = None, trace: str | None = None
+    ) -> None:
         """`message` is from `read_client`. Its progress and its reply go to `send`."""
         self._run = run
         method, params = message.get("method"), part(message, "params")
@@ -136,11 +138,14 @@ class Relay:
 
     def _list_first(self, exchange: Exchange) -> None:
         with self._refusing(exchange):
-            with self._listing:  # calls that come together share one listing
-                if self._screen.must_list_first(exchange):
-                    list_until_seen(self, exchange, self._screen.definitions)
+            self._refresh_definition(exchange)
             if exchange.number in self._by_number:
                 self._decide(exchange)
+
+    def _refresh_definition(self, exchange: Exchange) -> None:
+        with self._listing:  # calls that come together share one listing
+            if self._screen.must_list_first(exchange):
+                list_until_seen(self, exchange, self._screen.definitions)
 
     def _open(self, exchange: Exchange) -> None:
         key = (exchange.scope, exchange.id)
@@ -157,11 +162,14 @@ class Relay:
         assert exchange.asking
         warn(f"a call needs approval: `sayso approve {asked.request}`")
         with self._refusing(exchange):
+            call = self._screen.call_in(exchange)
             try:
-                decision = exchange.asking.settle(self._screen.call_in(exchange), asked)
+                decision = exchange.asking.settle(call, asked)
             finally:
                 self._waiting.release()
             self._screen.admit(exchange, decision)
+            self._refresh_definition(exchange)
+            self._screen.check_unchanged(exchange, call)
             self._forward(exchange)
 
     def _forward(self, exchange: Exchange) -> None:

@@ -96,6 +96,15 @@ class Screen:
             self._filtered_calls.add(admitted)  # first, so that the set is never empty again
             self._filtered_calls -= over
 
+    def check_unchanged(self, exchange: Exchange, call: Call) -> None:
+        """After a wait for a person, during which the server may have changed the tool."""
+        now, gate = self.call_in(exchange), RunAdapter(exchange.run)
+        if now.definition != call.definition and gate.check(now).reason is Reason.TOOL_CHANGED:
+            assert exchange.admitted
+            exchange.admitted.stopped()
+            exchange.admitted.finish("not run: the tool changed")
+            raise Denied(gate.authorize(now))
+
     def refusal(self, exchange: Exchange, decision: Decision) -> Message:
         if decision.reason is Reason.ERROR and decision.checks:
             # The agent is not told the cause, and the record may be what is broken.
