@@ -37,10 +37,9 @@ class Reference:
 
         if state in ("rejected", "person_must_run") or (state == "approval_expired" and left.tier):
             return "deny", state
-        if not left.tier:
-            return "allow", "allowed", left.approval
-        if state == "approved":
-            return "allow", "allowed", "HUMAN_APPROVED"
+        if not left.tier or state == "approved":
+            self.world.spent += [] if dry_run else left.uses
+            return "allow", "allowed", "HUMAN_APPROVED" if left.tier else left.approval
         waiting = self.requests.get(key)
         is_waiting = waiting and waiting.state == "open" and now < waiting.expires
         if not dry_run and not (is_waiting and self.covers(key, left)):
@@ -57,8 +56,9 @@ class Reference:
         return "approval_expired" if lapsed else None
 
     def covers(self, key, left):
-        """A person's yes opens only the exceptions that they were shown."""
-        return set(left.exceptions) <= set(self.requests[key].question.exceptions)
+        """A person's yes opens only the exceptions and the limits that they were shown."""
+        shown = self.requests[key].question
+        return {*left.exceptions, *left.limits} <= {*shown.exceptions, *shown.limits}
 
     def answer(self, run, call, choice):
         world, request = self.world, self.requests[key_of(run, call)]

@@ -8,6 +8,7 @@ import json
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
+from tests.reference.limits import goes_past, uses_of
 from tests.reference.relations import BROKEN, YES, any_of, check
 
 MODES = ["read-only", "ask-all", "ask", "accept-edits", "auto"]
@@ -79,6 +80,7 @@ class Part:
     path: str | None = None
     sensitive: bool = False
     exceptions: list = field(default_factory=list)  # kind and target of each that is not open
+    limits: list = field(default_factory=list)  # those that the call goes past, and that ask
 
 
 @dataclass
@@ -91,6 +93,8 @@ class Question:
     rules: list  # what "always" would save
     matched: bool  # it matched an exception, open or not
     approval: str  # who approves it when nobody need be asked
+    limits: list
+    uses: list  # what it spends if it is allowed
 
 
 @dataclass
@@ -102,6 +106,7 @@ class World:
     now: float
     mode: str | None = None  # set by a person
     open_until: dict = field(default_factory=dict)  # by user, agent, kind and target
+    spent: list = field(default_factory=list)
 
 
 def question(world, run, call, dry_run):
@@ -123,7 +128,8 @@ def question(world, run, call, dry_run):
                 require(not matches(world, entry, name, part, call["args"], run), "policy_denied")
         mode = mode_of(world, call, dry_run)
         require(all(action(part, mode) != "deny" for part in parts), "mode_denied")
-        return what_is_left(world, run, name, operation, call["args"], parts, mode)
+        uses, parts[0].limits = check_limits(world, run, name, call["args"], targets)
+        return what_is_left(world, run, name, operation, call["args"], parts, mode, uses)
     except KeyError:
         raise Refused("error") from None
 
@@ -194,6 +200,20 @@ def check_targets(world, run, operation, args):
     return list(dict.fromkeys(object for _, object in wanted))
 
 
+def check_limits(world, run, operation, args, targets):
+    uses, asking = [], []
+    for name, limit in world.policy["limits"].items():
+        if operation in limit["operations"]:
+            require("sum" not in limit or "n" in args, "invalid_arguments")
+            amount = args["n"] if "sum" in limit else 1
+            own = uses_of(name, limit, world.now, run, amount, targets)
+            if any(goes_past(limit, use, world.spent) for use in own):
+                require(limit["then"] == "ask", "limit_reached")
+                asking.append(name)
+            uses += own
+    return uses, asking
+
+
 def is_id(value):
     return type(value) is int or (
         type(value) is str and value not in ("", "*") and "#" not in value
@@ -261,10 +281,10 @@ def action(part, mode):
     cell = TABLE[part.risk][MODES.index(mode)]
     if cell == "run, for files":
         cell = "run" if part.path else "ask"
-    return "ask" if cell == "run" and (part.sensitive or part.exceptions) else cell
+    return "ask" if cell == "run" and (part.sensitive or part.exceptions or part.limits) else cell
 
 
-def what_is_left(world, run, name, operation, args, parts, mode):
+def what_is_left(world, run, name, operation, args, parts, mode, uses):
     kinds, risk = world.policy["exceptions"], worst_risk(parts)
     matched = opened = False
     for part in parts:
@@ -278,7 +298,7 @@ def what_is_left(world, run, name, operation, args, parts, mode):
                     part.exceptions.append((kind, target))
 
     def may_be_rule(part):
-        never = operation.get("remember") == "never" or "approvers" in operation
+        never = operation.get("remember") == "never" or "approvers" in operation or part.limits
         return not (never or part.exceptions or part.risk in ("destructive", "unknown"))
 
     def has_rule(part):
@@ -302,4 +322,6 @@ def what_is_left(world, run, name, operation, args, parts, mode):
         rules=[part.rule for part in asked] if all(map(may_be_rule, asked)) else [],
         matched=matched,
         approval="HUMAN_APPROVED" if opened else "RULE_APPROVED" if not_run else "MODE_APPROVED",
+        limits=parts[0].limits,
+        uses=uses,
     )

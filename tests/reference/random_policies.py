@@ -57,6 +57,8 @@ def random_policy(rng, model):
         "operations": {name: _operation(rng, name, at) for at, name in enumerate(OPERATIONS)},
         "deny": [_matcher(rng, 0.9) for _ in range(rng.choice([0, 0, 1, 2]))],
         "exceptions": {f"kind-{at}": _exception(rng) for at in range(rng.choice([0, 1, 2, 3]))},
+        "limits": {f"cap-{at}": _limit(rng) for at in range(rng.choice([0, 1, 2, 3]))},
+        **maybe(rng, 0.4, lookups={rng.choice(["doc", "team"]): {}}),
     }
 
 
@@ -97,6 +99,21 @@ def _exception(rng):
     tier = rng.choice(["low", "medium", "medium", "high"])
     lasts = maybe(rng, 0 if tier == "high" else 0.6, lasts=f"{LASTS}s")
     return {"tier": tier, **_matcher(rng, 0.6), **lasts}
+
+
+def _limit(rng):
+    kind = rng.choice([{}, {"sum": "args.n"}, {"distinct": "targets"}])
+    whose = ["run", "user", "agent", *["target"] * ("distinct" not in kind)]
+    per = rng.sample(whose, rng.choice([1, 1, 2]))
+    needs_targets = "target" in per or "distinct" in kind
+    return {
+        "operations": OPERATIONS[:2] if needs_targets else rng.sample(OPERATIONS, 3),
+        "per": per,
+        "max": rng.choice([1, 2] if "distinct" in kind else [1, 2, 3, 5]),
+        "then": rng.choice(["deny", "ask"]),
+        **kind,
+        **maybe(rng, 0.5 if "run" in per else 1, window=rng.choice(["600s", "1800s"])),
+    }
 
 
 def random_call(rng):

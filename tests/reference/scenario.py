@@ -4,6 +4,7 @@ import json
 import os
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
 from random import Random
 
 from sayso.approval.approver import Answer
@@ -32,6 +33,24 @@ from tests.workspace import PERSON
 MORNING = 1_800_000_000.0
 
 
+class Service:
+    """Answers lookups from the reference's rows. The store gets other rows for those objects."""
+
+    def __init__(self, world):
+        self.world = world
+        self.functions = {t: partial(self.rows, t) for t in world.policy.get("lookups", ())}
+        self.is_down = self.failed = False
+
+    def rows(self, type, id):
+        if self.is_down:
+            self.failed = True
+            raise ConnectionError
+        return [row._asdict() for row in self.world.rows if row.object == f"{type}:{id}"]
+
+    def has(self, row):
+        return row.object.partition(":")[0] in self.functions
+
+
 class Scenario:
     def __init__(self, seed, folder):
         rng = self.rng = Random(seed)
@@ -42,6 +61,8 @@ class Scenario:
         self.world = World(random_policy(rng, model), model, [], rules, MORNING)
         self.reference = Reference(self.world)
         self.project = _real_project(self.world, folder)
+        self.service = Service(self.world)
+        self.project.lookup_functions = self.service.functions
         self.engine = Engine(self.project)
         self.runs = []
         self.last = None
@@ -76,7 +97,14 @@ class Scenario:
         modes = {name: mode for name, mode in modes.items() if rng.random() < 0.2}
         dry_run = rng.random() < 0.3
         decide = self.engine.check if dry_run else self.engine.authorize
+        self.service.is_down, self.service.failed = rng.random() < 0.05, False
         decision = decide(handle, Call(call["tool"], call["args"], self.project.folder, **modes))
+        if self.service.failed:
+            assert decision.verdict == "deny", "\n".join([*self.log, repr(decision)])
+            self.outcomes.append(("deny", "a lookup failed"))
+            return
+        if decision.allowed and any(check["step"] == "lookup" for check in decision.checks):
+            self.outcomes.append(("allow", "a lookup answered"))
         expected = self.reference.decide(run, call | modes, dry_run)
         self.log.append(f"{run.user} {run.agent} {call | modes} {dry_run=}: {expected}")
         assert _outcome(decision) == expected, "\n".join([*self.log, repr(decision)])
@@ -134,6 +162,8 @@ class Scenario:
     def add_rows(self, count):
         rows = random_rows(self.rng, self.world.model, count)
         self.world.rows = list({row[:3]: row for row in self.world.rows + rows}.values())
+        misleading = filter(self.service.has, random_rows(self.rng, self.world.model, count))
+        rows = [*(row for row in rows if not self.service.has(row)), *misleading]
         numbered = [(0, Relationship(*row)) for row in rows]
         store_rows(self.project, checked(self.project, numbered), "manual", "test")
 

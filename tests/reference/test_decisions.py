@@ -16,5 +16,6 @@ def test_decisions_agree(tmp_path):
             seen.update(outcome[1:])
         shutil.rmtree(folder)
     approvals = ["MODE_APPROVED", "RULE_APPROVED", "HUMAN_APPROVED"]
-    modelled = [reason for reason in Reason if reason not in ("stopped", "limit_reached")]
+    modelled = [reason for reason in Reason if reason not in ("stopped", "tool_changed")]
+    modelled += ["a lookup failed", "a lookup answered"]
     assert [each for each in (*modelled, *Tier, *approvals) if not seen[each]] == [], seen

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sayso.policy.limits import ONE, Limit
+from sayso.policy.company_data import ONE, Limit
 
 
 class Charge(Struct, frozen=True):

@@ -22,7 +22,6 @@ from sayso.core.matching import matched_targets
 from sayso.core.modes import check_mode
 from sayso.core.pins import pin_problem
 from sayso.core.splitting import parts_of
-from sayso.core.statements import check_statement
 from sayso.core.summary import summarise
 from sayso.core.unaccepted import check_unaccepted_denials
 from sayso.policy.compiled import Operation, Policy
@@ -50,8 +49,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
         _check_denials(case)
         mode = check_mode(case)
         choose_level(case)
-        if (limits := policy.limits.get(case.operation.name)) and not (dry_run and call.counted):
-            check_limits(case, limits)
+        if policy.limits:
+            check_limits(case)
         check_approval(case, mode)
     except Refusal as refusal:
         decision.reason = refusal.args[0]
@@ -146,6 +145,8 @@ def _check_targets(case: Case) -> None:
             {"step": "target", "ok": True, "target": name, "relation": relation, "path": [*path]}
         )
     if sql := case.operation.sql:
+        from sayso.core.statements import check_statement
+
         check_statement(case, sql)
     if looked_up:
         looked_up.confirm()

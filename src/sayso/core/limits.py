@@ -9,7 +9,7 @@ from sayso.base.clock import span
 from sayso.base.terms import Reason
 from sayso.core.case import Case, Refusal
 from sayso.core.charges import Charge, Tally, shown
-from sayso.policy.limits import ONE, Limit, millionths
+from sayso.policy.company_data import ONE, Limit, millionths
 from sayso.policy.patterns import ArgumentPath
 
 MOST_TARGETS = 1000
@@ -17,8 +17,10 @@ _LARGEST = 10**15
 _DECIMAL = re.compile(r"[0-9]{1,15}(\.[0-9]{1,15})?")
 
 
-def check_limits(case: Case, limits: tuple[Limit, ...]) -> None:
-    for limit in limits:
+def check_limits(case: Case) -> None:
+    if case.dry_run and case.call.counted:
+        return
+    for limit in case.policy.limits.get(case.operation.name, ()):
         if not (charges := _charges(case, limit)):
             continue
         evidence: dict[str, Any] = {"step": "limit", "ok": True, **_about(limit)}

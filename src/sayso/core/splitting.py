@@ -18,7 +18,6 @@ from sayso.core.files import judge_file
 from sayso.core.parts import Part
 from sayso.core.searches import search_uses
 from sayso.core.server_tools import judge_server_tool
-from sayso.core.statements import judge_statement
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -46,6 +45,8 @@ def parts_of(case: Case) -> list[Part]:
         return _server_tool_parts(case)
     own = Part(operation.name, operation.name, operation.risk or Risk.UNKNOWN, decision.targets)
     if operation.sql and case.statement:
+        from sayso.core.statements import judge_statement
+
         judge_statement(case, operation.sql, case.statement, own)
     if operation.url:
         decision.targets.extend(_origins(case, operation.url))

@@ -14,7 +14,7 @@ from sayso.shell.parts import Tag
 from sayso.sql.usage import UnfollowedViewError, Usage
 
 if TYPE_CHECKING:
-    from sayso.policy.sql import Sql
+    from sayso.policy.company_data import Sql
 
 # The same words whether or not a table exists.
 _NO_ACCESS = "the user may not use its tables in this way, or one of them does not exist"

@@ -14,7 +14,6 @@ from sayso.core.decision import Decision
 from sayso.core.matching import matched_targets
 from sayso.core.parts import Part
 from sayso.core.splitting import parts_of
-from sayso.core.statements import read_statement
 from sayso.policy.compiled import Operation, Policy
 
 
@@ -44,6 +43,8 @@ def _as_seen_by(policy: Policy, folder: str, operation: Operation | None, case: 
         decision.targets = [*filter(None, named)]
         with suppress(Refusal):  # arguments that it cannot read are none of its denials
             if operation.sql:
+                from sayso.core.statements import read_statement
+
                 read_statement(seen, operation.sql)
             seen.parts = parts_of(seen)
     return seen

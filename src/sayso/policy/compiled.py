@@ -11,15 +11,13 @@ from sayso.base.terms import Access, Effect, Mode, Risk, Tier
 from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplate
 
 if TYPE_CHECKING:
+    from sayso.policy.company_data import Limit, Lookup, Sql
     from sayso.policy.conditions import PolicyCondition
     from sayso.policy.joined import JoinedId
-    from sayso.policy.limits import Limit
-    from sayso.policy.lookups import Lookup
     from sayso.policy.network import DestinationPattern, Network
     from sayso.policy.results import ResultEntry, Results
     from sayso.policy.sandbox import SandboxSettings
     from sayso.policy.server_catalogues import ServerCatalogue, ToolEntry
-    from sayso.policy.sql import Sql
     from sayso.relations.model import Model
     from sayso.shell.catalogue.lookup import Catalogue
     from sayso.shell.patterns import CommandPattern
@@ -202,10 +200,10 @@ class Policy(Struct, frozen=True):
     approval_lifetime: float
     host_dialog: bool
     longest_grant: float
-    lookups: dict[str, Lookup]
-    limits: dict[str, tuple[Limit, ...]]
+    lookups: dict[str, Lookup] = {}
+    limits: dict[str, tuple[Limit, ...]] = {}
     """By operation."""
-    pins: frozenset[tuple[str, str]] | None
+    pins: frozenset[tuple[str, str]] | None = None
     """The name and the digest of each MCP tool that a person has reviewed, if any must be."""
     unaccepted: tuple[tuple[str, Policy], ...] = ()
     """Policies that nobody has accepted, of which only the denials count.

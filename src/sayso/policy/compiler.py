@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import msgspec
 
@@ -21,13 +21,10 @@ from sayso.base.typography import check_as_typed
 from sayso.policy.compiled import Agent, Denial, ExceptionKind, Operation, Policy, Role
 from sayso.policy.context import Context
 from sayso.policy.layers import Layers
-from sayso.policy.limits import compile_limits
-from sayso.policy.lookups import check_not_looked_up, compile_lookups
 from sayso.policy.matchers import compile_matcher, operations_named
 from sayso.policy.network import compile_network
 from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, is_glob
-from sayso.policy.pins import compile_pins
 from sayso.policy.readings import branch_globs, listed_folders, program_name
 from sayso.policy.sandbox import compile_sandbox
 from sayso.policy.spec import PersonalSpec, PolicySpec
@@ -108,10 +105,20 @@ def compile_policy(
         approval_lifetime=_duration(context, spec.approvals.expires, "approvals", "expires"),
         host_dialog=spec.approvals.host_dialog,
         longest_grant=_duration(context, spec.grants.max, "grants", "max"),
-        lookups=compile_lookups(context),
-        limits=compile_limits(context, partial(operations_named, context, operations)),
-        pins=compile_pins(context),
+        **_company_data(context, operations),
     )
+
+
+def _company_data(context: Context, operations: dict[str, Operation]) -> dict[str, Any]:
+    spec = context.spec
+    if not (spec.lookups or spec.limits or spec.pins is not None):
+        return {}
+    from sayso.policy.limits import compile_limits
+    from sayso.policy.lookups import compile_lookups
+    from sayso.policy.pins import compile_pins
+
+    limits = compile_limits(context, partial(operations_named, context, operations))
+    return {"lookups": compile_lookups(context), "limits": limits, "pins": compile_pins(context)}
 
 
 def _fitted(document: Document, shape: type[T]) -> T:
@@ -169,7 +176,7 @@ def _office(context: Context, name: str) -> Role:
             raise InputError(f"everybody cannot be among the {name}", "name people, or a group")
     users, groups = _members(context, members, name)
     with context.at(name):
-        check_not_looked_up(context, (group.partition(":")[0] for _, group in groups), f"`{name}`")
+        context.check_not_looked_up((group.partition(":")[0] for _, group in groups), f"`{name}`")
     return Role(name, NameSet([]), users, groups)
 
 

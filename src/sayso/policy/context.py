@@ -12,7 +12,6 @@ from sayso.base.errors import InputError, PolicyError
 from sayso.base.spelling import choices
 from sayso.policy.compiled import Approvers, Server
 from sayso.policy.condition_slips import check_names
-from sayso.policy.lookups import check_not_looked_up
 from sayso.policy.spec import ApproversSpec, PolicySpec
 from sayso.relations.model import Model
 
@@ -91,6 +90,16 @@ class Context:
         if not self.model.has_type("user"):
             raise InputError("the model has no type `user`", "add `type user` to it")
 
+    def check_not_looked_up(self, types: Iterable[str], who: str) -> None:
+        """Who may answer or manage is settled under the write lock, where nothing is fetched."""
+        reached = [*types] if self.spec.lookups else []
+        for type in reached:
+            if type in self.spec.lookups:
+                fix = f"name a role, or a relation that does not depend on `{type}`"
+                raise InputError(f"{who} cannot depend on the lookup of `{type}`", fix)
+            taken = (each.form for some in self.model.takes[type].values() for each in some)
+            reached += {re.split("[:#]", form)[0] for form in taken}.difference(reached)
+
     def approvers(self, spec: ApproversSpec | str | None, types: Iterable[str]) -> Approvers | None:
         """`types` are those of the objects that a request could be about."""
         if spec is None:
@@ -105,7 +114,7 @@ class Context:
         members = self.spec.roles[spec.role].members if spec.role else []
         asked = [each for each in types if spec.relation in self.model.relations(each)]
         asked += [member.partition(":")[0] for member in members if "#" in member]
-        check_not_looked_up(self, asked, "`approvers`")
+        self.check_not_looked_up(asked, "`approvers`")
         return Approvers(spec.role, spec.relation, spec.own, spec.count)
 
     def _condition(self, entry: str) -> PolicyCondition:

@@ -1,57 +1,15 @@
 """`limits`: how many calls, how much of a number, or how many targets are allowed."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
-from decimal import ROUND_CEILING, Decimal
-from typing import TYPE_CHECKING, Annotated, Literal
-
-from msgspec import Meta, Struct
 
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError
+from sayso.policy.company_data import Limit, LimitSpec, millionths
+from sayso.policy.compiled import Operation
+from sayso.policy.context import Context
 from sayso.policy.patterns import ArgumentPath, Reach
 from sayso.policy.schema_slips import check_listed
-
-if TYPE_CHECKING:
-    from sayso.policy.compiled import Operation
-    from sayso.policy.context import Context
-
-ONE = 1_000_000
-"""Amounts are whole millionths, so that 0.1 and 0.2 add up to 0.3."""
-
-Per = Literal["run", "user", "agent", "target"]
-
-
-class LimitSpec(Struct, forbid_unknown_fields=True):
-    """The most calls of these operations, or the largest `sum`, or the most `distinct` targets."""
-
-    operations: Annotated[list[str], Meta(min_length=1)]
-    per: Per | Annotated[list[Per], Meta(min_length=1)]
-    max: Annotated[float, Meta(ge=0)]
-    window: str | None = None
-    sum: str | None = None
-    distinct: Literal["targets"] | None = None
-    then: Literal["deny", "ask"] = "deny"
-
-
-class Limit(Struct, frozen=True):
-    name: str
-    operations: frozenset[str]
-    per: tuple[Per, ...]
-    most: int
-    window: float | None
-    """None for as long as the run lasts."""
-    sum: ArgumentPath | None
-    distinct: bool
-    asks: bool
-    secret: bool
-    """What it sums is redacted, so the record must not show the total."""
-
-
-def millionths(number: int | float | str) -> int:
-    return int((Decimal(str(number)) * ONE).to_integral_value(ROUND_CEILING))
 
 
 def compile_limits(

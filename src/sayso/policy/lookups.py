@@ -1,42 +1,17 @@
 """`lookups`: the types whose relationships are fetched when a call needs them."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
-
-from msgspec import Struct
 
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError
 from sayso.base.spelling import choices
+from sayso.policy.company_data import Lookup, LookupSpec
+from sayso.policy.context import Context
 from sayso.relations.model import Model
-
-if TYPE_CHECKING:
-    from sayso.policy.context import Context
 
 LONGEST_TIMEOUT = 10.0
 _EXAMPLE = 'write it like "https://tickets.example.com/relations/{id}"'
-
-
-class LookupSpec(Struct, forbid_unknown_fields=True):
-    """Where one object's relationships are fetched, and how long an answer is kept."""
-
-    url: str | None = None
-    keep: str | None = None
-    timeout: str | None = None
-    token: str | None = None
-
-
-class Lookup(Struct, frozen=True):
-    url: str | None = None
-    """None if only the application's own function can answer."""
-    keep: float = 0.0
-    timeout: float = 3.0
-    token: str | None = None
-    """The name of the variable that holds the bearer token."""
 
 
 def compile_lookups(context: Context) -> dict[str, Lookup]:
@@ -49,17 +24,6 @@ def check_has_relations(model: Model, type: str) -> None:
         raise InputError(f"the model has no type `{type}` to look up", fix)
     if not any(model.takes[type].values()):
         raise InputError(f"the type `{type}` has no relation that a lookup could give")
-
-
-def check_not_looked_up(context: Context, types: Iterable[str], who: str) -> None:
-    """Who may answer or manage is settled under the write lock, where nothing is fetched."""
-    reached = [*types] if context.spec.lookups else []
-    for type in reached:
-        if type in context.spec.lookups:
-            fix = f"name a role, or a relation that does not depend on `{type}`"
-            raise InputError(f"{who} cannot depend on the lookup of `{type}`", fix)
-        taken = (each.form for some in context.model.takes[type].values() for each in some)
-        reached += {re.split("[:#]", form)[0] for form in taken}.difference(reached)
 
 
 def _lookup(context: Context, type: str, spec: LookupSpec) -> Lookup:

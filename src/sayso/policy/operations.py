@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sayso.base.errors import InputError
 from sayso.base.typography import check_as_typed
+from sayso.policy.company_data import Sql
 from sayso.policy.compiled import FileArgument, Operation, Role, Target
 from sayso.policy.condition_slips import asks_if_present, check_arguments, check_targets
 from sayso.policy.context import Context
@@ -13,7 +14,6 @@ from sayso.policy.patterns import ArgumentPath
 from sayso.policy.results import compile_results
 from sayso.policy.schema_slips import check_listed, slips
 from sayso.policy.spec import OperationSpec, TargetSpec
-from sayso.policy.sql import Sql, compile_sql
 
 
 def compile_operation(context: Context, name: str, roles: list[Role]) -> Operation:
@@ -72,6 +72,8 @@ def compile_operation(context: Context, name: str, roles: list[Role]) -> Operati
             check_arguments(condition, [each.input for each in users])
     sql = None
     if spec.sql:
+        from sayso.policy.sql import compile_sql
+
         sql = compile_sql(context, name, spec.sql, argument(spec.sql.source, "sql", "from"))
     named: Sequence[Target | Sql] = (*targets, sql) if sql else targets
     with context.at(*here, "approvers"):

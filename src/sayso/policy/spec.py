@@ -5,12 +5,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from sayso.base.terms import Access, Effect, Mode, Risk
-from sayso.policy.limits import LimitSpec
-from sayso.policy.lookups import LookupSpec
+from sayso.policy.company_data import LimitSpec, LookupSpec, SqlSpec
 from sayso.policy.network import NetworkSpec
 from sayso.policy.results import ResultSpecs
 from sayso.policy.sandbox import SandboxSpec
-from sayso.policy.sql import SqlSpec
 
 Names = Annotated[list[str], Meta(min_length=1)]
 

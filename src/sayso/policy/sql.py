@@ -7,40 +7,16 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, field
-
 from sayso.base.errors import InputError
 from sayso.base.spelling import choices
+from sayso.policy.company_data import Sql, SqlSpec
 from sayso.policy.patterns import ArgumentPath
-from sayso.sql.dialects import DialectName, column_of, name_of, table_of
+from sayso.sql.dialects import column_of, name_of, table_of
 
 if TYPE_CHECKING:
     from sayso.policy.context import Context
     from sayso.sql.analysis import Analyser
     from sayso.sql.schema import Schema
-
-
-class SqlSpec(Struct, forbid_unknown_fields=True):
-    """The argument that holds SQL, and the relations needed to the tables that it uses."""
-
-    source: str = field(name="from")
-    dialect: DialectName
-    schema: str
-    read: str
-    write: str | None = None
-    columns: dict[str, str] = {}
-    functions: list[str] = []
-    type: str = "table"
-
-
-class Sql(Struct, frozen=True):
-    source: ArgumentPath
-    analyser: Analyser
-    type: str
-    relation: str
-    """Needed to read a table."""
-    write: str | None
-    columns: dict[tuple[str, str], str]
 
 
 def compile_sql(context: Context, operation: str, spec: SqlSpec, source: ArgumentPath) -> Sql:

@@ -2,9 +2,6 @@
 
 import string
 import unicodedata
-from typing import Literal
-
-DialectName = Literal["sqlite", "postgres", "mysql"]
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 _DEFAULT_SCHEMA = {"sqlite": "main", "postgres": "public"}

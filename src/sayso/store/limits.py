@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from sayso.core.charges import Charge, Reading
-from sayso.policy.limits import ONE
+from sayso.policy.company_data import ONE
 from sayso.store.database import Database
 
 _MOST_REMEMBERED = 10_000

@@ -26,8 +26,8 @@ from sayso.gate.analysis.recorded_world import (
 )
 from sayso.gate.engine.facts import StoredFacts
 from sayso.gate.project import Project
+from sayso.policy.company_data import ONE
 from sayso.policy.compiled import Policy
-from sayso.policy.limits import ONE
 from sayso.store.database import Row
 from sayso.store.records import Filter
 

@@ -82,8 +82,8 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
     # Spent before the tool runs: a crash then costs a second question, never a second run.
     if prepared.answer and (answered := store.requests.get(prepared.answer)):
         spend(project, answered)
-    for tally in prepared.tallies if decision.verdict is Verdict.ALLOW else ():
-        for charge in tally.charges:
+    if prepared.tallies and decision.verdict is Verdict.ALLOW:
+        for charge in [each for tally in prepared.tallies for each in tally.charges]:
             store.limits.spend(project.name, charge, now)
     if prepared.request:
         _open_request(project, prepared, prepared.request, now, most_open)

@@ -68,7 +68,7 @@ class StoredFacts:
         self.now = self._was_ready = project.store.timeline.now(project.name, project.clock())
         self.mode: Mode | None = Mode(mode) if mode else None
         self.graph = project.graph(policy, stamp)
-        lookups = project.lookups(policy)
+        lookups = project.lookups(policy) if policy.lookups or project.lookup_functions else None
         self.looked_up: LookedUp | None = lookups
         if lookups:
             self.graph = lookups.over(self.graph)

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from sayso.base.errors import InputError
 from sayso.gate.lookups.fetching import Function, fetch
-from sayso.policy.lookups import Lookup
+from sayso.policy.company_data import Lookup
 from sayso.relations.model import Model
 from sayso.relations.relationship import Relationship
 

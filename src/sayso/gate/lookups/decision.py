@@ -11,8 +11,8 @@ import msgspec
 from sayso.base.errors import EvaluationError
 from sayso.base.text import shortened
 from sayso.gate.lookups.answers import MOST_WAITING, Answer, Answers
+from sayso.policy.company_data import Lookup
 from sayso.policy.compiled import Policy
-from sayso.policy.lookups import Lookup
 from sayso.relations.graph import Graph
 from sayso.relations.relationship import Relationship
 from sayso.store.database import Database, WouldWait

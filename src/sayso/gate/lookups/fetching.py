@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 
 from sayso.base.errors import InputError
 from sayso.base.reading import parse_json
-from sayso.policy.lookups import Lookup
+from sayso.policy.company_data import Lookup
 from sayso.relations.entries import relationship_of
 from sayso.relations.relationship import Relationship
 
