@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from sayso.base.places import first_line, git_folder, worktree_of, worktrees_of
 from sayso.gate.folder_index import FolderIndex
+from sayso.gate.named_files import named_below
 from sayso.gate.network_settings import network_setting
 from sayso.shell.limits import MAX_SCRIPT
 
@@ -77,6 +78,9 @@ class LocalMachine:
 
     def links_below(self, folder: str) -> list[str]:
         return _INDEX.look_below(folder).links
+
+    def named_below(self, folder: str, *globs: str) -> list[str]:
+        return named_below(folder, globs)
 
     def is_searched_whole(self, folder: str) -> bool:
         return _INDEX.was_whole(folder)

@@ -33,5 +33,6 @@ Ask = Literal[
     "is_all_ignored",
     "script",
     "stamp",
+    "named_below",
 ]
 """The further ones go only to a client that lists them, unasked, in an answer to `questions`."""

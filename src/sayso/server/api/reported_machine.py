@@ -39,6 +39,7 @@ _SHAPES: dict[Ask, Any] = {
     "is_all_ignored": bool,
     "script": str | None,
     "stamp": Text,
+    "named_below": list[Path],
 }
 _NOT_IN_EVIDENCE = ("contents", "holds", "script", "stamp")
 
@@ -98,6 +99,9 @@ class ReportedMachine:
 
     def links_below(self, folder: str) -> list[str]:
         return list(self._said("links_below", [], folder))
+
+    def named_below(self, folder: str, *globs: str) -> list[str]:
+        return list(self._said("named_below", [], folder, *globs))
 
     def holds(self, path: str, case: str, *texts: str) -> bool:
         return bool(self._said("holds", True, path, case, *texts))
