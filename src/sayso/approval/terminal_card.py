@@ -10,8 +10,8 @@ from sayso.approval.wording import destinations_of, reasons_of
 from sayso.base.terms import Tier
 from sayso.base.text import shortened, visible
 
-_LINES_AT_FIRST = 40
-_CHARACTERS_AT_FIRST = 4000
+_LINES_AT_FIRST, _LINES_AT_LAST = 32, 8
+_CHARACTERS_AT_FIRST, _CHARACTERS_AT_LAST = 3200, 800
 _DIFF_STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
 Fact = tuple[str, str]
@@ -21,24 +21,35 @@ def show_card(console: Console, request: ApprovalRequest, passkey_link: str, who
     """Returns whether anything was left out."""
     is_command = request.details.startswith("$ ") and request.summary.startswith("$ ")
     text = request.details if is_command else f"{visible(request.summary)}\n{request.details}"
-    shown = text = text.rstrip("\n")
-    if not whole:
-        shown = "\n".join(text[:_CHARACTERS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
-    first, *rest = visible(shown, keep="\n\t").split("\n")
+    text = text.rstrip("\n")
+    start, end = (text, "") if whole else _ends_of(text)
+    first, *rest = visible(start, keep="\n\t").split("\n")
     console.print()
     console.print(Text(first, "bold"))
     # The bar sets the agent's text apart, so that it cannot pass for the lines below it.
     # A command that the person is to copy and run goes without.
     bar = "" if is_command and request.tier is Tier.HIGH else "  | "
-    for line in rest:
-        style = "bold" if is_command else _DIFF_STYLES.get(line[:1], "")
-        console.print(Text.assemble((bar, "dim"), (line, style)))
-    if len(shown) < len(text):
-        left = f"  ... {len(text) - len(shown):,} more characters are not shown; type v to see them"
-        console.print(Text(left, "bold yellow"))
+
+    def print_lines(lines: list[str]) -> None:
+        for line in lines:
+            style = "bold" if is_command else _DIFF_STYLES.get(line[:1], "")
+            console.print(Text.assemble((bar, "dim"), (line, style)))
+
+    print_lines(rest)
+    if left_out := len(text) - len(start) - len(end):
+        note = f"  ... {left_out:,} more characters are not shown; type v to see them"
+        console.print(Text(note, "bold yellow"))
+        print_lines(visible(end, keep="\n\t").split("\n"))
     for label, value in (*_facts(request), *_high_tier(request, passkey_link)):
         console.print(Text.assemble((f"  {label:<9}", "dim"), visible(value)))
-    return len(shown) < len(text)
+    return left_out > 0
+
+
+def _ends_of(text: str) -> tuple[str, str]:
+    """The start and the end of a long text, since a command often ends in its gravest part."""
+    start = "\n".join(text[:_CHARACTERS_AT_FIRST].split("\n")[:_LINES_AT_FIRST])
+    end = "\n".join(text[-_CHARACTERS_AT_LAST:].split("\n")[-_LINES_AT_LAST:])
+    return (text, "") if len(start) + len(end) + 1 >= len(text) else (start, end)
 
 
 def _facts(request: ApprovalRequest) -> Iterator[Fact]:

@@ -25,7 +25,7 @@ _LONGEST = 160
 
 @click.command()
 @click.argument("run", required=False)
-@click.option("--since", metavar="TIME", help="A date or time, or a while ago. Default: 24h.")
+@click.option("--since", metavar="TIME", help="Such as 3d, 18:00 or a date. Default: 24h.")
 @click.option("--until", metavar="TIME", help="Default: now.")
 @click.option("--user", help="Only calls made for this user.")
 @click.option("--agent", help="Only this agent's calls.")
@@ -43,16 +43,26 @@ def report(
 
     RUN is the id of one run, as this report lists them. Its subagents are included.
     """
-    start, end = (past_moment(text, time.time()) if text else None for text in (since, until))
+    start, end = (_last_time(text) if text else None for text in (since, until))
     found = report_of(
         open_home(), this_account(), since=start, until=end, run=run, user=user, agent=agent
     )
     if wants_json():
         print_json(found)
         return
-    say(_span(found) + ("" if found.projects else " No agent made a call."))
+    say(_span(found))
+    if not found.projects:
+        whose = f"{f' by the agent `{agent}`' if agent else ''}{f' for `{user}`' if user else ''}"
+        say(f"No call was made{whose}.")
     for project in found.projects:
         _print_project(project, None if whole else _SHOWN_AT_FIRST)
+
+
+def _last_time(text: str) -> float:
+    """In the morning, `18:00` is yesterday's."""
+    now = time.time()
+    found = past_moment(text, now)
+    return past_moment(text, now - 86400) if found > now else found
 
 
 def _span(found: Report) -> str:

@@ -22,6 +22,12 @@ _EVENTS = ("decision", "result", "exception_requested")
 _PAGE = 1000
 # These refusals end a request that the person may still act on.
 _STILL_BLOCKED = (Reason.APPROVAL_EXPIRED, Reason.PERSON_MUST_RUN)
+_RISKS = {
+    Risk.DESTRUCTIVE: "it deletes or overwrites something",
+    Risk.UNKNOWN: "Sayso could not tell what it does",
+    Risk.EXECUTE: "it runs code or uses the network",
+    Risk.WRITE: "it changes files",
+}
 
 
 class Entry(Struct, kw_only=True):
@@ -71,7 +77,7 @@ def report_of(
     if since is None and not run:
         since = (until or home.now()) - DEFAULT_SPAN
     if since is not None and since >= (until or home.now()):
-        raise InputError("the span ends before it begins", "for yesterday, give the date as well")
+        raise InputError("the span ends before it begins")
     wanted = Filter(user=user, agent=agent, events=_EVENTS, since=since, until=until)
     names = project_names(home, actor)
     if run:
@@ -137,8 +143,8 @@ class _Summing:
         report.blocked.sort(key=lambda each: (not each.answer, -TIER_ORDER(each.tier)))
         report.runs, report.refused = self._runs.listed(), self._refused.listed()
         report.destinations, report.files = self._destinations.listed(), self._files.listed()
-        gravest_first = sorted(self._unconfined.listed(), key=lambda e: e.detail != "destructive")
-        report.unconfined = gravest_first
+        gravity = [*_RISKS.values()].index
+        report.unconfined = sorted(self._unconfined.listed(), key=lambda e: gravity(e.detail))
         return report
 
     def _is_of_the_run(self, run_id: str) -> bool:
@@ -179,7 +185,7 @@ class _Summing:
             if record["risk"] == Risk.READ:
                 self._report.unconfined_reads += 1
             else:
-                self._unconfined.add(record, record["summary"], record["risk"])
+                self._unconfined.add(record, record["summary"], _RISKS[record["risk"]])
 
     def _add_named_request(self, record: Record) -> None:
         request = self._home.store.requests.get(record["request"])
