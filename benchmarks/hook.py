@@ -53,12 +53,11 @@ def main() -> None:
                 "permission_mode": "default",
                 "tool_name": "Bash",
                 "tool_input": {"command": "true" if session == "confined" else COMMAND},
-                "tool_use_id": "call-1",
             }
             variables |= {"CLAUDE_CODE_SESSION_ID": session, "CLAUDE_CODE_SHELL_PREFIX": script}
             return lambda: subprocess.run(
                 words,
-                input=json.dumps(event).encode(),
+                input=json.dumps(event | {"tool_use_id": os.urandom(8).hex()}).encode(),
                 env=environment | variables,
                 cwd=folder,
                 check=True,

@@ -33,6 +33,7 @@ claude-code*_agent:* | *' && pwd -P >| '*)
     exec "${{SHELL:-bash}}" -c "$1" ;;
 esac
 export {passed_through}="$CLAUDE_CODE_SESSION_ID"
+case $1 in */sayso/hosts/hooks/client.py*) eval "$1"; exit ;; esac  # which saves a shell
 exec /bin/sh -c "$1"
 """
 _FOR_OTHERS = """\

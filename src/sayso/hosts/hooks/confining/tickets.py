@@ -49,7 +49,8 @@ class Tickets:
         """Its name."""
         event, name = self._event, os.urandom(6).hex()
         if self._by_text and event.tool_use_id:  # so that a hook that starts over leaves only one
-            name = hashlib.sha256(ascii((event.agent_id, event.tool_use_id)).encode()).hexdigest()
+            call = event.agent_id, event.tool_use_id, command, folder, plan is None
+            name = hashlib.sha256(ascii(call).encode()).hexdigest()
         transcript = event.transcript_path or ""
         if event.agent_id:
             session = transcript.removesuffix(".jsonl")
