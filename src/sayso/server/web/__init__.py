@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from sayso.server.web import audit, grants, inbox, live, provider, record, rules, sign_in
+from sayso.server.web import audit, grants, inbox, live, provider, record, report, rules, sign_in
 from sayso.server.web.oversight import access, keys, policies, projects, runs
 from sayso.server.web.site import Site
 from sayso.server.web.visit import Handler, endpoint
@@ -39,6 +39,8 @@ FOR_THE_SIGNED_IN: Table = (
     ("POST", "/requests/{id}/challenge", inbox.challenge),
     ("POST", "/requests/{id}/answer", inbox.answer),
     ("POST", "/requests/{id}/map", inbox.map_unknown),
+    ("POST", "/requests/{id}/reopen", report.reopen),
+    ("GET", "/report", report.page),
     ("GET", "/rules", rules.page),
     ("POST", "/rules/remove", rules.remove),
     ("POST", "/rules/undo", rules.undo),

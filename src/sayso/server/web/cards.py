@@ -9,6 +9,7 @@ from sayso.gate.admin.passkeys import passkeys_of
 from sayso.gate.approvals.inbox import takes_passkey
 from sayso.gate.approvals.mapping import map_choices
 from sayso.gate.approvals.outcomes import outcome_of
+from sayso.gate.approvals.reopening import went_unanswered
 from sayso.server.web.diffs import Line, diff_lines
 from sayso.server.web.site import Site
 
@@ -26,9 +27,12 @@ class Card(Struct, kw_only=True):
     """Empty while the request is open."""
     answerable: bool
     """Not so for a person's own request, if the policy gives it to others."""
+    said_yes: bool
+    """So it waits for somebody else, though this person may still deny it."""
     takes_passkey: bool
     has_passkey: bool
     run_is_over: bool
+    may_reopen: bool
     map_choices: list[MapChoice]
     phrase: str | None = None
     problem: str = ""
@@ -56,7 +60,9 @@ def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Car
         outcome=(outcome := outcome_of(site.home, request)),
         run_is_over=not (outcome or site.waiting.is_listed(request.id)),
         map_choices=map_choices(site.home, person, request),
-        answerable=site.waiting.may_answer(person, request),
+        answerable=(answerable := site.waiting.may_answer(person, request)),
+        may_reopen=whole and answerable and went_unanswered(request, site.now()),
+        said_yes=request.has_yes_from(person.name),
         takes_passkey=takes_passkey(request),
         has_passkey=takes_passkey(request) and bool(passkeys_of(site.project, person.name)),
     )

@@ -66,11 +66,12 @@ class _Stream(StreamingResponse):
 
 async def _messages(visit: Visit) -> AsyncIterator[str]:
     service, sent, sent_at = visit.site.service, None, 0.0
+    shared: dict[str, bool] = {}
     costs = deque([0.0], maxlen=2)
     with suppress(SaysoError):  # the browser connects again
         while not service.stopping:
             change = service.next_change
-            waiting, cost = await run_in_threadpool(_waiting, visit)
+            waiting, cost = await run_in_threadpool(_waiting, visit, shared)
             costs.append(cost)
             if waiting is None:
                 return  # the page then asks whether it is still signed in
@@ -82,8 +83,18 @@ async def _messages(visit: Visit) -> AsyncIterator[str]:
             await service.changed(_MOST_PAUSE, change)
 
 
-def _waiting(visit: Visit) -> tuple[list[str] | None, float]:
-    """None once the session is over; and the processor time that it took to find out."""
-    began, person = time.thread_time(), visit.session_holder()
-    ids = None if person is None else visit.site.waiting.ids(person)
-    return ids, time.thread_time() - began
+def _waiting(visit: Visit, shared: dict[str, bool]) -> tuple[dict[str, int] | None, float]:
+    """How many have said yes to each request, and the processor time that it took to find out.
+
+    None once the session is over. `shared` notes which need several people: no other is read twice.
+    """
+    began, waiting = time.thread_time(), visit.site.waiting
+    if (person := visit.session_holder()) is None:
+        return None, 0.0
+    yeses = dict.fromkeys(waiting.ids(person), 0)
+    for gone in shared.keys() - yeses.keys():
+        del shared[gone]
+    for each in yeses:
+        if shared.get(each, True) and (request := waiting.find(person, each)):
+            shared[each], yeses[each] = request.needed > 1, len(request.yeses)
+    return yeses, time.thread_time() - began

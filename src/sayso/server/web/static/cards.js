@@ -43,11 +43,23 @@ export async function answer(card, form, button) {
 function renew(card, fresh) {
   const reason = fresh.querySelector("[name=reason]");
   if (reason) reason.value = card.querySelector("[name=reason]").value;
+  card.dataset.yeses = fresh.dataset.yeses;
   card.classList.toggle("theirs", fresh.matches(".theirs"));
   card.replaceChildren(...fresh.children);
   const phrase = card.querySelector(".phrase");
   if (phrase) setTimeout(() => lapse(card, phrase), phrase.dataset.seconds * 1000);
   changed();
+}
+
+// Only the words change, so that a phrase or a reason that is half typed stays.
+export function showProgress(card, fresh) {
+  if (!fresh || fresh.matches(".settled")) return;
+  card.dataset.yeses = fresh.dataset.yeses;
+  card.querySelector(".progress").textContent = fresh.querySelector(".progress").textContent;
+  const [label, latest] = [card, fresh].map((each) => each.querySelector(".allow-label"));
+  if (label && latest) label.textContent = latest.textContent;
+  else if (label && !card.ariaBusy) renew(card, fresh); // this person said yes in another tab
+  arm(card);
 }
 
 async function lapse(card, phrase) {
@@ -66,6 +78,8 @@ export function settle(card, fresh) {
   card.classList.add("settled");
   card.classList.toggle("may-return", !fresh?.matches(".settled"));
   card.querySelector(".choices").append(outcome);
+  const progress = fresh?.querySelector(".progress");
+  if (progress) card.querySelector(".progress").textContent = progress.textContent;
   card.querySelector(".brief").textContent = outcome.firstChild.textContent;
   for (const input of card.querySelectorAll("input")) input.readOnly = true;
   const pick = card.querySelector(".pick");

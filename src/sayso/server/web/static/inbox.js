@@ -1,6 +1,6 @@
 // Keeps the cards live. No button moves by itself: a new card goes at the end, and a settled one
 // keeps its place and size until the person clears it, looks away, or has nothing left to answer.
-import { arm, changed, current, forMe, isInbox, list, settle, unsettled } from "./cards.js";
+import { arm, changed, current, forMe, isInbox, list, settle, showProgress, unsettled } from "./cards.js";
 import { announce } from "./notices.js";
 import { listen } from "./stream.js";
 import { admit, offerTriage } from "./triage.js";
@@ -38,12 +38,13 @@ function hear({ waiting, signedOut }) {
   if (waiting) updates = updates.then(() => update(waiting)).catch(() => {}); // it is sent again
 }
 
+// `waiting` has, for each request, how many people have said yes to it so far.
 async function update(waiting) {
   for (const card of unsettled()) {
-    if (!waiting.includes(card.id)) settle(card, await current(card.id));
-    else if (card.querySelector(".progress")) showProgress(card, await current(card.id));
+    if (!(card.id in waiting)) settle(card, await current(card.id));
+    else if (waiting[card.id] !== Number(card.dataset.yeses)) showProgress(card, await current(card.id));
   }
-  for (const id of waiting) {
+  for (const id of Object.keys(waiting)) {
     const shown = document.getElementById(id);
     if (shown ? !shown.matches(".may-return") : !isInbox) continue;
     const card = await current(id);
@@ -68,11 +69,6 @@ function append(card) {
 function restore(shown, card) {
   card.classList.toggle("compact", shown.matches(".compact"));
   shown.replaceWith(card);
-}
-
-function showProgress(card, fresh) {
-  const [shown, latest] = [card, fresh].map((each) => each?.querySelector(".progress"));
-  if (latest && latest.textContent !== shown.textContent) shown.replaceWith(latest);
 }
 
 // J and K move between requests. No single key answers one.
