@@ -99,7 +99,7 @@ def test_one_user_neither_sees_nor_changes_what_is_anothers(team, mina):
         assert text in mina.client.get(address).text
         assert text not in joon.get(address).text
     with joon.stream("GET", "/events") as stream:
-        assert next(line for line in stream.iter_lines() if "data" in line) == "data: []"
+        assert next(line for line in stream.iter_lines() if "data" in line) == "data: {}"
     for method, path, _ in FOR_THE_SIGNED_IN:
         if re.search("{id}|remove|revoke", path):
             refusal = 403 if re.search("}/(rules|keys)", path) else 404  # for administrators

@@ -58,6 +58,7 @@ def _recorded_endings(reader: RecordReader, asked: list[Record]) -> dict[str, st
             else _closed(each["cause"])
         )
         for each in reader.oldest_first(later)
+        if each.get("answer") != "partly_approved"
     }
 
 

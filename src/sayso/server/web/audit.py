@@ -44,7 +44,7 @@ _KINDS = {
     **{code: (f"Allowed by {label.lower()}", _ALLOWED) for code, label in APPROVALS.items()},
     "ask": ("Asked", Filter(verdict="ask")),
     "deny": ("Refused", Filter(verdict="deny")),
-    "answers": ("Answers", Filter(events=["request_answered"])),
+    "answers": ("Answers", Filter(events=["request_answered", "answer_voided"])),
     "rules": ("Rules", Filter(events=["rule_added", "rule_removed"])),
     "authority": ("Exceptions", Filter(events=AUTHORITY_EVENTS)),
     "looks": ("Auditors' looks", Filter(events=["looked"])),
