@@ -32,6 +32,8 @@ class Key(Struct, frozen=True, kw_only=True):
     """None named means runs, and relationships too unless it is limited."""
     sources: tuple[str, ...] = ()
     """Those whose relationships it may write. None named means all."""
+    rotations: int = 0
+    """Tells one of its secrets from another."""
     retires: float | None = None
     """When this secret stops working, since a newer one has replaced it."""
 

@@ -122,6 +122,7 @@ def rotate_key(project: Project, name: str, actor: Person | Key, overlap: float)
             old = _named(project, name)
             expires = old.expires and now + old.expires - old.created
             new = replace(old, created=now, expires=expires, retires=None)
+        new = replace(new, rotations=new.rotations + 1)
         keys.retire(new, now + overlap, now)
         project.record("key_rotated", key=name, overlap=overlap, by=name_of(actor))
         return new, keys.add(new)
@@ -146,7 +147,7 @@ def _named(project: Project, name: str) -> Key:
     live = Keys(project.store.database).live(project.name, project.clock())
     if not (found := [key for key in live if key.name == name]):
         raise RefusedError(f"there is no key called {name}; `sayso keys` lists them")
-    return max(found, key=lambda key: key.retires is None)
+    return max(found, key=lambda key: key.rotations)
 
 
 def _check(key: Key) -> None:

@@ -3,24 +3,18 @@
 from typing import Any
 
 from sayso.base.clock import timestamp
-from sayso.gate.admin.rules import ListedRule, objection_to
+from sayso.gate.admin.rule_checks import rule_problem
+from sayso.gate.admin.rules import ListedRule
 from sayso.gate.project import Project
 
 
 def described(listed: ListedRule, project: Project | None, now: float) -> dict[str, Any]:
     """With a `project`, its rules that the gate ignores are flagged too."""
     entry, rule = listed.entry, listed.entry.rule
+    problem = rule_problem(project, entry, now)
     if rule is None:
-        return {
-            "number": entry.number,
-            "entry": entry.written,
-            "problem": f"malformed: {entry.problem}",
-        }
+        return {"number": entry.number, "entry": entry.written, "problem": problem}
     count, last_used = listed.uses, listed.last_used
-    problem = "expired" if rule.expires is not None and rule.expires <= now else None
-    if project and entry.applies_in(project.name):
-        objection = objection_to(project, rule.operation, rule.match)
-        problem = f"ignored: {objection}" if objection else problem
     history = {"uses": count, "last_used": last_used and timestamp(last_used), "problem": problem}
     return {
         "number": entry.number,
