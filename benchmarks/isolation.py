@@ -15,6 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -24,17 +25,22 @@ from benchmarks import costly_work as costly
 from benchmarks.company import POLICY, Company, arguments
 from benchmarks.costly_work import Round
 from benchmarks.hook import set_up
-from sayso import Gate
+from sayso import Gate, Run
+from sayso.gate.admin.keys import make_key
+from sayso.gate.admin.policies import publish
 from sayso.gate.admin.relationships import store_rows
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.hosts.hooks import residents
+from sayso.policy.loading import PolicyText
 from sayso.relations.relationship import Relationship
 from tests.postgres import Postgres, programs
 from tests.server.serving import eventually, serving
-from tests.workspace import SAYSO, Workspace
+from tests.workspace import PERSON, SAYSO, Workspace
 
 SECONDS = 3.0
 PAUSE = 0.002
+BUSY_CALLERS = 8
 MEMBERS = 100_000
 P99_TARGET, WORST_TARGET, COLD_TARGET = 10, 100, 3
 
@@ -127,7 +133,10 @@ def compare(way: str, quiet: Round, others: Mapping[str, Callable[[], object]]) 
 def install_company(folder: Path) -> Project:
     folder.mkdir(exist_ok=True)
     (folder / "sayso.yaml").write_text(COMPANY_POLICY)
-    project = Project.open(folder / "sayso.yaml")
+    return fill_company(Project.open(folder / "sayso.yaml"))
+
+
+def fill_company(project: Project) -> Project:
     staff = ["h0", "asker", *(f"e{number}" for number in range(MEMBERS))]
     members = [Relationship(f"user:{name}", "member", "group:staff") for name in staff]
     store_rows(project, [*Company().relationships(), *members], "benchmark", "benchmark")
@@ -159,6 +168,55 @@ def through_a_server(store: str, folder: Path) -> None:
                 "20 idle pages, 10,000 requests": partial(costly.idle_pages, server, project),
             }
             compare(f"A server on {store}", quiet, _in_processes(others))
+
+
+def between_projects(store: str, folder: Path) -> None:
+    """One server of published projects. The costly work is all in the other project."""
+    way = f"Two projects on {store}"
+    names = (f"a neighbour's {BUSY_CALLERS} callers", "a neighbour's filters")
+    names += ("a neighbour's relationship changes", "a neighbour's publishing")
+    if not any(wanted(f"{way} {name}") for name in names):
+        return
+    folder.mkdir(exist_ok=True)
+    home, texts = Home.open(), {}
+    for name in ("quiet", "busy"):
+        text = COMPANY_POLICY.replace("project: company", f"project: {name}")
+        texts[name] = PolicyText(str(folder / "sayso.yaml"), text)
+        publish(home.to_publish(name, texts[name].path), PERSON, texts[name])
+        fill_company(home.published(name))
+    keys = {name: make_key(home.published(name), "app", PERSON)[1] for name in texts}
+    with serving(Workspace(folder, folder / "state"), "--published") as server:
+        run = server.gate(keys["quiet"]).start("e5", "assistant")
+
+        def quiet() -> None:
+            assert run.authorize("evaluation.read", arguments(5)).allowed
+
+        def calls() -> Round:
+            gate, threads = server.gate(keys["busy"]), ThreadPoolExecutor(BUSY_CALLERS)
+
+            def caller(other: Run) -> None:
+                for _ in range(20):
+                    assert other.authorize("evaluation.read", arguments(5)).allowed
+
+            runs = [gate.start("e5", "assistant") for _ in range(BUSY_CALLERS)]
+            return lambda: list(threads.map(caller, runs))
+
+        def publishing() -> Round:
+            project, text, numbers = home.published("busy"), texts["busy"], itertools.count()
+
+            def one_round() -> None:
+                publish(project, PERSON, PolicyText(text.path, f"# {next(numbers)}\n{text.text}"))
+                time.sleep(0.2)
+
+            return one_round
+
+        works = (
+            calls,
+            lambda: costly.big_filter(server.gate(keys["busy"])),
+            partial(costly.relationship_changes, home.published("busy")),
+            publishing,
+        )
+        compare(way, quiet, _in_processes(dict(zip(names, works, strict=True))))
 
 
 def cold_against_warm(store: str, folder: Path) -> None:
@@ -264,8 +322,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary, ExitStack() as stack:
         ways = {"SQLite": (partial(through_a_server, "SQLite"), "")}
         if programs():
-            url = stack.enter_context(Postgres()).new_database()
-            ways["PostgreSQL"] = partial(through_a_server, "PostgreSQL"), url
+            postgres = stack.enter_context(Postgres())
+            ways["PostgreSQL"] = partial(through_a_server, "PostgreSQL"), postgres.new_database()
+            ways["projects"] = partial(between_projects, "PostgreSQL"), postgres.new_database()
         else:
             print("PostgreSQL is not installed, so it is not measured")
         ways |= {"hooks": (through_the_hooks, ""), "proxy": (through_the_proxy, "")}

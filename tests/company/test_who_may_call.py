@@ -99,7 +99,7 @@ ROUTES = {
     "POST /v1/audit/checkpoint": (AUDITORS, None),
     "POST /v1/audit/verify": (AUDITORS, {}),
     "GET /v1/rules": (STARTERS | PEOPLE, None),
-    "POST /v1/rules": (PEOPLE, {"operation": WRITE[0], "match": "employee:1"}),
+    "POST /v1/rules": (PEOPLE, {"operation": WRITE[0], "match": '{"employeeId":1}'}),
     "POST /v1/rules/remove": ({"admin", "key for dana"}, lambda hr: {"id": hr.rule()}),
     "GET /v1/grants": (PEOPLE, None),
     "POST /v1/grants/revoke": ({"admin"}, lambda hr: {"id": hr.grant()}),
@@ -152,7 +152,7 @@ class Things:
         return self.start().request_exception("same-branch", target, "needed").request
 
     def rule(self):
-        draft = {"operation": WRITE[0], "match": f"employee:{self.name()}", "user": "dana"}
+        draft = {"operation": WRITE[0], "match": f'{{"x":"{self.name()}"}}', "user": "dana"}
         return add_rules(self.project, [draft], PERSON, "test")[0].id
 
     def grant(self, target=None):

@@ -11,9 +11,9 @@ from sayso.base.errors import RefusedError
 from sayso.cli.context import (
     given_context,
     identified_run,
+    open_admin,
     open_gate,
     open_project,
-    open_remote,
     run_option,
     run_token,
 )
@@ -75,9 +75,9 @@ def users(object: str, type: str, relation: str, limit: int | None, after: str |
 
 def _listed(route: str, locally: Callable[..., Listing], page: Page, **question: str) -> Listing:
     context = given_context()
-    if not (remote := open_remote()):
+    if not (server := open_admin()):
         return locally(open_project(), **question, context=context, page=page)
-    ask = partial(remote.as_application, f"POST /v1/relationships/{route}", shape=Listing)
+    ask = partial(server.post, f"/v1/relationships/{route}", shape=Listing)
     body = {**question, "context": context}
     return gathered(lambda each: ask(body | msgspec.structs.asdict(each)), page)
 

@@ -4,7 +4,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import click
 import msgspec
@@ -13,7 +13,7 @@ from sayso.base.account import account_name
 from sayso.base.errors import InputError, PolicyError, RefusedError
 from sayso.base.reading import parse_json
 from sayso.cli import listings
-from sayso.cli.context import open_project, open_remote
+from sayso.cli.context import open_admin, open_project, open_remote
 from sayso.cli.options import Decorated, common_options, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.gate.admin.relationships import (
@@ -123,13 +123,17 @@ def remove(user: str, relation: str, target: str) -> None:
 @common_options
 def list_rows(**equal: str | None) -> None:
     """List relationships."""
-    project = open_project()
     wanted = {column: value and tidy(value) for column, value in equal.items()}
     if (user := wanted["subject"]) and ":" not in user:
         wanted["subject"] = f"user:{user}"  # as `--user` is in every other command
-    found = find_rows(project, **wanted)
-    with suppress(PolicyError):  # the rows can be listed while the policy is being mended
-        warn_of_ignored(project.policy().model, found)
+    if server := open_admin():
+        query = {"user": wanted.pop("subject"), **wanted}
+        listed = server.get("/v1/relationships", list[dict[str, Any]], query)
+        found = [(msgspec.convert(each, Relationship), each["source"]) for each in listed]
+    else:
+        found = find_rows(project := open_project(), **wanted)
+        with suppress(PolicyError):  # the rows can be listed while the policy is being mended
+            warn_of_ignored(project.policy().model, found)
     if wants_json():
         print_json([msgspec.to_builtins(row) | {"source": source} for row, source in found])
         return

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from msgspec import Meta, field
 
-from sayso.base.errors import RefusedError
-from sayso.gate.admin.keys import Key
+from sayso.gate.admin.actors import Actor
+from sayso.gate.admin.reviews import what_may, who_may
 from sayso.gate.backend import RunHandle
-from sayso.gate.listings import objects_for, users_for, visible_to
+from sayso.gate.listings import visible_to
 from sayso.gate.remote.wire import Body, Name, Text
 from sayso.relations.listing import LONGEST_PAGE, Listing, Page
-from sayso.server.api.callers import Kind, key_for
+from sayso.server.api.callers import FOR_STAFF, Kind, key_for
 from sayso.server.api.endpoint import Asked, Operation
 
 
@@ -45,18 +45,16 @@ class UsersQuery(Paged, frozen=True, kw_only=True):
     context: dict[str, Any] = field(default_factory=dict)
 
 
-def list_objects(asked: Asked[Key], body: ObjectsQuery) -> Listing:
+def list_objects(asked: Asked[Actor], body: ObjectsQuery) -> Listing:
     """The objects of a type to which a user has a relation, each with its path."""
-    _require_evidence(asked.caller)
-    project = asked.service.project
-    return objects_for(project, body.user, body.relation, body.type, body.context, body.page())
+    question = body.user, body.relation, body.type, body.context
+    return what_may(asked.project, asked.caller, *question, body.page())
 
 
-def list_users(asked: Asked[Key], body: UsersQuery) -> Listing:
+def list_users(asked: Asked[Actor], body: UsersQuery) -> Listing:
     """The users who have a relation to an object, each with their path."""
-    _require_evidence(asked.caller)
-    project = asked.service.project
-    return users_for(project, body.object, body.relation, body.type, body.context, body.page())
+    question = body.object, body.relation, body.type, body.context
+    return who_may(asked.project, asked.caller, *question, body.page())
 
 
 def visible(asked: Asked[RunHandle], body: VisibleQuery) -> Listing:
@@ -65,18 +63,13 @@ def visible(asked: Asked[RunHandle], body: VisibleQuery) -> Listing:
     A run token alone gets no paths, and only relations that an operation in its scope needs. An
     unlimited application key in the `Sayso-Key` header lifts both limits.
     """
-    evidence = bool(asked.key) and not key_for(asked.service, asked.key).limited
-    project = asked.service.project
+    evidence = bool(asked.key) and key_for(asked.served, asked.key).sees_evidence
+    project = asked.project
     return visible_to(project, asked.caller, body.type, body.relation, body.page(), evidence)
 
 
-def _require_evidence(key: Key) -> None:
-    if key.limited:
-        raise RefusedError(f"the key {key.name} is limited, so it lists only a run's own objects")
-
-
 OPERATIONS = (
-    Operation("POST /v1/relationships/objects", Kind.APPLICATION, list_objects),
-    Operation("POST /v1/relationships/users", Kind.APPLICATION, list_users),
+    Operation("POST /v1/relationships/objects", FOR_STAFF, list_objects),
+    Operation("POST /v1/relationships/users", FOR_STAFF, list_users),
     Operation("POST /v1/visible", Kind.RUN, visible),
 )

@@ -12,7 +12,7 @@ from sayso.gate.project import Project
 from sayso.gate.remote import wire
 from sayso.gate.remote.admin_wire import RowQuery
 from sayso.relations.relationship import Relationship
-from sayso.server.api import access
+from sayso.server.api import listings
 from sayso.server.api.callers import FOR_STAFF, Kind
 from sayso.server.api.endpoint import Asked, Operation
 
@@ -51,5 +51,5 @@ OPERATIONS = (
     Operation("POST /v1/relationships", Kind.APPLICATION, edit_relationships),
     Operation("PUT /v1/relationships", Kind.APPLICATION, sync_relationships),
     Operation("GET /v1/relationships", FOR_STAFF, list_relationships),
-    *access.OPERATIONS,
+    *listings.OPERATIONS,
 )
