@@ -2,9 +2,14 @@
 
 import os
 import sys
+from functools import lru_cache
 
 from sayso.base.errors import SaysoError
-from sayso.base.places import worktree_of
+from sayso.base.places import nearest_policy, worktree_of
+
+GIT_NO_MONITOR = ("-c", "core.fsmonitor=")  # an older git would run a program named `false`
+# Asked for an object that it lacks, git would run the command that a remote's settings give.
+GIT_FETCHES_NOTHING = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
 
 
 class SandboxError(SaysoError):
@@ -17,9 +22,25 @@ def trusted_program(name: str, workspace: tuple[str, ...] = ()) -> str:
         if os.access(f"{listed}/{name}", os.X_OK):
             folder = os.path.realpath(listed)
             in_workspace = f"{folder}/".startswith(tuple(f"{each}/" for each in workspace))
-            if not in_workspace and worktree_of(folder) is None:
+            if not in_workspace and not _is_in_a_project(folder):
                 return f"{folder}/{name}"
     raise SandboxError(f"`{name}` is not installed")
+
+
+def find_git() -> str:
+    return _git_on(os.environ.get("PATH"))
+
+
+@lru_cache(maxsize=4)
+def _git_on(_path: str | None) -> str:
+    return trusted_program("git")
+
+
+def _is_in_a_project(folder: str) -> bool:
+    if folder in ("/usr/bin", "/bin"):  # a container may have its project at /
+        return False
+    is_environment = folder.endswith("/.bin") or os.path.exists(f"{folder}/../pyvenv.cfg")
+    return bool(is_environment or worktree_of(folder) or nearest_policy(folder))
 
 
 def python_running(module: str, *, site: bool = False) -> list[str]:

@@ -1,18 +1,21 @@
 """What a confined command may see and change of a git repository."""
 
 import os
+import re
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
 from sayso.base.places import first_line, git_folder
-from sayso.sandbox.programs import trusted_program
+from sayso.sandbox.programs import GIT_FETCHES_NOTHING, GIT_NO_MONITOR, find_git
 
 # Each names programs for git to run, or another folder to take them from.
 _STEERING = ("config", "config.worktree", "hooks", "commondir", "gitdir")
-# Asked for an object that it lacks, git would run the command that a remote's settings give.
-_FETCHES_NOTHING = {"GIT_ALLOW_PROTOCOL": "none", "GIT_NO_LAZY_FETCH": "1"}
+_PLAIN_SETTING = re.compile(
+    r"core\.(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|symlinks"
+    r"|precomposeunicode)|extensions\.(objectformat|refstorage)|user\.(name|email)"
+)
 
 
 def own_git(
@@ -21,11 +24,11 @@ def own_git(
     """Runs outside the sandbox, so it must start nothing that the repository names."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     return subprocess.run(
-        [_git(folder), "-c", "core.fsmonitor=false", *arguments],
+        [find_git(), *GIT_NO_MONITOR, *arguments],
         cwd=folder,
         input=data,
         capture_output=True,
-        env=kept | _FETCHES_NOTHING | (environ or {}),
+        env=kept | GIT_FETCHES_NOTHING | (environ or {}),
         check=False,
     )
 
@@ -70,6 +73,22 @@ def git_folders(common: str) -> Iterator[str]:
                     yield from git_folders(entry.path)
 
 
+def is_plain(folder: str) -> bool:
+    """Whether it is as `git init` makes it: with no hook, remote or setting that runs anything."""
+    if os.path.islink(folder) or not os.path.isfile(config := f"{folder}/config"):
+        return False
+    steering = {*filter(os.path.lexists, steering_paths(folder))}
+    if steering - {config, f"{folder}/hooks"} or any(map(os.path.islink, steering)):
+        return False
+    for name in ("hooks", "remotes", "branches"):  # the last two are old ways to name a remote
+        with suppress(FileNotFoundError, NotADirectoryError):
+            if not all(each.endswith(".sample") for each in os.listdir(f"{folder}/{name}")):
+                return False
+    listed = own_git("/", "config", "--file", config, "--list", "--name-only")
+    names = _text(listed.stdout).splitlines()
+    return not listed.returncode and all(map(_PLAIN_SETTING.fullmatch, names))
+
+
 def steering_paths(common: str) -> list[str]:
     return [f"{folder}/{name}" for folder in git_folders(common) for name in _STEERING]
 
@@ -112,11 +131,6 @@ def _configured(worktree: str, _: object) -> tuple[str, list[str]]:
             beside = os.path.dirname(os.path.join(worktree, origin.removeprefix("file:")))
             files.append(os.path.realpath(os.path.join(beside, os.path.expanduser(value))))
     return hooks, files
-
-
-@lru_cache(maxsize=64)
-def _git(folder: str) -> str:
-    return trusted_program("git", (folder,))
 
 
 def _stamp(path: str) -> tuple[int, int] | None:
