@@ -123,6 +123,7 @@ def test_the_webhook_is_signed_and_holds_a_link_but_nothing_of_the_call(coding, 
     assert headers["webhook-signature"] == f"v1,{signature}"
     data = json.loads(body)["data"]
     assert (data["link"], data["tier"]) == (f"{server.url}/requests/{asked.request}", "medium")
+    assert data.pop("approvers")["people"] == ["mina"]
     assert set(data) == {"request", "project", "user", "agent", "tier", "risk", "expires", "link"}
     assert b"hunter2" not in body
 

@@ -60,6 +60,10 @@ def _facts(request: ApprovalRequest) -> Iterator[Fact]:
         is_all = len(request.questions) == 1 and request.summary.removeprefix("$ ") == question.text
         part = "" if is_all else f"{shortened(question.text, 120)}: "
         yield "Why", part + reasons_of(question)
+    if request.asked_of:
+        yield "Asked of", request.asked_of
+    if request.progress:
+        yield "So far", request.progress
     if request.reason:
         yield "It says", request.reason
     if request.escalated:

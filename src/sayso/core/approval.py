@@ -15,7 +15,7 @@ from sayso.core.overwriting import overwritten_by
 from sayso.core.parts import Part
 from sayso.core.questions import question
 from sayso.core.remember import covering_rules, proposals
-from sayso.policy.compiled import Policy
+from sayso.policy.compiled import Approvers, Policy
 
 PERSON_MUST_RUN = "you cannot run this. Show the user the exact command, so that they can run it"
 _GOING = "to:"
@@ -92,11 +92,19 @@ def _lifted(case: Case, raised: Raised) -> bool:
 
 
 def holds_open(consent: Consent, raised: Raised, policy: Policy, now: float) -> bool:
-    if not _stands(consent, now):
+    kind = policy.exceptions.get(raised.kind)
+    if not (_stands(consent, now) and _is_from(consent, kind.approvers if kind else None)):
         return False
     if consent.approval is Approval.GRANT:
         return consent.grant is not None and consent.grant.covers(raised, policy, now)
     return True
+
+
+def _is_from(consent: Consent, named: Approvers | None) -> bool:
+    """The policy may have come to name other people, or more of them, since they answered."""
+    return named is None or (
+        named in consent.approvers and named.count <= (len(consent.people) or 1)
+    )
 
 
 def _ruled(case: Case, part: Part) -> bool:
@@ -161,6 +169,9 @@ def _answers(case: Case, answer: Consent) -> bool:
         return False
     if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False
+    kinds = (policy.exceptions[each.kind] for q in decision.questions for each in q.exceptions)
+    if not all(_is_from(answer, each.approvers) for each in (case.operation, *kinds)):
+        return False
     if answer.approval is Approval.GRANT:
         grant = None if any(each.past for each in case.tallies) else answer.grant
         return grant is not None and grant.covers_all(decision.questions, policy, case.facts.now)
@@ -182,5 +193,6 @@ def _allow(case: Case, consent: Consent | None) -> None:
         evidence |= {"request": consent.request, "by": consent.by}
         if consent.grant:
             evidence["grant"] = consent.grant.id
-    decision.checks.append(evidence)
+    people = consent.people if consent else ()
+    decision.checks += [evidence | {"by": name} for name in people] or [evidence]
     decision.verdict, decision.reason, decision.approval = Verdict.ALLOW, Reason.ALLOWED, approval

@@ -14,6 +14,7 @@ from sayso.shell.surroundings import Surroundings
 if TYPE_CHECKING:
     from sayso.core.lookups import LookedUp
     from sayso.core.rules import RuleIndex
+    from sayso.policy.compiled import Approvers
     from sayso.relations.graph import Graph
 
 
@@ -58,6 +59,10 @@ class Consent(Struct, frozen=True):
     note: str = ""
     passkey: bool = False
     asked: frozenset[str] = frozenset()
+    approvers: tuple[Approvers, ...] = ()
+    """Whom the policy named when the request was made."""
+    people: tuple[str, ...] = ()
+    """Each who said yes, if it took several."""
 
 
 class Facts(Protocol):

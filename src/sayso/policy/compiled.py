@@ -159,7 +159,8 @@ class ExceptionKind(Struct, frozen=True):
 
     @property
     def grantable(self) -> bool:
-        return self.tier is not Tier.HIGH and not self.irreversible and not self.person_only
+        several = self.approvers is not None and self.approvers.count > 1
+        return not (self.tier is Tier.HIGH or self.irreversible or self.person_only or several)
 
 
 class Policy(Struct, frozen=True):

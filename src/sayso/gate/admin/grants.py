@@ -162,7 +162,8 @@ def _check_scope(policy: Policy, grantee: str, kinds: Sequence[str], target: str
             fix = choices(name, policy.exceptions, "declare it under `exceptions`")
             raise InputError(f"the policy has no exception `{name}`", fix)
         if not kind.grantable:
-            raise RefusedError(f"no grant covers `{name}`: it is of the high tier, or irreversible")
+            why = "it is of the high tier, or irreversible, or needs several people"
+            raise RefusedError(f"no grant covers `{name}`: {why}")
 
 
 def _record(project: Project, event: str, grant: Grant, **fields: str) -> None:

@@ -9,6 +9,7 @@ from sayso.approval.requests import Person
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
 from sayso.gate.admin.actors import Actor, NotFoundError, check_manages
+from sayso.gate.approvals.quorum import void_yeses
 from sayso.gate.engine.runs import check_name
 from sayso.gate.home import Home
 from sayso.gate.project import Project
@@ -80,7 +81,7 @@ def remove_person(project: Project, person: Person, name: str) -> Credentials:
             "sessions": people.revoke("session", name, now),
             "links": people.revoke("link", name, now),
         }
-        if any(removed.values()):
+        if void_yeses(project, name) or any(removed.values()):
             project.record("person_removed", user=name, by=person.name, **removed)
             return Credentials(name, **removed)
     raise RefusedError(f"there is nobody called {name}; `sayso people` lists them")

@@ -35,7 +35,11 @@ def is_attended(project: Project, run: RunState) -> bool:
         for name in (names if for_others else ())
         if name
     )
-    return any(may_answer(project, person, each) for person in people for each in for_others)
+    return any(
+        not each.has_yes_from(person.name) and may_answer(project, person, each)
+        for person in people
+        for each in for_others
+    )
 
 
 def attending(home: Home, person: Person) -> AbstractContextManager[None]:

@@ -17,12 +17,14 @@ from msgspec import Struct
 from sayso.approval.requests import Effects, Request
 from sayso.audit.records import decision_fields, redactor_for
 from sayso.base.errors import RefusedError
-from sayso.base.terms import Effect, Reason, Tier, Verdict
+from sayso.base.terms import Effect, Reason, Verdict
 from sayso.core.call import RunState
 from sayso.core.case import Case
 from sayso.core.charges import Tally
 from sayso.core.decision import Decision
 from sayso.gate.approvals.requests import draft_request, request_for, spend
+from sayso.gate.approvals.roster import is_unanswerable
+from sayso.gate.approvals.telling import held_message
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine import own_files, runs
 from sayso.gate.engine.facts import StoredFacts
@@ -64,6 +66,7 @@ def prepare(project: Project, case: Case) -> Prepared:
     elif decision.verdict is Verdict.ASK:
         prepared.request = draft_request(project, case, redactor_for(case, key))
         prepared.request.effects = _effects_of(case)
+        prepared.request.unanswerable = is_unanswerable(project, prepared.request)
     return prepared
 
 
@@ -133,12 +136,6 @@ def _open_request(
         decision.message = f"Sayso refused this call: {error}."
         return
     decision.request = fields["request"] = request.id
-    if decision.tier is not Tier.HIGH:
-        decision.message = (
-            f"Sayso is holding this call until a person approves it. Ask the user to run "
-            f"`sayso approve {request.id}` in their own terminal, then repeat the same call."
-        )
-    else:
-        decision.message += f" `sayso approve {request.id}` shows it to them."
+    decision.message = held_message(project, request)
     if decision.advice:
         decision.message += f" {decision.advice}"

@@ -211,4 +211,6 @@ def consent_of(project: Project, request: Request, now: float, expires: float) -
         note=request.note,
         passkey=request.passkey,
         asked=request.asked,
+        approvers=tuple(request.approvers),
+        people=tuple(request.approved_by),
     )

@@ -13,6 +13,7 @@ from sayso.base.errors import RefusedError, SaysoError
 from sayso.gate.library.adapters import RunAdapter, backend_of
 from sayso.gate.library.gate import Gate
 from sayso.gate.library.run import Run
+from sayso.gate.sign_on.settings import required_scopes
 
 _RUN_TOKEN = "sayso_run_"
 _SIGN_ON_THREADS = 16
@@ -28,6 +29,7 @@ class Bearers:
     def __init__(self, gate: Gate, agent: str | None, issuer: str | None) -> None:
         """A user's access token, which clients get from `issuer`, starts a run for `agent`."""
         self.issuer = issuer if agent else None
+        self.scopes = required_scopes() if self.issuer else []
         self._gate = gate
         self._agent = agent
         self._started: dict[bytes, Run] = {}

@@ -10,6 +10,7 @@ from starlette.requests import Request
 
 from sayso.base.errors import RefusedError
 from sayso.gate.remote.link import is_loopback
+from sayso.gate.sign_on.settings import MissingScopeError
 from sayso.hosts.mcp.bearers import Bearers, Caller
 from sayso.hosts.mcp.messages import (
     HEADER_MISMATCH,
@@ -52,13 +53,17 @@ async def identify(request: Request, bearers: Bearers) -> Caller:
     given = request.headers.getlist("authorization")
     scheme, _, bearer = given[0].partition(" ") if len(given) == 1 else ("", "", "")
     hints = [f'resource_metadata="{site_of(request)}{METADATA_PATH}"'] if bearers.issuer else []
-    cause = "send `Authorization: Bearer TOKEN`"
+    if bearers.scopes:
+        hints.insert(0, f'scope="{" ".join(bearers.scopes)}"')
+    status, cause = 401, "send `Authorization: Bearer TOKEN`"
     if scheme.lower() == "bearer" and bearer.strip():
         try:
             return await bearers.caller(bearer.strip())
+        except MissingScopeError as error:
+            status, cause, hints = 403, str(error), ['error="insufficient_scope"', *hints]
         except RefusedError:
             cause, hints = "that token stands for no live run", ['error="invalid_token"', *hints]
-    raise HTTPException(401, cause, {"WWW-Authenticate": f"Bearer {', '.join(hints)}".strip()})
+    raise HTTPException(status, cause, {"WWW-Authenticate": f"Bearer {', '.join(hints)}".strip()})
 
 
 async def posted_message(request: Request) -> Message:

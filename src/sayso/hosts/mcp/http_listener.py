@@ -92,7 +92,9 @@ class _Listener:
         """Tells a client where to sign its user in (RFC 9728)."""
         check_site(request, self._hosts)
         resource = site_of(request) + PATH
-        return _json({"resource": resource, "authorization_servers": [self._bearers.issuer]})
+        about = {"resource": resource, "authorization_servers": [self._bearers.issuer]}
+        scopes = self._bearers.scopes
+        return _json(about | {"scopes_supported": scopes} if scopes else about)
 
     async def handle(self, request: Request) -> Response:
         request_id = None

@@ -6,14 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Reason, Tier, Verdict
+from sayso.base.terms import Reason, Verdict
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine.remote_calls import RemoteCall
 from sayso.gate.remote import wire
 from sayso.server.api.callers import Kind
 from sayso.server.api.endpoint import Asked, Operation
 from sayso.server.api.reported_machine import ReportedMachine
-from sayso.server.settings import Settings
 
 _WAIT_SLICE = 2.0  # nothing announces that a run has expired
 
@@ -36,7 +35,7 @@ async def authorize(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, A
     while not committed:
         await asked.aside(workers.timed, kind, call.decide)
         committed = call.pending is None or await served.groups.commit(call.commit)
-    ruling = _ruling(call, service.settings)
+    ruling = _ruling(call)
     if "id" in ruling:
         service.metrics.decisions(ruling["verdict"], ruling["reason"]).inc()
         service.metrics.decision_seconds.observe(time.perf_counter() - began)
@@ -47,7 +46,7 @@ def check(asked: Asked[RunHandle], body: wire.ToolCall) -> dict[str, Any]:
     """Decide a call as a dry run. It stores nothing, so it permits nothing."""
     call = RemoteCall(asked.served.calls, asked.caller, body, asked.key, ReportedMachine)
     call.check()
-    return _ruling(call, asked.service.settings)
+    return _ruling(call)
 
 
 async def wait(asked: Asked[RunHandle], body: wire.Wait) -> wire.Settled:
@@ -87,7 +86,7 @@ def filter_result(asked: Asked[RunHandle], body: wire.ToolResult) -> wire.Filter
     return wire.Filtered(asked.served.engine.filter(asked.caller, body.decision, body.result))
 
 
-def _ruling(call: RemoteCall, settings: Settings) -> dict[str, Any]:
+def _ruling(call: RemoteCall) -> dict[str, Any]:
     decision, machine = call.decision, call.machine
     if machine.unanswered and not decision.id:
         # A denial, so that a client that knows nothing of the questions runs nothing.
@@ -97,15 +96,6 @@ def _ruling(call: RemoteCall, settings: Settings) -> dict[str, Any]:
             "message": "Sayso needs answers about the caller's files before it can decide.",
             "machine_questions": list(machine.unanswered),
         }
-    if decision.verdict is Verdict.ASK and decision.request:
-        decision.message = (
-            f"Sayso is holding this call until a person approves it. Ask the user to answer "
-            f"at {settings.link_to(decision.request)} and then repeat the same call."
-        )
-        if decision.tier is Tier.HIGH:
-            decision.message += " It cannot be undone, so they may have to run it personally."
-        if decision.advice:
-            decision.message += f" {decision.advice}"
     if call.shows_evidence:
         return decision.to_dict()
     view = decision.agent_view()

@@ -1,8 +1,5 @@
 """Exceptions, as far as a run may have to do with them."""
 
-from msgspec.structs import replace
-
-from sayso.base.terms import Tier
 from sayso.gate.backend import ExceptionRequest, RunHandle
 from sayso.gate.remote import wire
 from sayso.server.api.callers import Kind
@@ -12,12 +9,12 @@ from sayso.server.api.endpoint import Asked, Operation
 def request_exception(asked: Asked[RunHandle], body: wire.WantedException) -> ExceptionRequest:
     """Ask for an exception by name. Only a person, or a leader under a grant, opens it."""
     engine = asked.served.engine
-    return _told(asked, engine.request_exception(asked.caller, body.kind, body.target, body.reason))
+    return engine.request_exception(asked.caller, body.kind, body.target, body.reason)
 
 
 def list_exceptions(asked: Asked[RunHandle]) -> list[ExceptionRequest]:
     """The open requests: a leader's whole team's, or an agent's own."""
-    return [_told(asked, each) for each in asked.served.engine.exception_requests(asked.caller)]
+    return asked.served.engine.exception_requests(asked.caller)
 
 
 def check_exception(asked: Asked[RunHandle], body: wire.ClaimedException) -> wire.Opened:
@@ -28,21 +25,13 @@ def check_exception(asked: Asked[RunHandle], body: wire.ClaimedException) -> wir
 
 def approve_exception(asked: Asked[RunHandle], body: wire.RequestId) -> ExceptionRequest:
     """As a leader, use a person's grant. Outside the grant, the request goes to a person."""
-    return _told(asked, asked.served.engine.approve_exception(asked.caller, body.request))
+    return asked.served.engine.approve_exception(asked.caller, body.request)
 
 
 def escalate_exception(asked: Asked[RunHandle], body: wire.Escalation) -> ExceptionRequest:
     """As a leader, pass a request on to a person."""
     engine = asked.served.engine
-    return _told(asked, engine.escalate_exception(asked.caller, body.request, body.reason))
-
-
-def _told(asked: Asked[RunHandle], request: ExceptionRequest) -> ExceptionRequest:
-    """The engine's message names a terminal command, which a server's users do not have."""
-    if request.state != "open" or request.tier is Tier.HIGH:
-        return request
-    link = asked.service.settings.link_to(request.request)
-    return replace(request, message=f"A person answers it at {link}")
+    return engine.escalate_exception(asked.caller, body.request, body.reason)
 
 
 OPERATIONS = (
