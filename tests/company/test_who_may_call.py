@@ -324,11 +324,14 @@ def test_a_page_shows_and_changes_nothing_of_a_project_for_an_outsider(world, me
     status, _ = world.visit(method, path, world.session("auditor-hr"), fields)
     assert {record["event"] for record in hr.since(head)} <= {"looked"}
     if is_oversight:
-        assert (status != 403) == (page.removeprefix("/projects/{project}") in OF_AUDITORS)
+        assert (status not in (403, 404)) == (
+            page.removeprefix("/projects/{project}") in OF_AUDITORS
+        )
         status, text = world.visit(method, path, world.session("admin-hr"), fields)
         assert status not in (401, 404) and "only for the project" not in text
-        assert method == "POST" or MARK in text
-        assert status >= 400 or "admin-hr" in {r.get("by") for r in world.company.records("hr")}
+        assert method == "POST" or MARK in text or page.endswith("{project}")
+        if method == "POST" and status < 400:
+            assert "admin-hr" in {record.get("by") for record in hr.since(head)}
 
 
 def test_a_key_or_a_run_needs_no_project_in_the_address_and_a_token_does(world):

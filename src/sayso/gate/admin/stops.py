@@ -41,6 +41,8 @@ class Target(Struct, frozen=True, kw_only=True):
 
 def stop(project: Project, actor: Actor, target: Target, note: str = "") -> int:
     """Returns how many runs it ended. They stay ended after a `resume`."""
+    from sayso.sandbox import plans
+
     store, by, note = project.store, name_of(actor), shortened(note.strip(), _LONGEST_NOTE)
     with store.write(project.name):
         require(project, actor, Right.STOP, "stopping agents")
@@ -55,6 +57,8 @@ def stop(project: Project, actor: Actor, target: Target, note: str = "") -> int:
         for request in store.requests.current(State.OPEN, now, project.name):
             if new.covers(request.user, request.askers):
                 withdraw(project, request.id, "stopped")
+    for run in live:
+        plans.end(run.id, project.machine.state_folder())
     return len(live)
 
 
