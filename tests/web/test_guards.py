@@ -8,7 +8,9 @@ from contextlib import ExitStack
 import pytest
 
 from sayso.approval.requests import Person
+from sayso.gate.admin import record_search
 from sayso.gate.admin.grants import make_grant
+from sayso.gate.admin.records import Filter, RecordReader
 from sayso.gate.admin.sign_ins import MOST_ATTEMPTS
 from sayso.server.web import FOR_ANYBODY, FOR_THE_SIGNED_IN
 from sayso.server.web.live import MOST_STREAMS
@@ -262,3 +264,24 @@ def test_bad_input_gets_an_answer_and_never_a_server_error(team, mina):
         for odd in ("%00", "%ff", "9" * 40, "%ED%A0%80") if "{id}" in path else ():
             reply = mina.client.request(method, path.format(id=odd, project=mina.project))
             assert reply.status_code in (400, 404), path
+
+
+def test_a_search_that_reads_its_fill_says_so_and_can_go_on(team, monkeypatch):
+    name, project = team.name("mina"), team.workspace.project()
+    for command in ("ls needle", "ls a", "ls b", "ls c"):
+        team.shell(name, command)
+    monkeypatch.setattr(record_search, "MOST_READ", 2)
+    readers = {project.name: RecordReader(project, Person(name, "web"))}
+    search = record_search.Search(indexed=Filter(events=["decision"]), text="needle")
+    first = record_search.search_page(readers, search, 50, None, backward=True)
+    assert first.gave_up_at and not first.records
+    second = record_search.search_page(readers, search, 50, first.older, backward=True)
+    assert ([each["summary"] for each in second.records], second.older) == (["$ ls needle"], None)
+    assert record_search.count_calls(readers, search) == ({}, False)
+
+
+def test_denying_many_reaches_nobody_else_s_request(team, mina):
+    joon = team.name("joon")
+    own = team.shell(joon, "npm test")
+    team.client(joon).post("/requests/deny", data={"request": [mina.asked.request, own.request]})
+    assert mina.is_untouched() and team.state_of(own) == "rejected"

@@ -1,7 +1,8 @@
-"""How a diff's lines and a relation's path are cut up for drawing."""
+"""How a diff, a relation path and a long command are cut up for drawing."""
 
 import pytest
 
+from sayso.audit.headings import whole_summary
 from sayso.server.web.diffs import diff_lines
 from sayso.server.web.steps import chains_of
 
@@ -27,3 +28,14 @@ def test_a_path_runs_from_the_user_through_groups_and_splits_where_two_things_ar
         ("user:dana", [("member", "group:hr"), ("viewer", "doc:1")]),
         ("user:dana", [("signer", "doc:1")]),
     ]
+
+
+def test_a_heading_that_an_earlier_release_cut_gets_its_end_back():
+    command = f"echo {'x' * 2000}; rm -rf src"
+    old = {
+        "summary": f"$ {command[:1000]}… [1,017 more characters]",
+        "checks": [{"parts": [{"part": "echo"}, {"part": "rm -rf src"}]}],
+    }
+    assert whole_summary(old | {"args": {"command": command}}) == f"$ {command}"
+    look_alike = {"note": f"{command[:1000]}; ls", "command": command}
+    assert whole_summary(old | {"args": look_alike}).endswith("last part is: rm -rf src")

@@ -153,10 +153,12 @@ def test_a_grant_is_made_once_for_each_pattern_and_counts_its_uses(dana, team):
 def test_rules_are_grouped_searched_flagged_and_can_be_put_back(dana, team, sibling):
     page, me = dana.page, Person(dana.name, "web")
     one, two = sibling("shop-api"), sibling("shop-web")
-    for workspace, match in [(one, "npm test*"), (two, "make docs*"), (two, "npm run build*")]:
+    matches = [(one, "npm test*"), (one, "pytest*"), (two, "make docs*"), (two, "npm run build*")]
+    for workspace, match in matches:
         draft = {"operation": "shell.execute", "match": match, "user": dana.name}
-        draft |= {"expires": "2020-01-01T00:00:00Z"} if workspace is one else {}
+        draft |= {"expires": "2020-01-01T00:00:00Z"} if match == "pytest*" else {}
         add_rules(workspace.project(), [draft], me, "test")
+    one.policy.unlink()  # it has the starting policy, as most on a laptop do
     two.extend_policy('exceptions:\n  docs: {tier: low, commands: ["make docs*"]}\n')
     page.set_viewport_size(PHONE)
     page.goto("/rules")
@@ -174,6 +176,6 @@ def test_rules_are_grouped_searched_flagged_and_can_be_put_back(dana, team, sibl
         call = ("shell.execute", {"command": "npm run build"})
         assert gate.start(dana.name, "claude").check(*call).verdict == "ask"
         dana.press("Undo")
-        expect(page.locator(".action")).to_have_count(3)
+        expect(page.locator(".action")).to_have_count(4)
         assert gate.start(dana.name, "claude").check(*call).approval == "RULE_APPROVED"
     assert dana.post("/rules/undo").status == 404

@@ -21,14 +21,6 @@ def whole_summary(decision: Mapping[str, Any]) -> str:
     return f"{summary}, of which the last part is: {parts[-1]['part']}" if parts else summary
 
 
-def abridged(text: str, limit: int) -> str:
-    """Leaves out the middle, since a command's end matters as much as its start."""
-    if len(text) <= limit:
-        return text
-    half = limit // 2
-    return f"{text[:half]} … [{len(text) - 2 * half:,} more characters] … {text[-half:]}"
-
-
 def _texts(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield value

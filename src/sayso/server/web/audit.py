@@ -9,10 +9,11 @@ from starlette.responses import Response
 
 from sayso.audit.events import AUTHORITY_EVENTS
 from sayso.audit.explain import event_line
-from sayso.audit.headings import abridged, whole_summary
+from sayso.audit.headings import whole_summary
 from sayso.base.clock import seconds
 from sayso.base.errors import InputError, RefusedError
 from sayso.base.terms import Approval
+from sayso.base.text import shortened
 from sayso.gate.admin.actors import NotFoundError
 from sayso.gate.admin.record_search import (
     MOST_READ,
@@ -152,7 +153,7 @@ def _written(position: Position) -> str:
 
 def _line(record: Record) -> str:
     if record["event"] == "decision":
-        return abridged(whole_summary(record), _LONGEST_LINE)
+        return shortened(whole_summary(record), _LONGEST_LINE)
     return event_line(record).partition(": ")[2]
 
 

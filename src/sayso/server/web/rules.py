@@ -5,9 +5,8 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from sayso.base.errors import InputError
 from sayso.gate.admin.actors import NotFoundError
-from sayso.gate.admin.rule_checks import rule_problem
+from sayso.gate.admin.rule_checks import problems_in
 from sayso.gate.admin.rule_undo import UNDO_LIFETIME, removal_of, remove_for_now, undo_removal
 from sayso.gate.admin.rules import ListedRule, listed_rules, project_rules
 from sayso.server.web.oversight.projects import chosen_project, project_page_of
@@ -55,16 +54,15 @@ def _shown(visit: Visit, listed: list[ListedRule]) -> dict[str, Any]:
     """Newest first, by project. Those for all projects go under an empty name."""
     home, sought = visit.site.home, visit.field("q")
     found = [each for each in reversed(listed) if sought.casefold() in _text_of(each).casefold()]
-    groups: dict[str, list[tuple[ListedRule, str | None]]] = {}
+    by_project: dict[str, list[ListedRule]] = {}
     for each in found[:MOST_SHOWN]:
         assert each.entry.rule
-        name = each.entry.rule.project
-        try:
-            problem = rule_problem(home.named(name), each.entry, home.now())
-        except InputError:
-            problem = rule_problem(None, each.entry, home.now())
-            problem = problem or "not checked, since its project's policy cannot be read here"
-        groups.setdefault("" if each.entry.all_projects else name, []).append((each, problem))
+        by_project.setdefault(each.entry.rule.project, []).append(each)
+    groups: dict[str, list[tuple[ListedRule, str | None]]] = {}
+    for name, theirs in by_project.items():
+        problems = problems_in(home, name, [each.entry for each in theirs])
+        for each, problem in zip(theirs, problems, strict=True):
+            groups.setdefault("" if each.entry.all_projects else name, []).append((each, problem))
     removal = visit.field("removed") and removal_of(home, visit.cookie("removed"), visit.person)
     return {
         "groups": dict(sorted(groups.items())),
