@@ -12,8 +12,7 @@ _NOT_BY_A_PERSON = (Approval.HOST, Approval.GRANT)
 def answered_by(record: Mapping[str, Any]) -> set[str]:
     """The people who approved or refused the call, or who did what the record tells."""
     checks = (c for c in record.get("checks") or () if c.get("approval") not in _NOT_BY_A_PERSON)
-    names = {name for check in checks for name in check.get("approvers") or [check.get("by")]}
-    names.add(record.get("granted_by"))
+    names = {check.get("by") for check in checks} | {record.get("granted_by")}
     if record.get("event") != "run_started":  # by a key, an access token or a host
         names.add(record.get("by"))
     return {name for name in names if name}

@@ -39,7 +39,7 @@ def passkey_link(project: Project, request: Request) -> str:
 def enrol_passkey(project: Project, link_secret: str, passkey: Passkey) -> None:
     """It takes a link, never a session, so a stolen session cannot add a passkey."""
     people = People(project.store.database)
-    with project.store.write():
+    with project.store.write(project.name), project.store.write(SHARED):
         if people.passkey(passkey.id):
             raise RefusedError("that passkey is enrolled already")
         link = people.take("link", link_secret, project.clock())
@@ -63,7 +63,7 @@ def use_passkey(project: Project, passkey_id: str, verify: Callable[[Passkey], i
 
 def remove_passkey(project: Project, person: Person, passkey_id: str, *, keep_one: bool) -> None:
     people, name = People(project.store.database), person.name
-    with project.store.write():
+    with project.store.write(project.name), project.store.write(SHARED):
         own = [each.id for each in people.passkeys(name)]
         if passkey_id not in own:
             raise NotFoundError("you have no such passkey")

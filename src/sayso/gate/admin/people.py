@@ -42,7 +42,7 @@ def make_link(project: Project, person: Person, name: str, lifetime: float) -> t
         raise InputError("a link works for at most 7d")
     people, now = People(project.store.database), project.clock()
     link = Ticket(name, now + lifetime, {"by": person.name})
-    with project.store.write():
+    with project.store.write(project.name), project.store.write(SHARED):
         people.revoke("link", name, now)
         project.record("link_made", user=name, by=person.name, expires=timestamp(link.expires))
         return people.issue("link", link, now), link.expires
@@ -75,7 +75,7 @@ def known_people(home: Home, actor: Actor) -> list[Credentials]:
 def remove_person(project: Project, person: Person, name: str) -> Credentials:
     check_manages(person, "removing a person")
     people, now = People(project.store.database), project.clock()
-    with project.store.write():
+    with project.store.write(project.name), project.store.write(SHARED):
         removed = {
             "passkeys": people.remove_passkeys(name),
             "sessions": people.revoke("session", name, now),

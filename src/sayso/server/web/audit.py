@@ -39,10 +39,10 @@ APPROVALS = {
     Approval.HOST: "Host's dialog",
 }
 _ALLOWED = Filter(events=["decision"], verdict="allow")
-_KINDS = {
+_KINDS: dict[str, tuple[str, Filter]] = {
     "": ("All calls", Filter(events=["decision"])),
     "allow": ("Allowed", _ALLOWED),
-    **{code: (f"Allowed by {label.lower()}", _ALLOWED) for code, label in APPROVALS.items()},
+    **{code.value: (f"Allowed by {label.lower()}", _ALLOWED) for code, label in APPROVALS.items()},
     "ask": ("Asked", Filter(verdict="ask")),
     "deny": ("Refused", Filter(verdict="deny")),
     "answers": ("Answers", Filter(events=["request_answered", "answer_voided"])),
@@ -154,6 +154,9 @@ def _written(position: Position) -> str:
 def _line(record: Record) -> str:
     if record["event"] == "decision":
         return shortened(whole_summary(record), _LONGEST_LINE)
+    if record["event"] == "looked":
+        sought = ", ".join(f"{name} {value}" for name, value in record.get("query", {}).items())
+        return shortened(f"{record['by']}: {record['what']} {sought}", _LONGEST_LINE)
     return event_line(record).partition(": ")[2]
 
 

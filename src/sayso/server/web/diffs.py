@@ -26,6 +26,15 @@ def diff_lines(texts: list[str]) -> list[Line]:
     return lines
 
 
+def file_diff_lines(texts: list[str]) -> list[Line]:
+    """For a unified diff that names its files. Those lines were neither removed nor added."""
+    lines = diff_lines(texts)
+    for at in range(len(texts) - 2):
+        if [text[:3] for text in texts[at : at + 3]] == ["---", "+++", "@@ "]:
+            lines[at : at + 2] = [Line("hunk", text) for text in texts[at : at + 2]]
+    return lines
+
+
 def _split_at_change(pair: tuple[Line, Line]) -> None:
     texts = [line.start for line in pair]
     first = 1 + _shared_start(*(text[1:] for text in texts))

@@ -13,7 +13,6 @@ from sayso.approval.wording import destinations_of, reasons_of
 from sayso.audit.people import answered_by
 from sayso.base.clock import span, timestamp
 from sayso.base.text import visible
-from sayso.server.web.diffs import diff_lines
 from sayso.server.web.site import key_of
 from sayso.server.web.steps import chains_of
 
@@ -64,7 +63,6 @@ _templates.globals.update(phrase_lifetime=int(PHRASE_LIFETIME))
 _templates.filters.update(
     answered_by=answered_by,
     chains=chains_of,
-    diff=diff_lines,
     destinations=destinations_of,
     reasons=reasons_of,
     key=key_of,

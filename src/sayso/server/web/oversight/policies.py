@@ -4,6 +4,7 @@ from starlette.responses import Response
 
 from sayso.base.errors import InputError
 from sayso.gate.admin import policies
+from sayso.server.web.diffs import file_diff_lines
 from sayso.server.web.oversight.projects import back_to, chosen_project, project_page_of
 from sayso.server.web.visit import Visit
 
@@ -18,7 +19,7 @@ def page(visit: Visit) -> Response:
         "policy.html",
         versions=versions,
         number=number,
-        changes=number and policies.changes_in(project, person, number),
+        changes=number and file_diff_lines(policies.changes_in(project, person, number)),
         files=number and policies.files_of(project, person, number),
     )
 
