@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from sayso.base.places import first_line, git_folder, worktree_of, worktrees_of
 from sayso.gate.folder_index import FolderIndex
+from sayso.gate.git_queries import git, is_as_in_index
 from sayso.gate.named_files import named_below
 from sayso.gate.network_settings import network_setting
 from sayso.shell.limits import MAX_SCRIPT
@@ -100,10 +101,7 @@ class LocalMachine:
     def is_restorable(self, path: str) -> bool:
         if not os.path.isdir(path) and not (os.path.isfile(path) and os.path.getsize(path)):
             return True
-        folder, name = os.path.split(self.resolve(path))
-        listed = git(folder, "ls-files", "-v", "--cached", "--modified", "--others", "--", name)
-        # `H` marks a file in the index. One that differs from it is listed again, with `C`.
-        return listed is not None and all(line[0] == "H" for line in listed.splitlines())
+        return is_as_in_index(self.resolve(path))
 
     def is_all_ignored(self, path: str, *names: str) -> bool:
         if not (top := worktree_of(path)):
@@ -203,20 +201,6 @@ def file_stamp(path: str) -> str:
     except (OSError, ValueError):
         return ""
     return f"{status.st_size} {status.st_ino} {status.st_ctime_ns}"
-
-
-def git(folder: str, *arguments: str) -> str | None:
-    """What git prints, or None if it fails. The repository's own monitor hook is not run."""
-    import subprocess
-
-    command = ["git", "-C", folder, "-c", "core.fsmonitor=false", "--literal-pathspecs", *arguments]
-    try:
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=True
-        )
-    except (OSError, subprocess.SubprocessError):
-        return None
-    return done.stdout.decode(errors="replace").strip()
 
 
 def _within_process(folder: str, names: list[str]) -> str:
