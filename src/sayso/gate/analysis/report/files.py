@@ -72,7 +72,7 @@ class ChangedFiles:
         snapshot = self._kept[root].get(record["id"])
         if snapshot is None or not (snapshot.after or snapshot.changed is False):
             return named
-        with suppress(SandboxError):  # tidied away just now
+        with suppress(SandboxError):  # tidied away just now, so the command's words must do
             seen = changes_of(snapshots, snapshot)
             for path, change in seen.items():
                 self._add(record, path, change, "snapshot")
