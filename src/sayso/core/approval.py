@@ -170,7 +170,8 @@ def _answers(case: Case, answer: Consent) -> bool:
     if case.operation.approvers and answer.approval in (Approval.GRANT, Approval.HOST):
         return False
     kinds = (policy.exceptions[each.kind] for q in decision.questions for each in q.exceptions)
-    if not all(_is_from(answer, each.approvers) for each in (case.operation, *kinds)):
+    named = [case.operation.approvers, *(kind.approvers for kind in kinds)]
+    if not all(_is_from(answer, each) for each in named):
         return False
     if answer.approval is Approval.GRANT:
         grant = None if any(each.past for each in case.tallies) else answer.grant

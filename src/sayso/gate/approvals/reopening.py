@@ -41,7 +41,6 @@ def reopen_if_expired(home: Home, person: Person, request: Request) -> Request:
         latest.state, latest.spent = State.OPEN, False
         latest.challenge, latest.challenges, latest.yeses = None, {}, []  # each has had its time
         latest.ending, latest.note, latest.expires = "", "", now + latest.lifetime
-        latest.yeses, latest.challenges = [], {}
         store.requests.save(latest)
         about = {"user": latest.user, "agent": latest.agent, "summary": latest.summary}
         who = {"by": person.name, "channel": person.channel}
