@@ -67,7 +67,9 @@ def test_a_second_rollback_goes_further_back(company):
     assert policies.roll_back(company["hr"], PERSON, 3).restores == 3
 
 
+LOOKUP = "lookups: {employee: {url: 'http://localhost/{id}', token: SAYSO_LOOKUP_%s__STAFF}}\n"
 REFUSED = {
+    "another's token": (PolicyText("/a/b.yaml", policy_of("hr") + LOOKUP % "SALES"), {}, "_HR__"),
     "another project's": (text_of("sales"), {}, "for the project sales"),
     "broken": (PolicyText("/a/sayso.yaml", "version: 1\nproject: hr\nmod: x\n"), {}, "mod"),
     "nameless": (PolicyText("/a/sayso.yaml", "version: 1\n"), {}, "must name its project"),
@@ -82,6 +84,17 @@ def test_what_is_refused_changes_nothing(company, name):
     with pytest.raises((InputError, RefusedError), match=cause):
         policies.publish(company["hr"], admin_of("hr"), text, **options)
     assert len(policies.history(company["hr"], PERSON)) == 1
+
+
+def test_a_lookup_may_name_the_project_s_own_token(company):
+    text = PolicyText("/a/sayso.yaml", policy_of("hr") + LOOKUP % "HR")
+    assert policies.publish(company["hr"], PERSON, text).number == 2
+
+
+@pytest.mark.parametrize("words", [("init", "--project", "hr"), ("--project", "hr", "replay")])
+def test_a_command_about_files_does_not_ignore_a_named_project(workspace, words):
+    done = workspace.sayso(*words)
+    assert done.returncode == 2 and "works on policy files" in done.stderr
 
 
 def test_a_version_holds_every_file_that_it_names(company, workspace):

@@ -98,7 +98,7 @@ ROUTES = {
     "GET /v1/audit/record": (AUDITORS, lambda hr: {"id": hr.run.authorize(*READ).id}),
     "POST /v1/audit/checkpoint": (AUDITORS, None),
     "POST /v1/audit/verify": (AUDITORS, {}),
-    "GET /v1/rules": (STARTERS | PEOPLE, None),
+    "GET /v1/rules": (PEOPLE | {"key for dana"}, None),
     "POST /v1/rules": (PEOPLE, {"operation": WRITE[0], "match": '{"employeeId":1}'}),
     "POST /v1/rules/remove": ({"admin", "key for dana"}, lambda hr: {"id": hr.rule()}),
     "GET /v1/grants": (PEOPLE, None),

@@ -7,10 +7,20 @@ import click
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
 
+_ABOUT_FILES = ("init", "map", "test", "replay", "trust", "install", "uninstall", "doctor")
+
 
 def _keep(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
     if value:
         ctx.meta[f"sayso.{parameter.name}"] = value
+
+
+def _keep_project(ctx: click.Context, parameter: click.Parameter, value: Any) -> None:
+    _keep(ctx, parameter, value)
+    if ctx.meta.get("sayso.project") and ctx.command.name in _ABOUT_FILES:
+        raise click.UsageError(
+            f"`{ctx.command.name}` works on policy files, and takes no --project"
+        )
 
 
 def shared_option(*names: str, **settings: Any) -> Callable[[Decorated], Decorated]:
@@ -28,7 +38,9 @@ def common_options(command: Decorated) -> Decorated:
     server_help = "A `sayso serve` to use instead, with SAYSO_KEY. Default: SAYSO_SERVER."
     command = shared_option("--server", metavar="URL", help=server_help)(command)
     project_help = "A published project, in place of a policy file. Default: SAYSO_PROJECT."
-    command = shared_option("--project", metavar="NAME", help=project_help)(command)
+    command = click.option(
+        "--project", metavar="NAME", help=project_help, expose_value=False, callback=_keep_project
+    )(command)
     return shared_option("--policy", metavar="FILE", help=policy_help)(command)
 
 

@@ -161,7 +161,7 @@ def _tested(text: PolicyText, named: tuple[str, ...]) -> int:
 
 def _print_preview(found: Preview, passed: int) -> None:
     for line in found.difference:
-        say(line, **({"fg": _COLOURS[line[0]]} if line[:1] in _COLOURS else {}))
+        say(line, fg=_COLOURS.get(line[:1]))
     say()
     for change in found.replay.changes:
         before, after = change.before, change.after

@@ -50,6 +50,12 @@ def checked_policy(project: Project, actor: Actor, text: PolicyText) -> Policy:
     policy = text.compile()
     if project_named_by(policy) != project.name:
         raise RefusedError(f"that policy is for the project {policy.project}, not {project.name}")
+    # Or one project could have the server send it another's token.
+    own = f"SAYSO_LOOKUP_{re.sub(r'[^A-Z0-9]+', '_', project.name.upper()).strip('_')}__"
+    for type, lookup in policy.lookups.items():
+        if lookup.token and not lookup.token.startswith(own):
+            cause = f"the lookup of `{type}` names a token that is not this project's"
+            raise InputError(cause, f"give its variable a name that starts with {own}")
     return policy
 
 

@@ -127,14 +127,13 @@ def project_rules(project: Project, actor: Actor) -> list[ListedRule]:
 
 
 def rules_for(project: Project, actor: Actor) -> list[ListedRule]:
-    """Those of one project that the actor may see."""
+    """In one project: everybody's for an administrator, and else the actor's own."""
     if Right.RULES in rights_in(project, actor):
         return project_rules(project, actor)
-    if isinstance(actor, Key) and not actor.may("runs"):
-        raise RefusedError(f"the key {actor.name} is not for runs, so it sees no rules")
-    is_own = partial(_may_remove, actor)
-    seen = [e for e in rule_entries(project) if is_own(e) or (e.rule and e.rule.user is None)]
-    return _listed(project.store, seen, lambda entry: is_own(entry) and _is_of(project, entry))
+    if isinstance(actor, Key) and not actor.users:
+        raise RefusedError(f"the key {actor.name} stands for no user, so it sees no rules")
+    own = [entry for entry in rule_entries(project) if _may_remove(actor, entry)]
+    return _listed(project.store, own, partial(_is_of, project))
 
 
 def remove_rule(home: Home, number_or_id: str, actor: Actor) -> Entry:
