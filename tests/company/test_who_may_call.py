@@ -356,6 +356,17 @@ def test_a_fresh_access_token_does_not_get_round_a_stop(world):
     assert world.call("POST /v1/user-runs", token, start, "sales").is_success
 
 
+def test_the_released_client_gets_a_reason_that_it_knows(world):
+    run = world.server.gate(world.bearer("sales", "key")).start("olga", "assistant")
+    stops.stop(world.company["sales"], PERSON, stops.Target(user="olga"))
+    assert run.authorize(*READ).reason == "stopped"
+    headers = {"authorization": f"Bearer {run.token}"}
+    request = world.server.http.build_request("POST", "/v1/authorize", json=CALL, headers=headers)
+    del request.headers["user-agent"]
+    ruling = world.server.http.send(request).json()
+    assert ruling["reason"] == "run_ended" and "was stopped" in ruling["message"]
+
+
 def test_a_key_for_one_source_removes_no_other_source_s_rows(world):
     row = {"user": "user:dana", "relation": "head", "object": "org:eng"}
     key = world.bearer("hr", "key for a source")

@@ -66,7 +66,7 @@ class Link:
         self, route: str, credentials: Mapping[str, str], content: bytes | None, timeout: float
     ) -> tuple[int, bytes]:
         method, path = route.split(" ")
-        headers = {"Content-Type": "application/json", **credentials}
+        headers = {"Content-Type": "application/json", "User-Agent": "sayso", **credentials}
         connection = self._reusable() or self._connect()
         try:
             connection.sock.settimeout(timeout)

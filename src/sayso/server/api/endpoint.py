@@ -20,8 +20,9 @@ from sayso.gate.backend import RunHandle
 from sayso.gate.engine.remote_calls import UnknownKeyError
 from sayso.gate.engine.runs import StoppedError
 from sayso.gate.project import Project
-from sayso.gate.remote.wire import KEY_HEADER
+from sayso.gate.remote.wire import KEY_HEADER, Ruling
 from sayso.server.api.callers import Callers, Kind, account_of
+from sayso.server.api.older_clients import as_understood
 from sayso.server.bodies import read_body
 from sayso.server.origin_checks import Problem
 from sayso.server.served import Served
@@ -125,8 +126,10 @@ class Endpoint:
         elif operation.query:
             arguments.append(_parameters(scope["query_string"], operation.query))
         if operation.blocks:
-            return await asked.aside(operation.handler, *arguments)
-        return await operation.handler(*arguments)
+            reply = await asked.aside(operation.handler, *arguments)
+        else:
+            reply = await operation.handler(*arguments)
+        return as_understood(reply, headers) if operation.reply is Ruling else reply
 
 
 def _decoded(content: bytes, shape: Any) -> Any:
