@@ -15,7 +15,7 @@ test-hosts: .venv/.installed
 	$(BIN)/pytest -q -n auto tests/sandbox/real_projects.py
 
 bench: .venv/.installed
-	for name in decisions shell mcp_proxy hook server isolation relations sandbox records; do \
+	for name in decisions shell mcp_proxy hook server isolation relations limits sandbox records; do \
 	  $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
