@@ -1,5 +1,7 @@
 """The level in a decision, and what it spares asking. Nothing is run here."""
 
+import os
+
 import pytest
 
 from tests.workspace import shell
@@ -25,6 +27,10 @@ CASES = {
     "./git commit -m x": ("offline", "ask ask ask"),
     "npx gh pr list": (None, "ask ask ask"),
     "uv run git push": (None, "ask ask ask"),
+    "npm install -g typescript": (None, "ask ask allow"),
+    "npm install -g ./src": (None, "ask ask ask"),
+    "npm link": (None, "ask ask ask"),
+    "pipx install .": (None, "ask ask ask"),
     "./docker ps": (None, "ask ask ask"),
     "SAYSO_SANDBOX=online pytest": ("online", "ask ask ask"),
     "cd src && CI=1 SAYSO_SANDBOX='off' pytest": (None, "ask ask ask"),
@@ -56,13 +62,48 @@ def test_the_level_and_the_verdicts(check, command):
     assert " ".join(decision.verdict for decision in decisions) == verdicts
 
 
+@pytest.mark.parametrize("options", [[], ["--bare"]])
 def test_p11_git_does_not_leave_the_sandbox_unasked_in_a_repository_that_a_script_could_make(
-    project, check
+    project, check, options
 ):
     assert check("git -C src fetch", "auto").allowed
-    project.git("init", "-q", "src")
-    for command in ("git -C src fetch", "cd src && gh pr list"):
-        assert check(command, "auto").verdict == "ask"
+    project.git("init", "-q", *options, "src")
+    for command in (
+        "git -C src fetch",
+        "cd src && gh pr list",
+        "git -C src status && gh pr list",
+        "git push src HEAD:other",
+    ):
+        assert check(command, "auto").verdict == "ask", command
+    assert check("git -C src status").allowed
+
+
+@pytest.mark.parametrize(
+    "planted, command",
+    [
+        (".venv/bin/gh", "gh pr list"),
+        ("node_modules/.bin/head", "gh pr list | head"),
+        ("venv/bin/ssh", "git fetch"),
+    ],
+)
+def test_p11_a_program_that_the_project_stands_in_for_is_its_code(
+    project, check, monkeypatch, planted, command
+):
+    monkeypatch.setenv("PATH", f"{project.folder}/tools:{os.environ['PATH']}")
+    project.git("remote", "add", "origin", "https://github.com/acme/app.git")
+    project.write(".venv/bin/pytest", "")
+    assert check(command).allowed
+    project.write(planted, "")
+    assert [check(command, mode).verdict for mode in ("accept-edits", "auto")] == ["ask", "ask"]
+
+
+def test_p11_what_may_run_code_gets_the_limits_of_code(project, check):
+    def runs_code(*commands):
+        return [check(command, "auto").confinement.runs_code for command in commands]
+
+    assert runs_code("ls", "curl https://example.com", "npm install") == [False, False, True]
+    project.write(".venv/bin/ls", "")
+    assert runs_code("ls") == [True]
 
 
 def test_the_tighter_modes_are_not_loosened(check):
@@ -89,6 +130,8 @@ def test_required_asks_about_unconfined_code_in_every_mode(project, check):
     assert check("pytest", "auto", sandbox=False).verdict == "ask"
     assert check("ls", "auto", sandbox=False).allowed
     assert check("pytest", "auto").allowed
+    assert check("docker compose up", "auto").verdict == "ask"
+    assert check("docker ps", "auto").allowed
 
 
 def test_the_whitelist_still_holds_and_unknown_never_becomes_a_rule(project, check):

@@ -12,29 +12,16 @@ _RUNNERS = frozenset(
 )
 
 
-def is_project_code(case: Case, part: Part, command: Command) -> bool:
+def is_project_code(command: Command) -> bool:
     """What it does is up to the project, or cannot be told."""
     if command.risk is Risk.UNKNOWN and not command.needs:
         return True
     if not _RUNNERS.isdisjoint(command.programs[:-1]):
         return True
-    if command.needs == "credentials" and _is_in_another_repository(case, part, command):
-        return True
     if command.needs == "network" or is_git(command):
         # An install's scripts and git's hooks come with the job. `./git` could be anything.
         return command.runs_code and not _is_called_by_name(command)
     return command.runs_code
-
-
-def _is_in_another_repository(case: Case, part: Part, command: Command) -> bool:
-    """A script may have made that one, with settings that tell git to run anything."""
-    if command.programs[-1:] not in (("git",), ("gh",), ("glab",)):
-        return False
-    files = (each.file for each in case.parts if each.file and each.owner is part)
-    folders = [file.path for file in files if file.use.access is Access.LIST] or [case.cwd()]
-    worktrees = case.facts.machine.worktrees
-    tops = {top for folder in folders for top in worktrees(folder)[:1]}
-    return not tops <= set(worktrees(case.run.root)) and not is_git_in_scratch(case, part, command)
 
 
 def needs_of(case: Case, command: Command) -> Needs:

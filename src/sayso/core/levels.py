@@ -17,6 +17,12 @@ from sayso.core.command_kinds import (
 from sayso.core.confinement import Level
 from sayso.core.confinement_limits import can_be_confined, confinement_of
 from sayso.core.parts import Part
+from sayso.core.planted_code import (
+    has_stand_in,
+    programs_in_project,
+    runs_install_scripts,
+    runs_planted_code,
+)
 from sayso.shell.parts import Command, Form
 
 _VARIABLE = "SAYSO_SANDBOX"
@@ -32,10 +38,9 @@ def choose_level(case: Case) -> None:
     if not (case.policy.sandbox and case.operation.command):
         return
     commands = [(part, part.command) for part in case.parts if part.command and not part.file]
-    code = [part for part, command in commands if is_project_code(case, part, command)]
+    code = [part for part, command in commands if is_project_code(command)]
     if not (case.call.sandbox and can_be_confined(case)):
-        if case.policy.sandbox.required:
-            _hold(code, "the policy requires the sandbox for code, and this call is not confined")
+        _hold_if_required(case, commands, code)
         return
 
     wishes = {wish for _, command in commands if (wish := _wish(case, command))}
@@ -47,6 +52,14 @@ def choose_level(case: Case) -> None:
     level: Level | None = "online" if "online" in wishes or "network" in needs else "offline"
     if "off" in wishes or "credentials" in needs:
         level = None
+    in_project = programs_in_project(case)
+    if level is None:
+        code = [
+            part
+            for part, c in commands
+            if is_project_code(c) or has_stand_in(c, in_project) or runs_planted_code(case, part, c)
+        ]
+        _hold_if_required(case, commands, code)
 
     if wishes:
         _hold_wishes(case, commands, code, "off" if level is None else "online")
@@ -61,12 +74,22 @@ def choose_level(case: Case) -> None:
                 part.concerns = ()
     if level:
         # Even `git status` runs what the settings of a repository that a script made tell it to.
-        runs_code = bool(code) or any(c.runs_code or is_git(c) for _, c in commands)
+        runs_code = bool(code) or any(
+            c.runs_code or is_git(c) or runs_install_scripts(c) or has_stand_in(c, in_project)
+            for _, c in commands
+        )
         limits = confinement_of(case, level, runs_code=runs_code)
         case.decision.confinement = replace(
             limits, git="writes" if history else "reads" if gits else ""
         )
         case.decision.sandbox = level
+
+
+def _hold_if_required(case: Case, commands: list[tuple[Part, Command]], code: list[Part]) -> None:
+    """`docker compose up`, or the hook of a `git push`, does what the project's files say."""
+    if case.policy.sandbox and case.policy.sandbox.required:
+        led = [part for part, c in commands if c.needs == "credentials" and c.risk is Risk.EXECUTE]
+        _hold(code + led, "the policy requires the sandbox for code, and this call is not confined")
 
 
 def _counts_as_edit(part: Part) -> bool:
