@@ -129,6 +129,49 @@ def test_the_default_is_the_last_command_that_changed_a_file(project, snapshots,
         Undo(snapshots, "dec-9")
 
 
+def test_later_edits_are_marked_and_come_first(project, snapshots, command):
+    command("dec-1", lambda: project.write("a", "1"))
+    project.write("z", "a person's work")
+    changes = Undo(snapshots, None).changes
+    assert [(each.name, each.edited_since) for each in changes] == [("z", True), ("a", False)]
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [("data/rows", "x" * 101), ("data/rows/.env", "x"), ("data", "x" * 101)],
+    ids=["grown", "in a folder of that name", "in place of its folder"],
+)
+def test_what_no_snapshot_covers_is_never_overwritten(
+    project, snapshots, command, monkeypatch, name, text
+):
+    monkeypatch.setattr(module, "LARGEST_FILE", 100)
+    project.write("data/rows", "few")
+    command("dec-1", lambda: shutil.rmtree(project.folder / "data"))
+    made = project.write(name, text)
+    with pytest.raises(RefusedError, match=f"would destroy {made}"):
+        Undo(snapshots, "dec-1")
+    made.rename(project.folder.parent / "away")
+    Undo(snapshots, "dec-1").apply()
+    assert (project.folder / "data/rows").read_text() == "few"
+
+
+def test_the_files_of_a_deleted_repository_come_back(project, snapshots, command):
+    project.write("vendor/lib/work.c", "int x;\n")
+    project.git("init", "-q", "vendor/lib")
+    command("dec-1", lambda: shutil.rmtree(project.folder / "vendor"))
+    back = Undo(snapshots, None).apply()
+    assert (project.folder / "vendor/lib/work.c").read_text() == "int x;\n"
+    Undo(snapshots, back).apply()
+    assert not (project.folder / "vendor").exists()
+
+
+def test_a_private_file_stays_private(project, snapshots, command):
+    (notes := project.write("notes", "1")).chmod(0o600)
+    command("dec-1", lambda: notes.write_text("2"))
+    Undo(snapshots, None).apply()
+    assert (notes.read_text(), notes.stat().st_mode & 0o777) == ("1", 0o600)
+
+
 def test_a_yes_covers_only_the_changes_that_were_shown(project, snapshots, command):
     command("dec-1", lambda: project.write("a", "1"))
     undo = Undo(snapshots, None)

@@ -102,7 +102,8 @@ def undo(id: str | None, only_list: bool) -> None:
     target, changes = plan.snapshot, plan.changes
     say(f"Back to before {target.id}, at {timestamp(target.time)}: {target.summary}", err=aside)
     for change in changes[:_MOST_LISTED]:
-        say(f"  {change.action:8}{os.path.relpath(f'{change.folder}/{change.name}')}", err=aside)
+        since = "  (changed since that command)" if change.edited_since else ""
+        say(f"  {change.action:8}{os.path.relpath(change.path)}{since}", err=aside)
     if rest := Counter(change.action for change in changes[_MOST_LISTED:]):
         say(f"  and {', '.join(f'{n:,} more to {a}' for a, n in rest.items())}", err=aside)
     if not changes:

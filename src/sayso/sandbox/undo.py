@@ -1,7 +1,9 @@
 """Brings the workspace back to a snapshot. The person's index, stash and refs are not touched."""
 
 import os
+import stat
 import time
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
@@ -9,15 +11,23 @@ from msgspec import Struct
 
 from sayso.base.errors import RefusedError
 from sayso.base.places import upward
+from sayso.policy.patterns import within
 from sayso.sandbox.snapshots import KEPT_DAYS, Snapshot, Snapshots, Trees, ignoring, names_in
 
 _ACTIONS: dict[str, Literal["restore", "remove"]] = {"A": "restore", "D": "remove"}
+_EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"  # the tree that every git knows
 
 
 class Change(Struct, frozen=True):
     action: Literal["restore", "revert", "remove"]
     folder: str
     name: str
+    edited_since: bool = False
+    """Somebody changed it after the command, and that goes too."""
+
+    @property
+    def path(self) -> str:
+        return f"{self.folder}/{self.name}"
 
 
 class Undo:
@@ -29,6 +39,7 @@ class Undo:
             self.snapshot = self._chosen(id)
             self._seen = snapshots.trees(self.snapshot.trees)
             self.changes = self._changes(self._seen)
+        self._refuse_losses()
 
     def apply(self) -> str:
         """The id that undoes this in turn."""
@@ -39,6 +50,7 @@ class Undo:
                 raise RefusedError(
                     "files have changed since that list was made; nothing was undone"
                 )
+            self._refuse_losses()
             id = f"undo-{os.urandom(4).hex()}"
             snapshots.append(Snapshot(id, time.time(), f"sayso undo {target.id}", now, True))
             for folder in dict.fromkeys(change.folder for change in self.changes):
@@ -60,29 +72,45 @@ class Undo:
         raise RefusedError(f"no confined command has changed this project in {KEPT_DAYS} days")
 
     def _changes(self, now: Trees) -> list[Change]:
+        """What was edited since comes first, since a long list is cut short."""
         changes = []
         for folder, tree in self.snapshot.trees.items():
-            if folder in now:
-                compare = (
-                    "diff-tree",
-                    "-r",
-                    "-z",
-                    "--no-renames",
-                    "--name-status",
-                    now[folder],
-                    tree,
-                )
-                fields = os.fsdecode(self._snapshots.git(folder, *compare)).split("\0")
-                pairs = zip(fields[::2], fields[1::2], strict=False)
-                changes += [Change(_ACTIONS.get(k, "revert"), folder, name) for k, name in pairs]
-        return changes
+            # A nested repository may have been deleted whole.
+            is_gone = not os.path.lexists(folder) and os.path.realpath(folder) == folder
+            if folder in now or (is_gone and any(within(folder, each) for each in now)):
+                present, left = now.get(folder, _EMPTY), self.snapshot.after.get(folder)
+                edited = self._differences(present, left) if left else {}
+                changes += [
+                    Change(_ACTIONS.get(kind, "revert"), folder, name, name in edited)
+                    for name, kind in self._differences(present, tree).items()
+                ]
+        return sorted(changes, key=lambda change: not change.edited_since)
+
+    def _differences(self, one: str, other: str) -> dict[str, str]:
+        compare = ("diff-tree", "-r", "-z", "--no-renames", "--name-status", one, other)
+        fields = os.fsdecode(self._snapshots.git("/", *compare)).split("\0")
+        return dict(zip(fields[1::2], fields[::2], strict=False))
+
+    def _refuse_losses(self) -> None:
+        """What stands where a file is to be restored is in a snapshot only if it is listed."""
+        kept = {each.path for each in self.changes if each.action == "remove"}
+        restored = (each.path for each in self.changes if each.action == "restore")
+        if lost := next((p for path in restored for p in _in_the_way(path) if p not in kept), None):
+            raise RefusedError(
+                f"going back would destroy {lost}, which no snapshot covers. Move it away first"
+            )
 
     def _restore(self, folder: str, changes: list[Change]) -> None:
         git = self._snapshots.git
+        os.makedirs(folder, exist_ok=True)
+        modes = {each.path: _mode(each.path) for each in changes if each.action == "revert"}
         wanted = (each.name for each in changes if each.action != "remove")
         git(folder, "read-tree", self.snapshot.trees[folder], index="undo")
         names = b"".join(os.fsencode(name) + b"\0" for name in wanted)
         git(folder, "checkout-index", "-fz", "--stdin", data=names, index="undo")
+        for path, was in modes.items():  # git would make a private file readable by all
+            if was and not was & 0o077 and (mode := _mode(path)):
+                os.chmod(path, mode & 0o700)
         # By the .gitignore that is back now. A file that it ignores was there all along, unseen.
         new = set(names_in(git(folder, "ls-files", "-zo", *ignoring(folder), index="undo")))
         for name in new.intersection(each.name for each in changes if each.action == "remove"):
@@ -92,6 +120,27 @@ class Undo:
                     if above == folder:
                         break
                     os.rmdir(above)
+
+
+def _in_the_way(path: str) -> Iterator[str]:
+    """What git would delete in order to write a file there."""
+    nearest = next(filter(os.path.lexists, upward(path)))
+    if (link := next(filter(os.path.islink, [*upward(path)][::-1]), None)) is not None:
+        yield link
+    elif not os.path.isdir(nearest):
+        yield nearest
+    elif nearest == path:
+        for folder, folders, files in os.walk(path):
+            links = (name for name in folders if os.path.islink(f"{folder}/{name}"))
+            yield from (f"{folder}/{name}" for name in (*files, *links))
+
+
+def _mode(path: str) -> int:
+    """0 unless it is a regular file."""
+    with suppress(OSError):
+        if stat.S_ISREG(mode := os.lstat(path).st_mode):
+            return mode
+    return 0
 
 
 def snapshots_around(folder: str, state: str) -> Snapshots:
