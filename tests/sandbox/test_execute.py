@@ -169,3 +169,25 @@ def test_p11_the_path_of_an_exception_is_opened_only_by_its_approval(project, ap
     assert schema.read_text() == "old\n"
     approving.execute("perl -e 'print 1' > db/schema.sql")
     assert schema.read_text() == "1"
+
+
+def test_a_tools_temp_files_are_not_left_for_the_persons_own_tools(run, script, temp_name):
+    name = os.path.basename(temp_name)
+    made = script(f'echo kept > "$TMPDIR/{name}"; echo "$TMPDIR/{name}"').stdout.strip()
+    with open(made) as file:
+        assert (file.read(), os.path.lexists(temp_name)) == ("kept\n", False)
+    run.end()
+    assert not any(map(os.path.lexists, (os.path.dirname(made), temp_name)))
+
+
+@pytest.mark.parametrize(
+    "command, left",
+    [
+        ("cp -r src copy && perl -e 'open F, q(>src/new) or die'", {"src", "copy"}),
+        ("mv src moved && perl -e 1", {"moved"}),
+        ("rm -r src && perl -e 1", set()),
+    ],
+)
+def test_a_command_with_code_copies_moves_and_removes_folders(project, approving, command, left):
+    assert approving.execute(command).stderr == ""
+    assert {path.parent.name for path in project.folder.glob("*/app.py")} == left

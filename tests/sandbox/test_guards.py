@@ -10,7 +10,7 @@ import pytest
 
 from sayso.sandbox import plans, process
 from sayso.sandbox.built_views import BuiltViews
-from sayso.sandbox.mounts import Mounts
+from sayso.sandbox.mounts import Mounts, real
 from sayso.sandbox.namespaces import Namespaces
 from sayso.sandbox.programs import SandboxError, trusted_program
 from tests.sandbox.scene import CLIENT, POLICY, Listener
@@ -117,7 +117,7 @@ def test_p11_a_repository_that_a_script_made_opens_nothing(project, script, tmp_
         f"mkdir own; echo {papers} > own/commondir; echo ../.git > own/gitdir\n"
         f"echo {pointer.format(papers)} > .git"
     )
-    assert (project.folder / ".git").is_file()
+    next(project.folder.glob(".git.held-*")).rename(project.folder / ".git")  # as a server could
     assert script(f"cat {papers}/tax.txt README.md").stdout == "# App\n"
 
 
@@ -180,3 +180,25 @@ def test_p11_a_path_that_becomes_a_link_as_it_is_mounted_is_noticed(confining, t
     mounts.freeze(str(folder))
     with closing(Raced(trusted_program("bwrap"), [])) as namespaces, pytest.raises(SandboxError):
         BuiltViews(namespaces).get(mounts, "offline")
+
+
+@pytest.mark.parametrize(
+    "more, stays",
+    [
+        ("git config user.name x", True),
+        ("git config core.fsmonitor ./task.pl", False),
+        ("touch .git/hooks/pre-push", False),
+        ("mv .git elsewhere; echo gitdir: elsewhere > .git", False),
+    ],
+)
+def test_p11_a_script_gives_the_project_only_a_plain_repository(project, script, more, stays):
+    (project.folder / ".git").rename(project.folder.parent / "was")
+    done = script(f"git init -q; {more}")
+    assert ((project.folder / ".git").exists(), "may not create" not in done.stderr) == (stays,) * 2
+
+
+@pytest.mark.parametrize("name", ["link/absent/x", "dangling", "dangling/x", "absent/../link"])
+def test_a_path_that_does_not_exist_is_resolved_as_python_does(tmp_path, name):
+    (tmp_path / "link").symlink_to(tmp_path.parent)
+    (tmp_path / "dangling").symlink_to("link/absent")
+    assert real(f"{tmp_path}/{name}") == os.path.realpath(f"{tmp_path}/{name}")

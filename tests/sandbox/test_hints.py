@@ -12,6 +12,8 @@ HINTS = {
     "PermissionError: [Errno 13] Permission denied: 'api/.env.test'": '["api/.env.test"]',
     "node: .env: not found": '[".env"]',
     "KeyError: 'STRIPE_API_KEY'": '["STRIPE_API_KEY"]',
+    "  _socket.socket.__init__(self, family)\nPermissionError: [Errno 1] No": "or sockets",
+    "Error: listen EPERM: operation not permitted /tmp/tsx-0/1.pipe": "or sockets",
     "npm error code E401 Unauthorized": "secrets: [NAME]",
     "OSError: [Errno 30] Read-only file system: '/opt/x'": "write: [FOLDER]",
     "cat: /home/mina/notes/a.txt: No such file or directory": "read: [FOLDER]",

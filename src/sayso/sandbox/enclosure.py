@@ -60,7 +60,7 @@ class Enclosure:
             temp.adopt(limits.scratch)
             view = View(limits, self._folders, environ)
             self._forward(limits.ports)
-            variables = confined_environment(environ, limits.secrets)
+            variables = confined_environment(environ, limits.secrets, temp.for_tools())
             if limits.level == "online":
                 variables |= self._admit_to_network(environ)
             shared = [p for p in (TMP, "/dev/shm") if view.mounts.is_all_own(p)]
@@ -90,6 +90,7 @@ class Enclosure:
                 "seccomp": seccomp_filter(unix_sockets=False),
                 "secrets": list(limits.secrets),
                 "temp": temp.path,
+                "tmpdir": temp.for_tools(),
             }
             return Entry(setup, [], Sweep(view, limits, self._folders.by_products), temp.names())
 

@@ -19,12 +19,14 @@ _OUT_OF_REACH = re.compile(
 )
 
 
-def confined_environment(environ: dict[str, str], allowed: tuple[str, ...]) -> dict[str, str]:
+def confined_environment(
+    environ: dict[str, str], allowed: tuple[str, ...], temp: str
+) -> dict[str, str]:
     kept = {
         name: value for name, value in environ.items() if name in allowed or _is_kept(name, value)
     }
     # uv would warn that it cannot link from its cache, which is a mount of its own.
-    return {"UV_LINK_MODE": "copy"} | kept | {"TMPDIR": "/tmp"}
+    return {"UV_LINK_MODE": "copy"} | kept | {"TMPDIR": temp}
 
 
 def is_secret_variable(name: str, value: str) -> bool:

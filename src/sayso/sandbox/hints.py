@@ -16,7 +16,10 @@ _PORT = re.compile(
     r"(?i)connection refused|ECONNREFUSED|(failed to|couldn't|could not|can't) connect to"
     r"|does not lead to this machine|tunnel[^\n]*403"
 )
-_SOCKET = re.compile(r"(?i)(\.sock\b|socket)[^\n]*(denied|not permitted|EACCES|EPERM|no such file)")
+_SOCKET = re.compile(
+    r"(?i)(\.sock\b|socket)[^\n]*(denied|not permitted|EACCES|EPERM|no such file)|listen EPERM"
+    r"|socket\.__init__.*\n(.*\n)?PermissionError"
+)
 _WRITE = re.compile(r"(?i)read-only file system|EROFS|device or resource busy|EBUSY")
 _REFUSED = re.compile(
     r"(?im)^.*(?:permission denied|EACCES|no such file|ENOENT|not found|could not find"

@@ -47,17 +47,22 @@ class Layout:
         self.outside: dict[str, Kind] = {}
         self.mounts = Mounts()
         self._close_private_folders()
-        self.open_approved()
+        self.open_approved(apart_from=limits.workspace)
         self._show_home()
         self._show_tools(environ)
         self._open_workspace()
 
-    def open_approved(self) -> None:
+    def open_approved(self, apart_from: tuple[str, ...] = ()) -> None:
+        """In the workspace, a needless mount would keep a folder from being moved or written."""
         limits, mounts = self._limits, self.mounts
         for named in (*limits.reads, *limits.writes):
             path = named.rstrip("/") or "/"
             own = self._folders.temp.inside(path) != path
-            if own or real(path) != path or within(path, limits.state):
+            if (
+                own
+                or real(path) != path
+                or any(within(path, f) for f in (limits.state, *apart_from))
+            ):
                 continue
             if named in limits.writes:
                 self._open_to_write(path, folder=named != path)

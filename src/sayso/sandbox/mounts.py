@@ -15,7 +15,10 @@ def real(path: str) -> str:
     try:
         descriptor = os.open(path, os.O_PATH)
     except OSError:
-        return os.path.realpath(path)
+        folder, _, name = path.rpartition("/")
+        if path[:1] != "/" or name in ("", ".") or ".." in path or os.path.islink(path):
+            return os.path.realpath(path)
+        return f"{real(folder or '/').rstrip('/')}/{name}"
     try:
         return os.readlink(f"/proc/self/fd/{descriptor}")
     finally:

@@ -25,7 +25,7 @@ def launch_nested(plan: dict[str, Any], argv: list[Any], environ: dict[bytes, by
     options = ["--args", listed, "--seccomp", rules, "--json-status-fd", report]
     status = subprocess.call(
         [plan["bwrap"], *map(str, options), "--", *argv],
-        env=confined_environment(given, tuple(plan["secrets"])),
+        env=confined_environment(given, tuple(plan["secrets"]), plan["tmpdir"]),
         close_fds=False,
     )
     if b"exit-code" not in os.pread(report, 4096, 0):

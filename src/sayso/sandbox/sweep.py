@@ -7,7 +7,7 @@ from sayso.core.confinement import Confinement
 from sayso.policy.patterns import within
 from sayso.sandbox.by_products import ByProducts
 from sayso.sandbox.placeholders import is_placeholder
-from sayso.sandbox.repositories import committed
+from sayso.sandbox.repositories import committed, is_plain
 from sayso.sandbox.search import Kind
 from sayso.sandbox.view import View
 
@@ -44,6 +44,9 @@ class Sweep:
             if _must_not_appear(path, kind) and not view.is_approved(path, to_write=True)
         ]
         new += [p for p in unwanted if not (is_placeholder(p) or self._is_checked_out(p))]
+        # The gate, and the hosts, take a repository here for the person's own.
+        gits = (f"{root}/.git" for root in limits.workspace if limits.runs_code)
+        new += [path for path in gits if path in made and not is_plain(path)]
         for path in new:
             if aside := _set_aside(path):
                 notes.append(f"A confined command may not create {path}, so it is now {aside}.")

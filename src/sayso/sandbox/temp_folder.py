@@ -34,6 +34,14 @@ class TempFolder:
         for folder in self.own.values():
             os.makedirs(folder, exist_ok=True)
         self._mount_points: set[str] = set()
+        self._for_tools = run
+
+    def for_tools(self) -> str:
+        """Its TMPDIR, which goes with the run. Straight in /tmp, the person's own node, jest or
+        pytest would take a confined tool's cache for theirs."""
+        with suppress(FileExistsError):
+            os.mkdir(f"{self.path}/{self._for_tools}", 0o700)
+        return f"{TMP}/{self._for_tools}"
 
     def inside(self, path: str) -> str:
         """The name that a confined command has for it."""
@@ -77,10 +85,10 @@ class TempFolder:
         }
 
     def close(self) -> None:
-        for name in self.names():
+        for name in self.names() | {self._for_tools}:
             self._unlink(name)
             with suppress(OSError):
-                if not os.path.lexists(f"{TMP}/{name}"):
+                if name != self._for_tools and not os.path.lexists(f"{TMP}/{name}"):
                     os.rename(f"{self.path}/{name}", f"{TMP}/{name}")
         remove_tree(*self.own.values())
 
