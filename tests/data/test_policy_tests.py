@@ -6,7 +6,10 @@ from sayso.gate.analysis.policy_tests import run_policy_tests
 TESTS = """\
 user: dana
 agent: assistant
-relationships: [user:dana manager customer:1, user:omar manager customer:1, customer:1 customer ticket:7]
+relationships:
+  - user:dana manager customer:1
+  - user:omar manager customer:1
+  - customer:1 customer ticket:7
 tests:
 """
 REFUND = "tool: refund, args: {customer: 1, amount: 200}"

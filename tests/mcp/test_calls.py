@@ -150,3 +150,10 @@ def test_a_servers_question_is_answered_once_and_only_if_it_asked(wire):
     wire.send(answer)
     assert wire.server.next() == answer
     assert wire.server.silent
+
+
+def test_a_call_s_trace_is_recorded(wire, hr):
+    trace = f"00-{'1' * 32}-{'2' * 16}-01"
+    for given in (trace, "no trace"):
+        wire.served(call("read_evaluation", MINA, _meta={"traceparent": given}), text("fine"))
+    assert [each.get("traceparent") for each in hr.records("decision")] == [trace, None]

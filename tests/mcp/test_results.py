@@ -105,3 +105,15 @@ def test_a_filtered_tool_is_listed_without_the_schema_that_it_no_longer_fits(wir
     tools = [{"name": n, "outputSchema": {}} for n in ("evaluation.search", "read_evaluation")]
     listed = wire.served(request("tools/list"), {"tools": tools})["tools"]
     assert ["outputSchema" in tool for tool in listed] == [False, True]
+
+
+def test_a_field_is_hidden_in_both_forms_of_a_result(hr, connect):
+    hr.edit_policy(
+        "relation: evaluation_viewer}\n  file",
+        "relation: evaluation_viewer, fields: {pay: boss}}\n  file",
+    )
+    found = {"hits": [{"employeeId": 100, "pay": 70}]}
+    result = text(json.dumps(found)) | {"structuredContent": found}
+    for user, expected in (("dana", found), ("mina", {"hits": [{"employeeId": 100}]})):
+        shown = connect(user).served(call("evaluation.search", {}), result)
+        assert shown["structuredContent"] == json.loads(shown["content"][0]["text"]) == expected

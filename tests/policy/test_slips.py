@@ -315,3 +315,10 @@ def test_a_path_glob_agrees_with_trying_every_split(globs, names):
 def test_a_glob_of_many_stars_comes_to_an_end():
     pattern = PathPattern("/" + "**/a*a*a*a*a*a*a*a*/" * 20 + "b")
     assert not pattern.covers("/" + "/".join(["a" * 40] * 100), "/", any_case=True)
+
+
+@pytest.mark.parametrize("name", ["cluade", "Claude", "claude", "claude2", "coder"])
+def test_where_any_agent_is_allowed_a_near_miss_is_warned_of(coding, caplog, name):
+    coding.extend_policy(f"deny: [{{when: \"agent == '{name}'\"}}]\n")
+    coding.gate()
+    assert ("Did you mean `claude`" in caplog.text) == (name in ("cluade", "Claude"))

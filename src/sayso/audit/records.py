@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from sayso.audit.redaction import Redactor
+from sayso.audit.traces import is_traceparent
 from sayso.base.terms import Reason
 from sayso.base.text import shortened
 from sayso.core.case import Case
@@ -95,6 +96,8 @@ def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
         fields["destinations"] = redactor.evidence(decision.destinations)
     if decision.sandbox:
         fields["sandbox"] = decision.sandbox
+    if call.traceparent and is_traceparent(call.traceparent):
+        fields["traceparent"] = call.traceparent
     if call.sandbox:
         fields["caller_confines"] = True
     if call.definition and case.policy.pins is not None:

@@ -14,7 +14,7 @@ from sayso.base.text import shortened
 from sayso.core.branch_effects import is_in_throwaway_repository, with_branch
 from sayso.core.case import Case
 from sayso.core.destinations import judge_destinations
-from sayso.core.files import judge_file
+from sayso.core.files import denied_names, judge_file
 from sayso.core.parts import Part
 from sayso.core.searches import search_uses
 from sayso.core.server_tools import judge_server_tool
@@ -139,11 +139,12 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
     if listed or not all(type(value) is str and value.strip() for value in values):
         raise case.refuse("target", Reason.NO_TARGET, f"`{source.text}` is not a command")
     assert case.policy.catalogue is not None
+    denied = denied_names(case)
     parts = []
     for value in values:
         try:
             commands = analyse(
-                value, case.cwd(), case.facts.machine, case.policy.catalogue, case.budget
+                value, case.cwd(), case.facts.machine, case.policy.catalogue, case.budget, denied
             )
         except LimitError as error:
             message = f"{error}; split it up, or put it in a script"

@@ -9,6 +9,8 @@ from sayso.base.cel_tree import Node, path_of
 from sayso.base.errors import InputError
 from sayso.base.spelling import choices
 from sayso.base.typography import check_as_typed
+from sayso.base.warn import warn
+from sayso.policy.company_data import Sql
 from sayso.policy.compiled import Operation
 from sayso.policy.schema_slips import check_steps_listed
 from sayso.policy.spec import PolicySpec
@@ -32,6 +34,7 @@ def check_names(condition: PolicyCondition, spec: PolicySpec) -> None:
             if "*" not in spec.agents:
                 fix = choices(name, spec.agents, "declare it under `agents`")
                 raise InputError(f"the agent `{name}` is not declared", fix)
+            _warn_of_near_miss(name, [*spec.agents, "claude", "codex", "gemini"])
 
 
 def check_arguments(condition: PolicyCondition, inputs: Sequence[Any]) -> None:
@@ -46,6 +49,7 @@ def check_arguments(condition: PolicyCondition, inputs: Sequence[Any]) -> None:
 
 def check_targets(condition: PolicyCondition, operations: Sequence[Operation]) -> None:
     """Where every target is an object, it is written `type:id`."""
+    _check_tables(condition, operations)
     if not all(op.named and not (op.files or op.command or op.url) for op in operations):
         return
     types = {target.type for operation in operations for target in operation.subjects}
@@ -54,17 +58,30 @@ def check_targets(condition: PolicyCondition, operations: Sequence[Operation]) -
         if name and (not colon or type_name not in types):
             example = f"{min(types)}:{object_id if colon else name}"
             raise InputError(f"no target here can be `{name}`", f"write it like `{example}`")
-        of_type = [each for op in operations for each in op.subjects if each.type == type_name]
-        schemas = [
-            op.sql.analyser.schema for op in operations if op.sql and op.sql.type == type_name
-        ]
-        tables = {table for schema in schemas for table in schema.tables}
-        if schemas and len(schemas) == len(of_type) and object_id not in tables:
-            raise InputError(f"the schema has no table `{object_id}`", choices(object_id, tables))
+
+
+def _check_tables(condition: PolicyCondition, operations: Sequence[Operation]) -> None:
+    subjects = [each for operation in operations for each in operation.subjects]
+    for name in _compared_with("target", condition):
+        type_name, _, table = name.partition(":")
+        of_type = [each for each in subjects if each.type == type_name]
+        schemas = [each.analyser.schema for each in of_type if isinstance(each, Sql)]
+        tables = {each for schema in schemas for each in schema.tables}
+        if schemas and len(schemas) == len(of_type) and table not in tables:
+            raise InputError(f"the schema has no table `{table}`", choices(table, tables))
 
 
 def asks_if_present(condition: PolicyCondition) -> bool:
     return any(node.kind == "has" for node in condition.tree.walk())
+
+
+def _warn_of_near_miss(name: str, known: list[str]) -> None:
+    """Under "*" any name may be meant, so this cannot stop the load."""
+    import difflib
+
+    near = difflib.get_close_matches(name.lower(), known, n=1, cutoff=0.82)
+    if near and not name.startswith(near[0]):
+        warn(f"a condition names the agent `{name}`. Did you mean `{near[0]}`? If not, declare it")
 
 
 def _unlisted(keys: list[str], schema: Any) -> InputError | None:

@@ -143,18 +143,21 @@ class _Listener:
                 if method == CANCELLED and request_id == params.get("requestId"):
                     stream.send(None)
             return Response(status_code=202)
+        trace = request.headers.get("traceparent")
         if stateless_version(params) is not None:
             session = self._sessions.shared(caller)
             check_mirrored(request, message, session.schemas)
-            return await self._request(session, caller, message)
+            return await self._request(session, caller, message, trace)
         if method != "initialize":
-            return await self._request(self._session(request, caller), caller, message)
+            return await self._request(self._session(request, caller), caller, message, trace)
         session = self._sessions.begin(caller)
         response = await self._request(session, caller, message)
         response.headers[SESSION] = session.key
         return response
 
-    async def _request(self, session: Session, caller: Caller, message: Message) -> Response:
+    async def _request(
+        self, session: Session, caller: Caller, message: Message, trace: str | None = None
+    ) -> Response:
         """A quick reply is plain JSON. A slow one, or one with progress before it, is a stream."""
         stream, stateless = Stream(), stateless_version(message.get("params")) is not None
         scope = stream if stateless else None
@@ -172,7 +175,7 @@ class _Listener:
                 loop.run_in_executor(None, session.relay.cancel, message["id"], scope)
 
         session.posts[stream] = message["id"]
-        await run_in_threadpool(session.relay.from_client, message, caller.run, send, scope)
+        await run_in_threadpool(session.relay.from_client, message, caller.run, send, scope, trace)
         heard: list[Message | None] = []
         with suppress(TimeoutError):
             async with asyncio.timeout(_STREAM_AFTER):

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 
+from msgspec.structs import replace
+
+from sayso.audit.traces import is_traceparent
 from sayso.base.terms import Reason, Verdict
 from sayso.base.warn import warn
 from sayso.core.call import Call
@@ -60,7 +63,10 @@ class Screen:
 
     def call_in(self, exchange: Exchange) -> Call:
         """As the gate is to decide it."""
-        return self.definitions.attached_to(call_in(exchange.method, exchange.params))
+        call = self.definitions.attached_to(call_in(exchange.method, exchange.params))
+        trace = part(exchange.params, "_meta").get("traceparent", exchange.traceparent)
+        is_trace = type(trace) is str and is_traceparent(trace)
+        return replace(call, traceparent=trace) if is_trace else call
 
     def request(self, exchange: Exchange) -> Decision | None:
         """Raises ProtocolError or Denied to refuse. Returns a decision that awaits a person."""
