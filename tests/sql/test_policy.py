@@ -142,10 +142,12 @@ def test_the_schema_is_watched_guarded_and_accepted(db):
     assert query(run, "select wage from staff").reason == "error"
 
 
-@pytest.mark.parametrize("saved", ["utf-8-sig", "utf-16"])
-def test_a_schema_as_windows_saves_it(db, saved):
-    (db.folder / "db/schema.sql").write_bytes(SCHEMA.replace("\n", "\r\n").encode(saved))
+def test_a_schema_as_windows_saves_it(db):
+    (db.folder / "db/schema.sql").write_bytes(SCHEMA.replace("\n", "\r\n").encode("utf-8-sig"))
     assert query(db.run(), "select * from payroll").targets == ["table:payroll", "table:staff"]
+    (db.folder / "db/schema.sql").write_text(SCHEMA, "utf-16")
+    with pytest.raises(PolicyError, match=r"schema\.sql: is not UTF-8"):
+        db.gate()
 
 
 def test_an_extended_file_names_the_schema_from_its_own_folder(db):

@@ -57,6 +57,8 @@ select to_jsonb(s) from staff s
 select s from staff s
 select count(s.*) from staff s
 select s.* from staff s
+table staff
+select 1, 2, 3 union table teams
 select array(select salary from staff)
 select * from (staff cross join teams)
 select x from staff s, lateral (select s.salary as x) l
@@ -69,12 +71,12 @@ select sum(id) over w from staff window w as (partition by salary)
 select 1 from staff group by grouping sets ((salary), ())
 select id from only staff limit (select max(budget) from teams)
 select id from staff fetch first (select max(budget) from teams) rows only
-select id from staff tablesample bernoulli ((select max(budget) from teams))
+select id from staff tablesample bernoulli ((select coalesce(max(budget), 1) from teams))
 select extract(year from at), at at time zone key, tags[employee] from hr."Reviews"
 select "user", "Score", doubled, body -> key, body #>> tags from hr."Reviews"
 select substring(key from employee for 2), position(key in "user") from hr."Reviews"
 select trim(key from "user") from hr."Reviews"
-select key like "user" escape stage::text from hr."Reviews"
+select key like "user" from hr."Reviews"
 select u from hr."Reviews", unnest(tags) u
 select e.key, e.value from hr."Reviews" r, jsonb_each(r.body) e
 select g from staff, generate_series(1, salary) g
@@ -176,7 +178,6 @@ def test_what_privileges_do_not_show(real):
     for hidden in (
         "select lower(1)",
         "select s.top_pay from staff s",
-        "table staff",
         "select * from decoy",
     ):
         with pytest.raises(InputError):

@@ -33,6 +33,8 @@ def read_attachments(
             except StillBeingWritten as error:
                 raise PolicyError(error.cause, error.fix, file=error.file) from None
             except (InputError, ValueError) as error:
+                if isinstance(error, InputError) and error.line:  # it was found, but is not text
+                    raise PolicyError(error.cause, error.fix, file=error.file) from None
                 fix = f"`{place[-1]}` is relative to the policy's folder"
                 line = document.line(place)
                 raise PolicyError(str(error), fix, file=document.file, line=line) from None

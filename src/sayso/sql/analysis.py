@@ -133,6 +133,8 @@ class Analyser:
             )
         if isinstance(node, exp.In) and node.args.get("field"):
             raise InputError("`IN` needs a list or a subquery in brackets")
+        if isinstance(node, exp.Dot) and isinstance(node.parent, exp.DataType):
+            return  # `::public.stage`, as pg_dump writes a type in a view
         for kind, what in _REFUSED.items():
             if isinstance(node, kind) and not isinstance(node, exp.Insert):
                 raise InputError(f"{what} cannot be checked")
