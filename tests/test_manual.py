@@ -23,6 +23,10 @@ RUNNABLE = (
     "listings",
     "mcp-servers",
     "results",
+    "limits",
+    "lookups",
+    "sql",
+    "company",
     "approvals",
     "audit",
     "authority",
@@ -62,7 +66,8 @@ def test_examples_run(workspace, name):
 @each_page
 def test_whole_policies_load(page):
     for language, _, text in blocks(page):
-        if language == "yaml" and text.startswith("version: 1") and "model_file" not in text:
+        names_files = "model_file" in text or "schema:" in text
+        if language == "yaml" and text.startswith("version: 1") and not names_files:
             assert PolicyText(str(page), text).compile().operations
 
 

@@ -124,3 +124,13 @@ def test_a_no_holds_although_a_rule_has_come_since(coding):
     coding.remember("make")
     reasons = [run.check(*MAKE).reason, *(run.authorize(*MAKE).reason for _ in range(2))]
     assert reasons == ["rejected", "rejected", "allowed"]
+
+
+def test_a_host_s_plan_mode_stays_read_only_whatever_mode_a_person_set(coding):
+    set_mode(coding.project(), PERSON, Mode.AUTO)
+    run = coding.run("mina", "claude")
+    reasons = [
+        run._backend.check(run._handle, Call(*MAKE, host_mode=mode)).reason
+        for mode in (Mode.READ_ONLY, Mode.ASK)
+    ]
+    assert reasons == ["mode_denied", "allowed"]

@@ -272,6 +272,8 @@ def matches(world, entry, name, part, args, run):
 
 def mode_of(world, call, dry_run):
     mode = world.mode or call["host_mode"] or world.policy["mode"]
+    if call["host_mode"] == "read-only":
+        mode = "read-only"
     if call["mode"]:
         mode = call["mode"] if dry_run else min(mode, call["mode"], key=MODES.index)
     return min(mode, world.policy["max_mode"], key=MODES.index)

@@ -41,7 +41,7 @@ def init(preset: str | None, from_mcp: bool, force: bool, command: tuple[str, ..
     if trusted:
         _trust(path, text)
     following = (
-        "Next: `sayso install claude` (or codex, or gemini)."
+        "Next: `sayso mode accept-edits`, then `sayso install claude` (or codex, or gemini)."
         if preset
         else "Its top shows how to try it."
     )

@@ -16,6 +16,8 @@ _RUNS = {
 def mode_of(case: Case) -> Mode:
     policy, call = case.policy, case.call
     mode = case.facts.mode or call.host_mode or policy.mode
+    if call.host_mode is Mode.READ_ONLY:  # a host's plan mode, whatever a person has set
+        mode = Mode.READ_ONLY
     if call.mode:
         mode = call.mode if case.dry_run else min(mode, call.mode, key=MODE_ORDER)
     return mode if policy.max_mode is Mode.AUTO else min(mode, policy.max_mode, key=MODE_ORDER)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import suppress
+from itertools import zip_longest
 from typing import Any
 
 from sqlglot import exp
@@ -194,7 +195,7 @@ class Analyser:
         dialect = self.schema.dialect
         spelled = Counter(
             column_of(dialect, token.text, token.token_type is TokenType.IDENTIFIER)
-            for token, following in zip(tokens, [*tokens[1:], None], strict=True)
+            for token, following in zip_longest(tokens, tokens[1:])
             if token.token_type is not TokenType.STRING
             and not (following and following.token_type is TokenType.L_PAREN)
         )

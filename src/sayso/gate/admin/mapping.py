@@ -128,6 +128,9 @@ def _add(
     project: Project, person: Person, entries: list[Entry], personal: bool
 ) -> tuple[str, Policy, list[str]]:
     """The file that it changed, the policy as it is now, and what the person should know."""
+    if project.policy_source == "published":
+        fix = "map it in the file, and publish that"
+        raise InputError("a published policy is not edited in place", fix)
     path = project.policy_file
     starter = PolicyText(path, starter_text("coding"))
     before = read_policy(path) if os.path.exists(path) else starter
