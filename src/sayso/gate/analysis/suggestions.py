@@ -11,7 +11,8 @@ from sayso.base.terms import Approval
 from sayso.core.decide import decide
 from sayso.core.decision import Proposal
 from sayso.gate.admin.rule_review import rule_objection
-from sayso.gate.analysis.replay import Record, recorded_call, recorded_run
+from sayso.gate.analysis.recorded_world import Record
+from sayso.gate.analysis.replay import recorded_call, recorded_run
 from sayso.gate.engine.facts import StoredFacts
 from sayso.gate.project import Project
 from sayso.store.records import Filter
