@@ -17,7 +17,7 @@ PROPOSED = {
     "git stash pop": ["git stash pop*"],
     "kubectl -n dev port-forward api 80": ["kubectl port-forward*"],
     "pytest -q tests": ["pytest*"],
-    "curl -s https://example.com/a": ["curl -s https://example.com/a"],
+    "curl -s https://example.com/a": ["curl --get example.com*"],
     "cp -r src copy": ["cp -r src copy"],
     "printenv": ["printenv"],
     # Interpreters: a script or a module, never any code.
@@ -41,7 +41,8 @@ PROPOSED = {
     "npx tsc --noEmit": ["npx tsc*"],
     "docker exec api pytest -x": ["docker exec api pytest*"],
     "docker run --rm node:22 node -v": ["docker run --rm node:22 node -v"],
-    "ssh build uptime": ["ssh build uptime"],
+    "ssh build uptime": ["ssh --read-only build*"],
+    "ssh build make": ["ssh build make"],
     "PYTHONPATH=src pytest": ["PYTHONPATH=src pytest*"],
     # Compound commands: only the parts that needed asking.
     "git status && npm run lint | tail -3; ls": ["npm run lint*"],
@@ -88,7 +89,7 @@ REACH = [
     ("pytest*", "pytest > log.txt", False),
     ("pytest*", "pytest ../other-project", False),
     ("pytest*", "cd .. && pytest", False),
-    ("pytest*", "pytest --envfile .env", False),
+    ("pytest*", "pytest -c .env", False),
     ("sudo pytest*", "sudo pytest", False),
     ("LD_PRELOAD=x.so pytest*", "LD_PRELOAD=x.so pytest", False),
     ("python scripts/seed.py*", "python scripts/seed.py -v", True),

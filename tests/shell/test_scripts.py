@@ -21,6 +21,8 @@ SCRIPTS = {
     'd=$(mktemp -d)\ntrap \'rm -rf "$d"\' EXIT\ncp -r src "$d"\n': "allow",
     'd=$(mktemp -d)\nclean() { rm -rf "$d"; }\ntrap clean EXIT\n': "allow",
     'curl -X POST "${URL:-http://localhost:3000}/a"\n': "allow",
+    'cd "$TEST_REPO"\ngit commit -m a\n': "allow",
+    'cd "$TEST_REPO"\ngit push\n': "ask medium",
     "bash scripts/run.sh\n": "allow",
     "ls;" * 4000: "ask plain",
     "echo {1..4999};" * 100: "ask plain",

@@ -6,7 +6,7 @@ from sayso.base.terms import Access, Reason, Risk
 from sayso.core.case import Case
 from sayso.core.parts import File
 from sayso.core.sensitive_files import is_env_file, is_secret_path, makes_tools_run_code
-from sayso.core.workspace import Place, cache_around, composed, is_inside, place_of
+from sayso.core.workspace import DOWNLOAD, Place, cache_around, composed, is_inside, place_of
 from sayso.policy.patterns import PathPattern, folded, is_glob, within
 from sayso.shell.file_use import FileUse
 from sayso.shell.limits import LimitError
@@ -26,9 +26,8 @@ def _judge(case: Case, use: FileUse, may_be_own: bool) -> File:
     machine, policy = case.facts.machine, case.policy
     path = composed(machine.resolve(use.path, case.folder))
     written_as, names = path, {path}
-    if path != use.path.removesuffix("/.").removesuffix(
-        "/"
-    ):  # most paths hold no link, and need no second look
+    # Most paths hold no link, and need no second look.
+    if path != use.path and path != use.path.removesuffix("/.").removesuffix("/"):
         folder, name = posixpath.split(use.path)
         if name not in ("", ".", ".."):
             written_as = composed(posixpath.join(machine.resolve(folder), name))
@@ -38,8 +37,10 @@ def _judge(case: Case, use: FileUse, may_be_own: bool) -> File:
     paths = {path, written_as} if changes else {path}
 
     place = place_of(case, path, written_as if changes else path)
-    listed_scratch = bool(policy.scratch) and all(_is_listed_scratch(case, p) for p in paths)
     secret = any(map(is_secret_path, names))
+    if place.inside and not (changes or secret or use.tree or use.runs or use.configures):
+        return File(path, written_as, use, True, Risk.READ, (), False, False, root=place.root)
+    listed_scratch = bool(policy.scratch) and all(_is_listed_scratch(case, p) for p in paths)
     env = secret and any(map(is_env_file, names)) and not machine.is_folder(path)
     edits_env = env and changes and not place.scratch and not _is_new(case, use)
 
@@ -51,6 +52,8 @@ def _judge(case: Case, use: FileUse, may_be_own: bool) -> File:
         concerns.append("it makes tools run code")
     if use.tree and use.access is not Access.LIST and within(machine.state_folder(), path):
         concerns.append("Sayso's own state lies below it")
+    if use.runs and case.facts.held_as(DOWNLOAD + path):
+        concerns.append("it is run, and an earlier command of this run downloaded it")
     if use.unsearched:
         concerns.append("the search for secret files below it was cut short")
 

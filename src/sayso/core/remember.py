@@ -66,7 +66,7 @@ def _proposed(case: Case, part: Part, asked: set[int]) -> list[Proposal]:
         return []
     if part.file:
         owner = _answering_command(part)
-        if owner and (id(owner) in asked or _is_tree(part)):
+        if owner and (id(owner) in asked or _is_tree(part) or _makes_folders(owner)):
             return _proposed(case, owner, asked)
         return [] if _is_tree(part) else [Proposal(part.operation, part.file.path)]
     if part.command:
@@ -75,6 +75,12 @@ def _proposed(case: Case, part: Part, asked: set[int]) -> list[Proposal]:
     if part.sends_secret or _keeps_secrets(case):
         return []
     return [Proposal(part.operation, match) for match in _matches(case, part)]
+
+
+def _makes_folders(part: Part) -> bool:
+    """A folder is made once, so a rule for its path would never be used again."""
+    command = part.command
+    return command is not None and command.programs == ("mkdir",) and bool(command.proposal)
 
 
 def _is_tree(part: Part) -> bool:

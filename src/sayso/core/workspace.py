@@ -9,6 +9,8 @@ from typing import NamedTuple
 from sayso.core.case import Case
 from sayso.policy.patterns import folded, within
 
+DOWNLOAD = "download:"
+"""Before a path, among the places that a run holds, since the file may be scratch space too."""
 _TEMP_FOLDERS = ("/tmp", "/var/tmp")
 _CACHES = (
     *("__pycache__", "*.pyc", "*.pyo", ".*cache", "*.egg-info", ".tox"),

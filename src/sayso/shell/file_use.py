@@ -29,5 +29,9 @@ class FileUse(Struct, frozen=True):
     """A program only works in this folder, or picks from it by name. It does not list it."""
     configures: bool = False
     """The program takes settings from this folder, and they can make it run code."""
+    downloaded: bool = False
+    """For a write: its text comes from another machine."""
+    runs: bool = False
+    """For a read: it is run, as a script or a program."""
     unshown: bool = False
     """The program uses it without showing it, as `--env-file` or `ssh -i` does."""

@@ -29,6 +29,9 @@ class Surroundings(Protocol):
     def links_below(self, folder: str) -> list[str]:
         """The symbolic links that the same look finds."""
 
+    def named_below(self, folder: str, *globs: str) -> list[str]:
+        """The files there with such a name in their path, then `folder` if there may be more."""
+
     def is_searched_whole(self, folder: str) -> bool:
         """Whether that look reached everything, rather than giving up."""
 

@@ -7,6 +7,7 @@ Each is a row among the run's made files, whose digest is a mark:
 | `scratch`, `worktree` | an allowed call makes it |
 | `scratch DEVICE:INODE` | that call has run, and this is what it left |
 | `scratch?`, `worktree?` | a call may make it, which only its result can show |
+| `download` | a call downloads that file |
 | `made-up COUNT/A/B` | a call makes up so many names like this one; A and B were there before |
 """
 
@@ -17,6 +18,7 @@ from sayso.base.places import main_worktree
 from sayso.base.terms import Access, Risk
 from sayso.core.case import Case
 from sayso.core.parts import Part
+from sayso.core.workspace import DOWNLOAD
 from sayso.shell.evaluate.values import ANY_NAME, names_fitting
 
 Marks = dict[str, str | None]
@@ -24,12 +26,12 @@ Marks = dict[str, str | None]
 
 
 def is_mark(digest: str | None) -> bool:
-    return digest is not None and digest.startswith(("scratch", "worktree", "made-up"))
+    return digest is not None and digest.startswith(("scratch", "worktree", "made-up", "download"))
 
 
 def held_as(path: str, mark: str | None, *, on_this_machine: bool) -> str:
     kind, _, identity = (mark or "").partition(" ")
-    if kind not in ("scratch", "worktree"):
+    if kind not in ("scratch", "worktree", "download"):
         return ""
     if kind == "scratch" and on_this_machine and os.path.lexists(path):
         found = _identity(path)
@@ -43,6 +45,8 @@ def marks_before(case: Case, on_this_machine: bool) -> Marks:
     made_up: dict[str, set[str]] = {}
     sure = "" if case.decision.allowed else "?"
     for part in case.parts:
+        if part.file and part.file.use.downloaded:
+            marks[DOWNLOAD + part.file.path] = "download"
         if (file := part.file) is None or (file.inside and not file.use.tree):
             continue
         if _adds_worktree(part):
@@ -68,6 +72,8 @@ def marks_after(path: str, mark: str) -> Marks:
     kind, _, details = mark.partition(" ")
     if kind.startswith("worktree"):
         return {path: "worktree" if main_worktree(path) != path else None}
+    if kind == "download":
+        return {path: mark}
     made = [path]
     if kind == "made-up":
         count, *before = details.split("/")

@@ -9,14 +9,14 @@ from sayso.shell.catalogue.entry import Traits
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.below_folders import reach_below
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.descriptions import describe
-from sayso.shell.evaluate.descriptions import how_to_teach as how_to_teach
+from sayso.shell.evaluate.descriptions import describe, how_to_teach
 from sayso.shell.evaluate.operand_roles import use_operands, use_value
 from sayso.shell.evaluate.reaching import find_destinations, settle_destinations
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known, shown
 from sayso.shell.handlers.unlisted import watch_unknown_program
 
 _DRY_RUN = {Risk.WRITE: Risk.READ, Risk.DESTRUCTIVE: Risk.EXECUTE}
+_CHANGES = (Risk.WRITE, Risk.DESTRUCTIVE)
 
 
 def weigh_unlisted(call: Call, operands: list[str], advice: str) -> None:
@@ -51,7 +51,7 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.at_least(traits.risk, note)
         if traits.risk is Risk.EXECUTE and call.context.programs:
             call.does(note)  # in place of its wrapper's
-    for effect in (*traits.effects, *(taught.effects if taught else ())):
+    for effect in traits.effects + taught.effects if taught else traits.effects:
         call.tag(effect)
     if traits.secret:
         call.prints_secret(traits.note or "it prints secrets")
@@ -59,10 +59,10 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         call.concern(traits.note)
     if written.unstarred:
         call.unstarred += _unstarred_options(args)
-    call.runs_code |= traits.runs_code or (entry.traits.runs_code and call.risk is not Risk.READ)
+    if traits.runs_code or (entry.traits.runs_code and call.risk is not Risk.READ):
+        call.runs_code = True
     call.administers = traits.administers
-    changes = traits.administers or traits.risk in (Risk.WRITE, Risk.DESTRUCTIVE)
-    if changes and call.context.remote == "host":
+    if call.context.remote == "host" and (traits.administers or traits.risk in _CHANGES):
         call.tag(Effect.EXTERNAL_CHANGE)
 
     _check_unknown_words(call, args)
@@ -74,7 +74,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
         find_destinations(call, args, traits)
     for role, value in args.values:
         use_value(call, role, value)
-    use_operands(call, args, traits, covered)
+    if written.default or written.prints or len(args.all_operands) > covered:
+        use_operands(call, args, traits, covered)
     if traits.here:
         call.use_as(traits.here, ".")
     if args.command:
@@ -87,7 +88,8 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
             handlers.load(outer.written.handler)(call, args)
     if written.handler:
         handlers.load(written.handler)(call, args)
-    reach_below(call, args)
+    if written.follows or written.spills or call.handed:
+        reach_below(call, args)
     if call.needs or call.tags or call.context.variables or traits.migrates:
         settle_destinations(call, args, traits)
 
@@ -184,6 +186,8 @@ def _spell(call: Call, args: Arguments) -> None:
     first = args.positions[0] if args.positions and (args.outer or entry.has_subcommands) else 0
     if args.outer and len(args.positions) >= args.start:
         first = args.positions[args.start - 1]
+    if not first and not _has_alias(args):
+        return
     path = args.key.split()[1:]
     head = path[: max(len(path) - 1, 0)] if first and args.start > 1 else []
     same = [alias for name in args.names for alias in entry.aliases.get(name, ())]
@@ -195,3 +199,12 @@ def _spell(call: Call, args: Arguments) -> None:
                 before, after = spellings[0][:index], spellings[0][index + 1 :]
                 spellings += ([*before, alias, *after] for alias in owner.aliases.get(word, ()))
     call.spellings += spellings
+
+
+def _has_alias(args: Arguments) -> bool:
+    leading = args.words[:4]
+    for outer, _ in args.outer:
+        if not outer.aliases.keys().isdisjoint(leading):
+            return True
+    aliased = args.entry.aliases.keys()
+    return not (aliased.isdisjoint(leading) and aliased.isdisjoint(args.names))

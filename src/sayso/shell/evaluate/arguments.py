@@ -35,7 +35,7 @@ class Arguments:
         """What a wrapper runs."""
         self._sort(catalogue)
         self.operands = self.all_operands[self.start :]
-        self.names = {name for name, _ in self.options}
+        self.names = set(dict(self.options))
 
     def has(self, options: str) -> bool:
         """Whether one of them is given, in full or abbreviated."""
@@ -123,12 +123,13 @@ class Arguments:
         ended = self.entry.written.style == "words"
         while index < len(words):
             word = words[index]
+            sign = word[:1]
             if word == "--" and not ended:
                 ended, after_unlisted = True, False
                 self.dashes = len(operands) - self.start
-            elif word.startswith("+") and self.key == "cargo":  # a toolchain
+            elif sign == "+" and self.key == "cargo":  # a toolchain
                 self.options.append((word, None))
-            elif word.startswith("-") and len(word) > 1 and not ended:
+            elif sign == "-" and len(word) > 1 and not ended:
                 count = len(self.unlisted)
                 last = self._option(index)
                 if not operands and word.partition("=")[0] in self.entry.harmless:
@@ -137,7 +138,7 @@ class Arguments:
                 index = last
             else:
                 written = self.entry.written
-                key = f"{self.key} {self.entry.canonical(word)}"
+                key = f"{self.key} {self.entry.canonical(word)}" if on_path else ""
                 descends = on_path and " " not in word and catalogue.leads_on(key)
                 if written.wraps and not descends and len(operands) - self.start >= written.skip:
                     self.command = words[index:]

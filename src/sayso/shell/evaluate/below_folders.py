@@ -8,11 +8,11 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.search_literals import ANYTHING
 from sayso.shell.evaluate.values import Found, Sieve, is_known, picks
 from sayso.shell.file_use import FileUse
+from sayso.shell.surroundings import MOST_NAMED
 
 _MOST_LINKED_FOLDERS = 20
 _MOST_ASKED_OF_GIT = 40
 """Further secret files that match count as not ignored."""
-_MOST_NAMED = 200
 
 
 def reach_below(call: Call, args: Arguments) -> None:
@@ -105,7 +105,10 @@ def secrets_taken(
     for folder in dict.fromkeys(folders + originals):
         secrets = call.file_view.secrets_below(folder)
         _check_searched_whole(call, folder)
-        for path in secrets:
+        denied = call.file_view.denied_below(folder)
+        if folder in denied:
+            _cut_short(call, folder)
+        for path in (*secrets, *(each for each in denied if each != folder)):
             budget.spend(3 + 5 * len(sieve.picked) + len(sieve.skipped_files))
             picked = any(picks(glob, [path.rpartition("/")[2]]) for glob in sieve.picked)
             if not picked and _leaves_out(sieve, path.removeprefix(folder).strip("/")):
@@ -116,7 +119,7 @@ def secrets_taken(
             unchecked = (ignorable := ignorable + 1) > _MOST_ASKED_OF_GIT
             if picked or sieve.ignored or unchecked or not machine.is_ignored(path):
                 paths.append(path)
-            if len(paths) > _MOST_NAMED:
+            if len(paths) > MOST_NAMED:
                 _cut_short(call, folder)
                 return paths
     return paths

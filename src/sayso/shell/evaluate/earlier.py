@@ -18,6 +18,7 @@ class Earlier(Struct):
     """Each path, and whether new files below it are meant."""
     piping_download: bool = False
     listed_processes: bool = False
+    listed_containers: bool = False
     secret_variables: dict[str, str] = {}
     """The command's own, each with the environment's secret one that it was made from."""
     values_hidden: bool = False

@@ -2,7 +2,7 @@
 
 from functools import partial
 from posixpath import normpath
-from typing import Any, cast
+from typing import Any
 
 from sayso.shell.budget import Budget
 from sayso.shell.evaluate.earlier import Earlier
@@ -34,7 +34,7 @@ class FileView:
         self, surroundings: Surroundings, budget: Budget, start: str, denied_names: tuple[str, ...]
     ) -> None:
         self.denied_names = denied_names
-        self.surroundings = cast(Surroundings, _Budgeted(surroundings, budget))
+        self.surroundings: Surroundings = _Budgeted(surroundings, budget)
         self.budget = budget
         self.start = start
         self.steps = 0
@@ -110,6 +110,12 @@ class FileView:
         found = self.budget.look(self.surroundings.secrets_below, folder)
         self.budget.spend(1 + len(found))
         return found
+
+    def denied_below(self, folder: str) -> list[str]:
+        return self.budget.look(self._named_below, folder) if self.denied_names else []
+
+    def _named_below(self, folder: str) -> list[str]:
+        return self.surroundings.named_below(folder, *self.denied_names)
 
     def originals(self, folder: str) -> list[str]:
         """The folders whose files this command has copied to somewhere below `folder`."""

@@ -22,12 +22,18 @@ class Findings:
     unstarred: tuple[str | None, ...] = ()
     same_as: tuple[str, ...] = ()
     """A plainer command that does the same, whose rule covers it and is proposed for it."""
+    if_only_reading: tuple[str, ...] = ()
+    """Its `same_as`, should all that it starts turn out to be reads."""
     needs: Needs = ""
     wrapper_needs: Needs = ""
     runs_code = False
     only_connects = False
     """It is a client of a server on this machine, and runs no code itself."""
     shows_secret = False
+    reads_nothing = False
+    """Its input is /dev/null."""
+    emptied: tuple[str, ...] = ()
+    """The files that its redirects empty before it starts."""
     unmapped = ""
 
     def __init__(self, sealed: bool) -> None:

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -13,6 +14,9 @@ from sayso.shell.evaluate.variables import holds_secret
 from sayso.shell.parts import Command, Destination, Form
 
 _FILLED_IN = r"://\S{0,500}?(\$\((?!\()|\$\{?(HOME|PWD)\b)"
+_NEEDS_NO_QUOTES = re.compile(r"[\w@%+=:,./-]+( [\w@%+=:,./-]+)*", re.ASCII)
+_RUN_CODE = (Risk.EXECUTE, Risk.UNKNOWN)
+_NO_RULE = (Risk.UNKNOWN, Risk.DESTRUCTIVE)
 
 
 def command_of(call: Call, text: str) -> Command:
@@ -24,18 +28,12 @@ def command_of(call: Call, text: str) -> Command:
         secrets = tuple(filter(holds_secret, call.inherited))
         return replace(bare, concerns=call.concerns, secret_variables=secrets)
     words = _rule_words(call.words)
-    name = call.name or None
-    plain = [(name, *words[1:])]
-    for spelling in call.spellings:
-        plain.append((name, *_rule_words(spelling)))
-    if name and (listed := call.catalogue.known_name(name)) != name:
-        plain += [(listed, *each[1:]) for each in plain]
-    plain += map(_rule_words, call.tails)
     secrets = secret_variables(call, text) if call.inherited else ()
     forms, proposal = ((), None) if call.sealed else _forms(call, words)
-    needs = "credentials" if context.remote else call.all_needs()
-    is_client = call.needs or call.only_connects or context.remote
-    own_code = call.risk in (Risk.EXECUTE, Risk.UNKNOWN) and not is_client
+    needs = "credentials" if context.remote else call.needs
+    own_code = call.risk in _RUN_CODE and not (needs or call.only_connects)
+    if call.wrapper_needs and not context.remote:
+        needs = call.all_needs()
     return Command(
         text,
         call.risk,
@@ -43,7 +41,7 @@ def command_of(call: Call, text: str) -> Command:
         files,
         tags,
         forms,
-        (*context.plain, *dict.fromkeys(plain)),
+        context.plain + _plain(call, words),
         proposal,
         call.note,
         call.concerns and tuple(dict.fromkeys(call.concerns)),
@@ -53,9 +51,20 @@ def command_of(call: Call, text: str) -> Command:
         None in words or UNKNOWN in (call.stdin or ""),
         needs,
         call.runs_code or own_code,
-        call.unmapped if call.risk is not Risk.DESTRUCTIVE else "",
+        call.unmapped if call.unmapped and call.risk is not Risk.DESTRUCTIVE else "",
         call.shows_secret,
     )
+
+
+def _plain(call: Call, words: Words) -> tuple[Words, ...]:
+    name = call.name or None
+    listed = name and call.catalogue.known_name(name)
+    if listed == words[0] and not (call.spellings or call.tails):
+        return (words,)
+    plain = [(name, *each) for each in (words[1:], *map(_rule_words, call.spellings))]
+    if listed != name:
+        plain += [(listed, *each[1:]) for each in plain]
+    return (*dict.fromkeys((*plain, *map(_rule_words, call.tails))),)
 
 
 def _destinations(call: Call, text: str) -> tuple[Destination, ...]:
@@ -72,21 +81,23 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
     context = call.context
     if call.open_ended:
         words = (*words, None)
-    own = [(words, call.fixed)]
+    forms: tuple[Form, ...] = (Form(words, call.fixed),)
     dropped = len(call.harmless)
     if dropped:
         short = tuple(word for index, word in enumerate(words) if index - 1 not in call.harmless)
-        own.insert(0, (short, max(call.fixed - dropped, 1)))
-    if call.words[0] != call.name and call.in_system_folder:
-        own += [((call.name, *each[1:]), fixed) for each, fixed in own]
-    forms = (*[Form(lead + w, len(lead) + fixed) for lead in context.leads for w, fixed in own],)
+        forms = (Form(short, max(call.fixed - dropped, 1)), *forms)
+    if call.in_system_folder:
+        forms += tuple(Form((call.name, *each.words[1:]), each.fixed) for each in forms)
+    if context.leads != ((),):
+        led = ((lead, each) for lead in context.leads for each in forms)
+        forms = tuple(Form(lead + each.words, len(lead) + each.fixed) for lead, each in led)
     if not forms:
         return context.outer, context.outer_proposal
     if call.same_as:
         stems = [lead + call.same_as for lead in context.leads]
         forms = (*(Form((*stem, None), len(stem)) for stem in stems), *forms)
     proposal = None
-    if call.proposed is not None and call.risk not in (Risk.UNKNOWN, Risk.DESTRUCTIVE):
+    if call.proposed is not None and call.risk not in _NO_RULE:
         kept = call.proposed - dropped if call.proposed > 1 else call.proposed
         kept = 0 if None in call.unstarred else len(call.same_as) or kept
         for file in call.files if call.risk is Risk.READ else ():
@@ -98,10 +109,14 @@ def _forms(call: Call, words: Words) -> tuple[tuple[Form, ...], str | None]:
 
 def _proposal(words: Words, kept: int) -> str | None:
     leading = words[:kept] if kept else words
-    known = [word for word in leading if word is not None]
-    if len(known) < len(leading) or known[-1].endswith("*"):
+    if None in leading:
         return None
-    return shlex.join(known) + ("*" if kept else "")
+    text = " ".join(cast("tuple[str, ...]", leading))
+    if text.endswith("*"):
+        return None
+    if not _NEEDS_NO_QUOTES.fullmatch(text) or text.count(" ") != len(leading) - 1:
+        text = shlex.join(map(str, leading))
+    return f"{text}*" if kept else text
 
 
 def _rule_words(words: list[str]) -> Words:

@@ -6,9 +6,10 @@ from posixpath import normpath
 from sayso.base.terms import Access, Risk
 from sayso.shell.catalogue.entry import Entry, Traits, Written
 from sayso.shell.evaluate import variables
-from sayso.shell.evaluate.apply_entry import apply_entry, how_to_teach, weigh_unlisted
+from sayso.shell.evaluate.apply_entry import apply_entry, weigh_unlisted
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
+from sayso.shell.evaluate.descriptions import how_to_teach
 from sayso.shell.evaluate.values import UNKNOWN, Found, is_known
 from sayso.shell.handlers.in_place import watch_edits_in_place
 from sayso.shell.handlers.scripts import watch_run_file
@@ -35,12 +36,17 @@ def identify(call: Call) -> None:
         watch_unknown_program(call)
         return
     key = call.catalogue.known_name(call.name)
-    if folder.startswith("@") and call.catalogue.shipped(call.catalogue.known_name(program)):
+    if (
+        slash
+        and folder.startswith("@")
+        and call.catalogue.shipped(call.catalogue.known_name(program))
+    ):
         key = call.catalogue.known_name(program)  # a scoped npm package, such as @angular/cli
     entry = call.catalogue.shipped(key)
-    call.in_system_folder = bool(slash and _SYSTEM.fullmatch(folder))
-    own_file = bool(slash) and not call.in_system_folder and (folder[:1] != "@" or bool(entry))
-    own_file = own_file or (not entry and bool(call.context.programs) and key.endswith(".py"))
+    own_file = not entry and bool(call.context.programs) and key.endswith(".py")
+    if slash:
+        call.in_system_folder = bool(_SYSTEM.fullmatch(folder))
+        own_file |= not call.in_system_folder and (folder[:1] != "@" or bool(entry))
     if own_file:
         # Anybody can name a script `ls`, so an entry can only make such a call stricter.
         call.at_least(Risk.EXECUTE, _SCRIPT.written.note)
@@ -77,12 +83,12 @@ def identify(call: Call) -> None:
         and _sets_python_path(call)
     ):
         call.at_least(Risk.EXECUTE, "PYTHONPATH can make it load the project's code")
-    if call.risk is not Risk.READ and call.files and key != "git":
+    if call.files and call.risk is not Risk.READ and key != "git":
         watch_edits_in_place(call)
     has_variables = call.state.variables or call.context.variables
     if has_variables and not (slash or (entry and entry.written.handler.startswith("builtins."))):
         _weigh_zsh_path(call)
-    if call.name in ("cd", "pushd", "popd") and slash:
+    if slash and call.name in ("cd", "pushd", "popd"):
         call.outcome = None
 
 

@@ -16,6 +16,7 @@ from sayso.shell.evaluate.state import Outcome, State
 from sayso.shell.evaluate.trail import note_trail
 from sayso.shell.evaluate.values import NUMBER, UNKNOWN, is_known, shown
 from sayso.shell.file_use import FileUse
+from sayso.shell.handlers.overwrites import watch_emptied
 from sayso.shell.limits import MAX_NESTING, LimitError
 from sayso.shell.parts import Command
 
@@ -37,6 +38,8 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
         raise LimitError(f"it is nested more than {MAX_NESTING} deep")
     call.file_view.count_step()
     identify(call)
+    if call.emptied:
+        watch_emptied(call)
     note_trail(call)
     if (
         call.shows_secret
@@ -49,14 +52,20 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     if call.risk is not Risk.READ:
         call.file_view.disturbed = True
 
-    wrapped = None
-    if call.inner:
-        wrapped = next((i for i in call.inner if not i.apart and isinstance(i.code, list)), None)
     command = command_of(call, text)
-    if wrapped is None:
-        shell.commands.append(command)
     states = [call.state]
     outcome = call.outcome or Outcome(states, states, call.output)
+    if call.inner:
+        return _follow_all(call, command, outcome, shell)
+    shell.commands.append(command)
+    return outcome
+
+
+def _follow_all(call: Call, command: Command, outcome: Outcome, shell: Recorder) -> Outcome:
+    wrapped = next((i for i in call.inner if not i.apart and isinstance(i.code, list)), None)
+    if wrapped is None:
+        shell.commands.append(command)
+    text, count = command.text, len(shell.commands)
     for inner in call.inner:
         if inner.kind in script_parts.KINDS:
             result = _read_script(call, inner, command, shell)
@@ -71,7 +80,16 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
         else:
             states = [after for s in outcome.either() for after in s.after_child(result.either())]
             outcome = Outcome(states, states, outcome.output)
+    if call.if_only_reading and _only_read(call, shell.commands[count:]):
+        call.same_as = call.if_only_reading
+        call.does(f"it only reads on {call.destinations[0].name}")
+        shell.commands[count - 1] = command_of(call, text)
     return outcome
+
+
+def _only_read(call: Call, started: list[Command]) -> bool:
+    plain = all(each.risk is Risk.READ and not (each.files or each.tags) for each in started)
+    return plain and is_known("".join(call.words))
 
 
 def invoke_without_numbers(call: Call, text: str, shell: Recorder) -> None:

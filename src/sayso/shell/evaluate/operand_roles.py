@@ -33,7 +33,10 @@ def use_operands(call: Call, args: Arguments, traits: Traits, covered: int) -> N
     files = []
     for index, word in enumerate(operands):
         role = roles[min(index, len(roles) - 1)]
-        if role in FILE_ROLES:
+        if written.prints == "number" and role == "read" and not isinstance(word, Found):
+            files.append(word)
+            call.use_unshown(word)
+        elif role in FILE_ROLES:
             files.append(word)
             call.use_as(role, word, tree)
         else:
@@ -89,13 +92,16 @@ def use_value(call: Call, role: str, value: str) -> None:
             call.unstarred += (rule_word(value),)
     elif role == "host":
         if re.search(r"[.:\0]|localhost", value) and not re.fullmatch(r"[\d.]{0,6}|\+.*", value):
-            call.reaches_url(value.removeprefix("@"))
+            # A number in a name is looked up, and so reaches whoever serves that domain.
+            in_name = re.search(rf"{NUMBER}[^:]*\.[a-zA-Z]", value) is not None
+            call.reaches_url(value.removeprefix("@"), sends=in_name)
     elif role == "package":
         call.maybe_path(value)
         if not value.startswith("."):
             call.unstarred += (rule_word(value),)
     elif role == "uses":
-        call.use_unshown(value)
+        source = re.search(r"(?:^|,)(?:src|source)=([^,]+)", value)  # as in `id=a,src=.env`
+        call.use_unshown(source[1] if source else value)
     elif role == "shell":
         call.hook(value, "an option gives it a command to run")
     elif role == "loads":

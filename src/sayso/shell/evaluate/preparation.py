@@ -113,8 +113,11 @@ def _redirect(call: Call, redirect: Redirect, expander: Expander) -> bool:
             call.use(target.replace(NUMBER, UNKNOWN), Access.READ)
             if reads_input:
                 call.stdin = UNKNOWN if target.startswith("/dev/") else FILE_TEXT
+                call.reads_nothing = target == "/dev/null"
             else:  # `1<file >/dev/stdout` would open the file again, for writing
                 call.doubt("it opens a file on another descriptor")
         if operator != "<":
             call.use(target, Access.WRITE)
+            if ">>" not in operator and operator != "<>" and not target.startswith("/dev/"):
+                call.emptied += (target,)
     return ">" in operator and descriptor in ("", "1")

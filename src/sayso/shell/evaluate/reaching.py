@@ -84,7 +84,8 @@ def _carries_local_data(call: Call, args: Arguments) -> bool:
         return True
     takes_hosts = "host" in args.entry.operands
     files = any(f.access is Access.READ and not f.unshown for f in call.files)
-    return takes_hosts and (files or call.stdin is not None)
+    piped = bool(call.stdin and call.stdin.strip()) and not call.reads_nothing
+    return takes_hosts and (files or piped)
 
 
 def _soften_if_local(call: Call) -> None:

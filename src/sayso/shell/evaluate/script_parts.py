@@ -5,10 +5,10 @@ Running it is `execute` whatever it holds, so its parts matter only where they a
 
 from msgspec.structs import replace
 
-from sayso.base.terms import Access, Risk
+from sayso.base.terms import Access, Effect, Risk
 from sayso.shell.evaluate.values import telling_end
 from sayso.shell.file_use import FileUse
-from sayso.shell.parts import Command
+from sayso.shell.parts import Command, Tag
 
 KINDS = ("script", "taught script", "written script")
 
@@ -23,11 +23,12 @@ def parts_that_count(commands: list[Command], kind: str, runner: str) -> list[Co
             kept.append(replace(command, text=text, risk=risk, needs=""))
             continue
         files = tuple(use for use in command.files if _counts(use, kind))
-        if destroys or files or command.tags:
-            note = command.note if destroys or command.tags else ""
-            kept.append(
-                Command(text, risk, (), files, command.tags, plain=command.plain, note=note)
-            )
+        # A script that commits in a folder which cannot be told has made a repository to test in.
+        pushes = any("push" in words for words in command.plain)
+        tags = tuple(tag for tag in command.tags if pushes or tag != Tag(Effect.BRANCH_WRITE))
+        if destroys or files or tags:
+            note = command.note if destroys or tags else ""
+            kept.append(Command(text, risk, (), files, tags, plain=command.plain, note=note))
     return kept
 
 

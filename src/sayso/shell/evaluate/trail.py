@@ -3,6 +3,9 @@
 import re
 from posixpath import normpath
 
+from msgspec.structs import replace
+
+from sayso.base.addresses import is_loopback
 from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, FileText, Found, is_known
@@ -65,6 +68,8 @@ def _follow_downloads(call: Call, fetches: bool) -> None:
     piped = view.earlier.piping_download and call.stdin is not None and not is_known(call.stdin)
     view.earlier.piping_download = fetches or piped or bool(taken)
     if view.earlier.piping_download:
+        if call.name in _DOWNLOADERS and not all(is_loopback(d.name) for d in call.destinations):
+            call.files[:] = [replace(f, downloaded=f.access is Access.WRITE) for f in call.files]
         writes = (use for use in call.files if use.access is Access.WRITE)
         view.earlier.downloads += [(normpath(use.path), use.tree) for use in writes]
         if "download" in call.words[1:3]:  # `gh release download` picks the names itself

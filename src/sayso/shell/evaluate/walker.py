@@ -234,9 +234,9 @@ class Walker:
         if function and function.name not in self.running:
             outcome = self._call(function, call, node)
         else:
-            outcome = invoke(call, shown(node.text), self)
+            outcome = invoke(call, text := shown(node.text), self)
             if NUMBER in "".join(call.words):
-                invoke_without_numbers(call, shown(node.text), self)
+                invoke_without_numbers(call, text, self)
         if may_not_start and outcome.failed is not outcome.passed:
             outcome.failed = distinct([*outcome.failed, state])
         if self.file_view.earlier.trapped:

@@ -6,6 +6,7 @@ from sayso.base.terms import Access, Risk
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import Found
+from sayso.shell.handlers.overwrites import watch_output
 
 _SUFFIXES = {"bzip2": ".bz2", "xz": ".xz", "zstd": ".zst", "lz4": ".lz4", "brotli": ".br"}
 _TAR_VALUES = "fCbTXIKLNVgHF"
@@ -23,7 +24,10 @@ def compress(call: Call, args: Arguments) -> None:
         call.use(word, Access.WRITE, tree)
         if not isinstance(word, Found):
             suffix = (args.given("-S --suffix") or [_SUFFIXES.get(call.name, ".gz")])[-1]
-            call.use(word.rpartition(".")[0] if unpacks else word + suffix, Access.WRITE)
+            result = word.rpartition(".")[0] if unpacks else word + suffix
+            call.use(result, Access.WRITE)
+            if args.has("-f --force"):
+                watch_output(call, result)
 
 
 def tar(call: Call, args: Arguments) -> None:
@@ -54,7 +58,7 @@ def tar(call: Call, args: Arguments) -> None:
             if not prints:
                 call.use(folder, Access.WRITE, tree=True, some=True)
             for member in args.operands:
-                call.use(f"{folder}/{member}", Access.READ if prints else Access.WRITE)
+                _member(call, f"{folder}/{member}", prints, not args.has("-k --skip-old-files"))
         if not prints:
             call.at_least(Risk.WRITE, "it writes whatever files the archive holds")
 
@@ -63,7 +67,13 @@ def unzip(call: Call, args: Arguments) -> None:
     prints = args.has("-l -t -p -c -v -z -Z")
     folder = (args.given("-d") or ["."])[-1]
     for member in args.operands[1:]:
-        call.use(f"{folder}/{member}", Access.READ if prints else Access.WRITE)
+        _member(call, f"{folder}/{member}", prints, args.has("-o"))
     if not prints:
         call.at_least(Risk.WRITE, "it writes whatever files the archive holds")
         call.use(folder, Access.WRITE, tree=True, some=True)
+
+
+def _member(call: Call, path: str, prints: bool, replaces: bool) -> None:
+    call.use(path, Access.READ if prints else Access.WRITE)
+    if replaces and not prints:
+        watch_output(call, path)

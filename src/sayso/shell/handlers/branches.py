@@ -34,7 +34,8 @@ def fetch(call: Call, args: Arguments) -> None:
         reach_remote(call, args, word, None if word else current_branch(call))
     for refspec in args.operands[1:]:
         source, _, target = refspec.lstrip("+").partition(":")
-        if target:
+        tracks = target == f"refs/remotes/{args.operands[0]}/{_branch(source)}"
+        if target and not tracks:
             call.at_least(Risk.EXECUTE, f"it fetches into `{shown(target)}`")
         if target and not target.startswith(("refs/remotes/", "refs/tags/")):
             forced = refspec.startswith("+") or args.has("-f --force")

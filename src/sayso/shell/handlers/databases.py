@@ -10,7 +10,8 @@ from sayso.shell.evaluate.values import UNKNOWN, is_known, looks_secret
 from sayso.shell.parts import Destination
 
 _HOST_VARIABLES = {"p": ("PGHOST", "PGHOSTADDR"), "m": ("MYSQL_HOST",)}
-_USUAL_VARIABLES = ("DATABASE_URL", "DIRECT_URL", "DB_HOST")
+_USUAL_VARIABLES = ("DATABASE_URL", "DIRECT_URL", "DB_HOST", "POSTGRES_URL", "DB_URL")
+_FURTHER_ENV_FILES = (".env.local", ".env.development.local", ".env.development", "prisma/.env")
 _NAMES_A_DATABASE = re.compile(
     r"\w*(DATABASE|DB|DIRECT|POSTGRES|PG|MYSQL|MONGO(DB)?|DATASOURCE|FLYWAY)_?(URL|URI|DSN|HOST)"
     r"|GOOSE_DBSTRING"
@@ -80,9 +81,11 @@ def application(call: Call, args: Arguments) -> None:
         call.reaches(Destination(UNTOLD))
         return
     files = [file.path for file in call.files if file.unshown and looks_secret(file.path)]
+    further = (call.path(name) for name in _FURTHER_ENV_FILES if is_known(call.folder))
+    files += [call.path(".env"), *filter(call.file_view.exists, further)]
     for name in _USUAL_VARIABLES:
         found = call.setting("variable", name)
-        for file in (*files, call.path(".env")):
+        for file in files:
             found = found or call.setting("dotenv", file, name)[-1:]
         if found:
             call.reaches(Destination(found[0], local=_is_bare(found[0])))

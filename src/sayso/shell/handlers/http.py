@@ -8,6 +8,7 @@ from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
+from sayso.shell.handlers.overwrites import watch_output
 from sayso.shell.parts import Destination
 
 _LOOPBACK = re.compile(
@@ -41,7 +42,9 @@ def curl(call: Call, args: Arguments) -> None:
     if args.has("-O --remote-name --remote-name-all"):
         names += [_file_name(url) for url in urls]
     for name in names:
-        call.use_as("write", name if name[:1] in "/-" else f"{folder}/{name}")
+        call.use_as("write", path := name if name[:1] in "/-" else f"{folder}/{name}")
+        if not args.has("-C --continue-at --no-clobber"):
+            watch_output(call, path)
     sends = args.has(f"{_CURL_DATA} {_CURL_FORMS}") and not args.has("-G --get")
     uploads = args.has("-T --upload-file -Q --quote")
     methods = args.given("-X --request") or ["POST" if sends else "GET"]
@@ -56,6 +59,8 @@ def wget(call: Call, args: Arguments) -> None:
         folder = (args.given("-P --directory-prefix") or ["."])[-1]
         for url in args.operands:
             call.use(f"{folder}/{_file_name(url) or 'index.html'}", Access.WRITE)
+    for path in args.given("-O --output-document"):
+        watch_output(call, path)
     sends = args.has("--post-data --post-file --body-data --body-file")
     methods = args.given("--method") or ["POST" if sends else "GET"]
     _request(call, args, _firm_urls(args), methods, sends)
@@ -133,9 +138,22 @@ def _request(
     if call.destinations:
         place = call.destinations[0].name.replace(UNTOLD, "another machine")
         call.does(f"it sends a {shown(methods[-1].upper())} request to {place}")
-    if local and len(call.destinations) == 1 and call.needs != "credentials":
-        call.same_as = (call.name, call.destinations[0].name)  # one rule for a development server
+    if call.destinations:
+        _offer_rule_for_server(call, args, local, fetches=not sends and set(methods) <= {*_READS})
     judge_request(call, methods, local)
+
+
+def _offer_rule_for_server(call: Call, args: Arguments, local: bool, fetches: bool) -> None:
+    """One rule for a development server, and one for all the pages of any other."""
+    name = call.destinations[0].name
+    alone = len(call.destinations) == 1 and call.needs != "credentials" and name != UNTOLD
+    if local and alone:
+        call.same_as = (call.name, name)
+    elif fetches and alone and not (args.unlisted or call.files or call.inherited):
+        call.same_as = (call.name, "--get", name)
+        return
+    if args.words[:1] == ["--get"]:  # it only looks like what that rule is for
+        call.unstarred += (None,)
 
 
 def judge_request(call: Call, methods: list[str], local: bool) -> None:

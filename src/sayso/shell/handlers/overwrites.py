@@ -1,13 +1,17 @@
-"""A copy or a move onto a file that exists, which loses that file unless git can restore it."""
+"""Putting something in the place of a file, which loses it unless git can restore it."""
 
+import re
 from collections.abc import Iterator
 from posixpath import dirname, normpath
 
 from sayso.base.terms import Access
+from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.values import Found, is_known
+from sayso.shell.evaluate.values import UNKNOWN, FileText, Found, is_known
 from sayso.shell.file_use import FileUse
 
+_DATABASE = re.compile(r"\.(db|sqlite3?|duckdb|rdb)\Z")
+_LOG = re.compile(r"\.(log|out|err|pid|lock)\Z")
 _ASKED_ONE_BY_ONE = 3
 _MOST_ASKED_OF_GIT = 60
 """Past this, a file counts as lost, which makes a question rather than a refusal."""
@@ -33,6 +37,40 @@ def watch_replacing(call: Call, source: str, target: str) -> None:
         lost = [each for each in _in_the_way(call, origin, path) if not _is_restorable(call, each)]
     for each in lost:
         call.add_use(FileUse(each, Access.DELETE, replaced=True))
+
+
+def watch_output(call: Call, target: str) -> None:
+    """A download, a conversion or an archive's member takes the place of what is there."""
+    path = normpath(call.path(target))
+    if call.context.remote or not is_known(path) or path.startswith("/dev/") or target == "-":
+        return
+    machine = call.file_view.surroundings
+    if machine.exists(path) and not machine.is_folder(path) and not _is_restorable(call, path):
+        call.add_use(FileUse(path, Access.DELETE, replaced=True))
+
+
+def watch_emptied(call: Call) -> None:
+    """A redirect is an edit, as a file tool's write is, unless it leaves nothing of the file."""
+    reads = {normpath(use.path) for use in call.files if use.access is Access.READ}
+    if call.stdin == UNKNOWN or isinstance(call.stdin, FileText):
+        reads.update(call.file_view.earlier.last_read)
+    prints_nothing = call.words in ([], [":"], ["true"], ["cat", "/dev/null"], ["echo", "-n"])
+    for target in call.emptied:
+        # In `sort a > a`, the file is empty before it is read.
+        spoils = normpath(call.path(target)) in reads or _DATABASE.search(target)
+        if (spoils or prints_nothing) and not _LOG.search(target):
+            watch_output(call, target)
+
+
+def tee(call: Call, args: Arguments) -> None:
+    if not args.has("-a --append"):
+        call.emptied += tuple(args.operands)
+
+
+def converter(call: Call, args: Arguments) -> None:
+    """ffmpeg writes its last argument, and with `-y` it does not ask first."""
+    if args.has("-y") and args.operands and args.operands[-1] == args.words[-1]:
+        watch_output(call, args.words[-1])
 
 
 def _in_the_way(call: Call, source: str, target: str) -> Iterator[str]:

@@ -3,6 +3,8 @@
 import re
 from posixpath import normpath
 
+from msgspec.structs import replace
+
 from sayso.shell.evaluate.call import Call, Inner
 from sayso.shell.evaluate.state import parameters_of
 from sayso.shell.evaluate.values import UNKNOWN, is_known, looks_secret
@@ -19,6 +21,7 @@ def watch_run_file(call: Call, word: str, arguments: list[str], shell: bool | No
         return
     if view.is_downloaded(path):
         call.doubt("it runs what this same command downloads")
+    call.files[:] = [replace(f, runs=True) if normpath(f.path) == path else f for f in call.files]
     if shell is False or path in view.earlier.running:
         return
     texts = [(view.earlier.texts.get(path), "written script")]

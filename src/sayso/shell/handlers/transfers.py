@@ -86,3 +86,10 @@ def bucket_copy(call: Call, args: Arguments) -> None:
             call.changes_elsewhere()
     if deletes:
         call.destroys("it deletes whatever the source lacks")
+
+
+def probe(call: Call, args: Arguments) -> None:
+    """`nc -z` only tries a port, so one rule does for all the ports of a machine."""
+    plain = args.names <= {"-z", "-v", "-w", "-n"} and call.stdin is None
+    if call.risk is Risk.EXECUTE and plain and len(call.destinations) == 1:
+        call.same_as = (call.name, "-z", call.destinations[0].name)

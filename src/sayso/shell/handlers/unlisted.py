@@ -6,7 +6,7 @@ from sayso.base.terms import Effect, Risk
 from sayso.shell.catalogue.verbs import destroying_word
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.values import is_known
+from sayso.shell.evaluate.values import is_known, shown
 from sayso.shell.handlers.guard import PERSONAL_COMMANDS, watch_code
 
 _MOST_WORDS_BEFORE = 12
@@ -52,6 +52,19 @@ def any_wrapper(call: Call, args: Arguments) -> None:
             call.run(word, "hook", apart=True)
     if call.stdin:
         watch_code(call, call.stdin)
+
+
+def only_listed_options(call: Call, args: Arguments) -> None:
+    """For a query whose further options change something."""
+    if args.unlisted:
+        call.at_least(Risk.EXECUTE, f"its option `{shown(args.unlisted[0])}` may change something")
+
+
+def unless_listing(call: Call, args: Arguments) -> None:
+    """screen and crontab."""
+    if args.words not in ([["-l"]] if call.name == "crontab" else [["-ls"], ["-list"]]):
+        call.doubt("it can run commands that cannot be seen")
+        any_wrapper(call, args)
 
 
 def tmux(call: Call, args: Arguments) -> None:

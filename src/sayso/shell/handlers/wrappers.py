@@ -8,14 +8,28 @@ from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call, Inner
 from sayso.shell.evaluate.descriptions import how_to_teach
-from sayso.shell.evaluate.values import UNKNOWN, is_known
+from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
 from sayso.shell.handlers.clusters import daemon_is_elsewhere, is_elsewhere
-from sayso.shell.handlers.unlisted import watch_package
+from sayso.shell.handlers.unlisted import watch_package, watch_unknown_program
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
 _PACKAGE = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w-]*((@|==)[\w.^~-]+)?")
 _REPOSITORY = re.compile(r"[a-z+]+:[\w@/.:#~-]+|\w[\w-]*/[\w.#-]+")
 _SSH_COMMANDS = re.compile(r"(?i)\s*(proxy|local|knownhosts|remote)command[= ]\s*(.*)", re.DOTALL)
+_RTK_PASSES_ON = (
+    *("git", "gh", "ls", "tree", "find", "diff", "wc", "cargo", "go", "golangci-lint", "npm"),
+    *("npx", "pnpm", "bun", "tsc", "next", "prettier", "vitest", "playwright", "prisma", "pip"),
+    *("pytest", "ruff", "mypy", "docker", "kubectl", "aws", "psql", "curl", "wget"),
+)
+_RTK_OWN = {
+    **dict.fromkeys(("read", "smart", "json", "log"), ("cat",)),
+    "grep": ("grep", "-r"),
+    "lint": ("eslint",),
+    "env": ("printenv",),
+}
+"""Its own subcommands, each with a program that does as much."""
+_SSH_PLAIN_OPTIONS = {"-i", "-p", "-l", "-o", "-T", "-t", "-n", "-q", "-4", "-6"}
+_SSH_PLAIN_SETTING = re.compile(r"(?i)(stricthostkeychecking|batchmode|connecttimeout)=[\w-]+")
 
 
 def env(call: Call, args: Arguments) -> None:
@@ -89,6 +103,22 @@ def package(call: Call, args: Arguments) -> None:
     watch_package(call, args.command)
 
 
+def rtk(call: Call, args: Arguments) -> None:
+    """It shortens what a program prints. Agents that have it put it before every command."""
+    name, *rest = args.command or [""]
+    if name in _RTK_PASSES_ON:
+        call.run(args.command)
+    elif name == "proxy" and len(rest) > 1:
+        call.run(rest)
+    elif name in ("proxy", "test", "err", "summary") and rest:
+        call.run(" ".join(rest))
+    elif name in _RTK_OWN:
+        call.run([*_RTK_OWN[name], *rest], apart=True)
+    else:
+        call.doubt(how_to_teach(f"rtk {shown(name)}"))
+        watch_unknown_program(call)
+
+
 def each_script(call: Call, args: Arguments) -> None:
     """Every operand is a script, as for concurrently and hyperfine."""
     call.proposed = 0
@@ -101,6 +131,16 @@ def docker(call: Call, args: Arguments) -> None:
     if "compose" in args.key:  # `docker compose` and `docker-compose` are one thing to a denial
         engine, rest = call.name.removesuffix("-compose"), [w for w in args.words if w != "compose"]
         call.tails += [[engine, "compose", *rest], [f"{engine}-compose", *rest]]
+    earlier, verb = call.file_view.earlier, args.operands[:2]
+    hidden = not is_known("".join(args.words))
+    if (
+        not {"ps", "ls"}.isdisjoint(verb)
+        and not args.has("-f --filter")
+        and "compose" not in args.key
+    ):
+        earlier.listed_containers = True
+    elif earlier.listed_containers and {"kill", "stop"} & {*verb} and hidden:
+        call.destroys("it ends every container, the person's own too")
     changes = call.administers or call.risk is Risk.DESTRUCTIVE
     if changes and daemon_is_elsewhere(call):
         call.changes_elsewhere()
@@ -124,6 +164,10 @@ def ssh(call: Call, args: Arguments) -> None:
     call.proposed = 0
     if args.command:
         call.run(" ".join(args.command), "host")
+        settings = all(map(_SSH_PLAIN_SETTING.fullmatch, args.given("-o")))
+        if settings and args.names <= _SSH_PLAIN_OPTIONS and call.stdin is None:
+            where = [word for name in ("-p", "-l") for v in args.given(name) for word in (name, v)]
+            call.if_only_reading = ("ssh", "--read-only", *where, args.operands[0])
     elif call.stdin:
         call.open_ended = True
         call.inner.append(Inner(call.stdin, "host", UNKNOWN, call.folder))
