@@ -8,7 +8,7 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN
 from sayso.shell.handlers.files import destinations
 from sayso.shell.handlers.overwrites import watch_replacing
-from sayso.shell.handlers.wrappers import ssh_options
+from sayso.shell.handlers.ssh import ssh_options
 
 _REMOTE = re.compile(r"[^/]*:")
 _PATH = re.compile(r"(?s):(?![0-9a-f:]{0,40}\]).*")

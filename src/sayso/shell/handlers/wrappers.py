@@ -6,30 +6,15 @@ import shlex
 from sayso.base.terms import Risk
 from sayso.shell.evaluate import variables
 from sayso.shell.evaluate.arguments import Arguments
-from sayso.shell.evaluate.call import Call, Inner
+from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.descriptions import how_to_teach
-from sayso.shell.evaluate.values import UNKNOWN, is_known, shown
+from sayso.shell.evaluate.values import UNKNOWN, is_known
 from sayso.shell.handlers.clusters import daemon_is_elsewhere, is_elsewhere
-from sayso.shell.handlers.unlisted import watch_package, watch_unknown_program
+from sayso.shell.handlers.unlisted import watch_package
 
 _ASSIGNMENT = re.compile(r"[^=\0/]+=")
 _PACKAGE = re.compile(r"(@[a-z0-9][\w.-]*/)?[a-z0-9][\w-]*((@|==)[\w.^~-]+)?")
 _REPOSITORY = re.compile(r"[a-z+]+:[\w@/.:#~-]+|\w[\w-]*/[\w.#-]+")
-_SSH_COMMANDS = re.compile(r"(?i)\s*(proxy|local|knownhosts|remote)command[= ]\s*(.*)", re.DOTALL)
-_RTK_PASSES_ON = (
-    *("git", "gh", "ls", "tree", "find", "diff", "wc", "cargo", "go", "golangci-lint", "npm"),
-    *("npx", "pnpm", "bun", "tsc", "next", "prettier", "vitest", "playwright", "prisma", "pip"),
-    *("pytest", "ruff", "mypy", "docker", "kubectl", "aws", "psql", "curl", "wget"),
-)
-_RTK_OWN = {
-    **dict.fromkeys(("read", "smart", "json", "log"), ("cat",)),
-    "grep": ("grep", "-r"),
-    "lint": ("eslint",),
-    "env": ("printenv",),
-}
-"""Its own subcommands, each with a program that does as much."""
-_SSH_PLAIN_OPTIONS = {"-i", "-p", "-l", "-o", "-T", "-t", "-n", "-q", "-4", "-6"}
-_SSH_PLAIN_SETTING = re.compile(r"(?i)(stricthostkeychecking|batchmode|connecttimeout)=[\w-]+")
 
 
 def env(call: Call, args: Arguments) -> None:
@@ -103,22 +88,6 @@ def package(call: Call, args: Arguments) -> None:
     watch_package(call, args.command)
 
 
-def rtk(call: Call, args: Arguments) -> None:
-    """It shortens what a program prints. Agents that have it put it before every command."""
-    name, *rest = args.command or [""]
-    if name in _RTK_PASSES_ON:
-        call.run(args.command)
-    elif name == "proxy" and len(rest) > 1:
-        call.run(rest)
-    elif name in ("proxy", "test", "err", "summary") and rest:
-        call.run(" ".join(rest))
-    elif name in _RTK_OWN:
-        call.run([*_RTK_OWN[name], *rest], apart=True)
-    else:
-        call.doubt(how_to_teach(f"rtk {shown(name)}"))
-        watch_unknown_program(call)
-
-
 def each_script(call: Call, args: Arguments) -> None:
     """Every operand is a script, as for concurrently and hyperfine."""
     call.proposed = 0
@@ -154,36 +123,6 @@ def container(call: Call, args: Arguments) -> None:
         call.run(command, kind, apart=len(command) > len(args.command))
     elif args.has("-i --interactive --stdin"):
         call.doubt("it takes commands unseen")
-
-
-def ssh(call: Call, args: Arguments) -> None:
-    for word in args.operands[:1]:
-        call.reaches_url(word, sends=call.stdin is not None or args.has("-R"))
-        call.does(f"it runs a command on {call.destinations[-1].name}")
-    ssh_options(call, args)
-    call.proposed = 0
-    if args.command:
-        call.run(" ".join(args.command), "host")
-        settings = all(map(_SSH_PLAIN_SETTING.fullmatch, args.given("-o")))
-        if settings and args.names <= _SSH_PLAIN_OPTIONS and call.stdin is None:
-            where = [word for name in ("-p", "-l") for v in args.given(name) for word in (name, v)]
-            call.if_only_reading = ("ssh", "--read-only", *where, args.operands[0])
-    elif call.stdin:
-        call.open_ended = True
-        call.inner.append(Inner(call.stdin, "host", UNKNOWN, call.folder))
-    elif not args.has("-N -T -V -G -O"):
-        call.doubt("it starts a shell that takes commands unseen")
-
-
-def ssh_options(call: Call, args: Arguments) -> None:
-    for option in args.given("-o") + [f"ProxyJump={jump}" for jump in args.given("-J")]:
-        if match := re.match(r"(?i)\s*(?:hostname|proxyjump)[= ]\s*(.*)", option):
-            for host in match[1].split(","):
-                call.reaches_url(host, sends=call.name != "ssh" or call.stdin is not None)
-        elif match := _SSH_COMMANDS.match(option):
-            call.hook(match[2], "an option gives it a command to run")
-        elif re.match(r"(?i)\s*(\0|include|pkcs11|securitykey)", option):
-            call.seal("an option makes it load other code")
 
 
 def parallel(call: Call, args: Arguments) -> None:
