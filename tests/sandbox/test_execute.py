@@ -7,6 +7,7 @@ import pytest
 
 from sayso import Denied
 from tests.sandbox.scene import CLIENT, Listener, eventually, processes_with
+from tests.workspace import finish
 
 SERVER = """\
 import socket, sys
@@ -55,6 +56,13 @@ def test_a_server_is_reached_by_the_runs_next_command_and_ends_with_the_run(proj
     assert processes_with(tmp_path.name)
     run.end()
     assert not processes_with(tmp_path.name)
+
+
+def test_a_stop_ends_what_the_run_left_running(project, script, tmp_path):
+    script(f"exec -a {tmp_path} sleep 600 &")
+    eventually(lambda: processes_with(str(tmp_path)))
+    assert finish(project.terminal("stop", "--all"))[0] == 0
+    assert not processes_with(str(tmp_path))
 
 
 def test_a_later_command_can_stop_the_runs_server(script, tmp_path):

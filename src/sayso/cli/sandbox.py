@@ -64,7 +64,7 @@ def _execute(command: str, mode: str | None, cwd: str, wait: str | None) -> int:
     decision = authorize_command(run, command, cwd, complain, mode=mode, wait=None)
     lasts = bool(run_token())
     try:
-        with planned(run, decision, None if lasts else os.getpid()) as plan:
+        with planned(run, decision, None if lasts else os.getpid(), fork=not lasts) as plan:
             status, output = run_attached(plan, command, cwd)
     finally:
         if decision.confinement and not lasts:

@@ -1,8 +1,10 @@
 """Starts and ends a run's keeper, and makes the plan by which `launch` runs one command."""
 
 import fcntl
+import gc
 import os
 import re
+import sys
 from collections.abc import Iterable
 from contextlib import ExitStack, closing, suppress
 from typing import Any
@@ -24,17 +26,19 @@ def prepare(
     owner_pid: int | None = None,
     readable: Iterable[str] = (),
     nested: bool = False,
+    fork: bool = False,
 ) -> dict[str, Any]:
     """The run's servers end with the run, or sooner with the process `owner_pid`.
 
     `nested` is for a launch inside a host's own sandbox. Call `conclude` once that has ended.
+    `fork` is for a process of Sayso's own, whose copy can be the keeper without loading anything.
     """
     if decision.confinement is None:
         raise SandboxError("the decision does not say how to confine this command")
     shown = (*decision.confinement.readable, *map(os.path.realpath, readable))
     limits = msgspec.structs.replace(decision.confinement, readable=shown)
     summary = shortened(mask_secrets(decision.summary, lambda _: "…"), 200)
-    plan = plan_for(limits, owner_pid) | {"decision": decision.id or "", "summary": summary}
+    plan = plan_for(limits, owner_pid, fork) | {"decision": decision.id or "", "summary": summary}
     if not nested:
         return plan
     try:
@@ -54,10 +58,10 @@ def conclude(plan: dict[str, Any]) -> str:
     return ""
 
 
-def plan_for(limits: Confinement, owner_pid: int | None) -> dict[str, Any]:
+def plan_for(limits: Confinement, owner_pid: int | None, fork: bool = False) -> dict[str, Any]:
     folder = _folder(limits.run, limits.state)
     try:
-        _start_keeper(folder, limits.expires, owner_pid)
+        _start_keeper(folder, limits.expires, owner_pid, fork)
     except OSError as error:
         raise SandboxError(f"the run's sandbox cannot be started: {error}") from None
     return {"folder": folder, "limits": msgspec.msgpack.encode(limits), "decision": ""}
@@ -85,7 +89,7 @@ def _folder(run: str, state: str) -> str:
     return f"{state}/sandbox/runs/{run}"
 
 
-def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
+def _start_keeper(folder: str, expires: float, owner_pid: int | None, fork: bool) -> None:
     runs = os.path.dirname(folder)
     for each in (os.path.dirname(os.path.dirname(runs)), os.path.dirname(runs), runs, folder):
         os.makedirs(each, 0o700, exist_ok=True)
@@ -99,6 +103,7 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
             return
         import socket
         import subprocess
+        import threading
 
         with suppress(FileNotFoundError):
             os.unlink(f"{folder}/socket")
@@ -111,7 +116,9 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
         if owner_pid:
             stack.callback(os.close, owner := os.pidfd_open(owner_pid))
             passed.append(owner)
-        words = map(str, (folder, listener.fileno(), expires, owner))
+        words = [*map(str, (folder, listener.fileno(), expires, owner))]
+        if fork and threading.active_count() == 1:
+            return _fork_keeper(words, passed, f"{folder}/log")
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *python_running("keeper", site=True), *words],
             stdin=subprocess.DEVNULL,
@@ -122,3 +129,26 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None) -> None:
             start_new_session=True,
             check=False,
         )
+
+
+def _fork_keeper(words: list[str], passed: list[int], log: str) -> None:
+    if child := os.fork():
+        os.waitpid(child, 0)
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            gc.freeze()  # or a dead file object would close a number that is in use again
+            for number, path in enumerate((os.devnull, os.devnull, log)):
+                os.dup2(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), number)
+            for number in {*map(int, os.listdir("/proc/self/fd"))} - {0, 1, 2, *passed}:
+                with suppress(OSError):
+                    os.close(number)
+            os.chdir("/")
+            from sayso.sandbox.keeper import main
+
+            main(*words)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(0)

@@ -93,10 +93,10 @@ def _is_news(obstacle: str, state: str) -> bool:
 
 @contextmanager
 def planned(
-    run: _Run, decision: Decision, owner_pid: int | None
+    run: _Run, decision: Decision, owner_pid: int | None, fork: bool = False
 ) -> Iterator[dict[str, Any] | None]:
     try:
-        yield plans.prepare(decision, owner_pid=owner_pid) if decision.sandbox else None
+        yield plans.prepare(decision, owner_pid=owner_pid, fork=fork) if decision.sandbox else None
     except BaseException as error:
         run.finish(decision, error)
         raise
