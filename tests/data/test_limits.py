@@ -89,6 +89,23 @@ def test_a_target_that_has_been_counted_is_free(engine, shop):
     assert refund(shop.run(), 1, 3)
 
 
+def test_a_target_counts_for_a_window_from_its_last_use(engine, shop):
+    limit(shop, "per: user, window: 1h, distinct: targets, max: 2")
+    run, seen = shop.run(), []
+    for seconds, customer in (
+        (0, 1),
+        (0, 2),
+        (1800, 1),
+        (3599, 3),
+        (3600, 3),
+        (3600, 2),
+        (5400, 2),
+    ):
+        at(run, seconds)
+        seen.append(refund(run, 1, customer).reason)
+    assert seen == [OK, OK, OK, NO, OK, NO, OK]
+
+
 def test_each_target_has_its_own(shop):
     limit(shop, "per: target, window: 1d, max: 1")
     dana, omar = shop.run(), shop.run("omar")

@@ -6,6 +6,7 @@ window is then the last total less the first, however many calls lie between the
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -14,7 +15,8 @@ from sayso.core.charges import Charge, Reading
 from sayso.policy.company_data import ONE
 from sayso.store.database import Database
 
-_MOST_REMEMBERED = 10_000
+_MOST_REMEMBERED = 2000
+_MOST_SEEN = 1000
 _COUNTER = "project = ? AND counter = ?"
 _HELD = f"SELECT 'held', expires, amount FROM limit_holds WHERE {_COUNTER}"
 _SUM = (
@@ -23,7 +25,9 @@ _SUM = (
     " SELECT * FROM (SELECT 'last', spent, total_after FROM limit_sums"
     f" WHERE {_COUNTER} ORDER BY spent DESC LIMIT 1) AS latest UNION ALL {_HELD}"
 )
-_COUNT = f"SELECT '{{}}', count(*), '' FROM limit_targets WHERE {_COUNTER} AND spent > ?"
+_IN_WINDOW = f"FROM limit_targets WHERE {_COUNTER} AND spent > ?"
+_COUNT = f"SELECT 'all', min(spent), CAST(count(*) AS TEXT) {_IN_WINDOW} UNION ALL {_HELD}"
+_SPENT = f"SELECT target, spent {_IN_WINDOW} AND target"
 _RUN_END = "coalesce((SELECT expires FROM runs WHERE id = ?), ?)"
 _ADD = (
     f"INSERT INTO limit_sums VALUES (?, ?, ?, ?, ?, {_RUN_END})"
@@ -33,7 +37,6 @@ _ADD_TARGET = (
     f"INSERT INTO limit_targets VALUES (?, ?, ?, ?, {_RUN_END})"
     " ON CONFLICT (project, counter, target)"
     " DO UPDATE SET spent = excluded.spent, expires = excluded.expires"
-    " WHERE limit_targets.spent < excluded.spent"
 )
 TABLES = ("limit_sums", "limit_targets", "limit_holds")
 
@@ -49,26 +52,39 @@ class _Sum(Struct):
     holds: list[tuple[float, int]] = []
 
 
+class _Targets(Struct):
+    """It holds for the same windows as a `_Sum` does."""
+
+    since: float
+    first: float = math.inf
+    count: int = 0
+    seen: dict[str, float | None] = {}
+    """When each target that has been asked about was last counted, if it was."""
+    holds: list[tuple[float, int]] = []
+
+
 class Limits:
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def read(self, project: str, charge: Charge, now: float) -> Reading:
         if charge.targets:
-            return self._read_targets(project, charge, now)
-        found = self._sum(project, charge, now)
-        used = 0 if found.first == math.inf else found.after - found.before
-        for expires, amount in found.holds:
+            named = self._targets(project, charge, now)
+            used, holds = named.count * ONE, named.holds
+            adds = ONE * sum(named.seen[each] is None for each in charge.targets)
+        else:
+            found = self._sum(project, charge, now)
+            used = 0 if found.first == math.inf else found.after - found.before
+            holds, adds = found.holds, charge.amount
+        for expires, amount in holds:
             used += amount if now < expires else 0
-        return used, charge.amount
+        return used, adds
 
     def spend(self, project: str, charge: Charge, now: float) -> None:
         """Inside the project's write."""
         counter, spent = charge.counter, _rounded_up(now, charge.window)
         if charge.targets:
-            end = _end(charge, spent)
-            rows = [(project, counter, each, spent, *end) for each in charge.targets]
-            self._database.run_many(_ADD_TARGET, rows)
+            self._spend_targets(project, charge, now, spent)
         elif charge.amount:
             found = self._sum(project, charge, now)
             spent, before = max(spent, found.last), found.after
@@ -121,7 +137,7 @@ class Limits:
         self._forget()
 
     def _sum(self, project: str, charge: Charge, now: float) -> _Sum:
-        memo: dict[tuple[str, str], _Sum] = self._database.memo().setdefault("limits", {})
+        memo: dict[tuple[str, str], _Sum] = self._memo()
         key, since = (project, charge.counter), _since(charge, now)
         if (found := memo.get(key)) and found.since <= since < found.first:
             return found
@@ -133,25 +149,43 @@ class Limits:
                 found.last, found.after = moment, int(amount)
             else:
                 found.holds.append((moment, int(amount)))
-        if len(memo) >= _MOST_REMEMBERED:
-            memo.clear()
         memo[key] = found
         return found
 
-    def _read_targets(self, project: str, charge: Charge, now: float) -> Reading:
-        key, since, targets = (project, charge.counter), _since(charge, now), charge.targets
-        among = f"{_COUNT.format('known')} AND target IN ({', '.join('?' * len(targets))})"
-        sql = f"{_COUNT.format('all')} UNION ALL {among} UNION ALL {_HELD}"
-        used, new = 0, len(targets)
-        values = (*key, since, *key, since, *targets, *key)
-        for kind, number, amount in self._database.rows(sql, values):
-            if kind == "all":
-                used += int(number) * ONE
-            elif kind == "known":
-                new -= int(number)
-            elif now < number:
-                used += int(amount)
-        return used, new * ONE
+    def _targets(self, project: str, charge: Charge, now: float) -> _Targets:
+        memo: dict[tuple[str, str], _Targets] = self._memo()
+        key, since = (project, charge.counter), _since(charge, now)
+        found = memo.get(key)
+        if not (found and found.since <= since < found.first and len(found.seen) < _MOST_SEEN):
+            found = memo[key] = _Targets(since)
+            for kind, moment, amount in self._database.rows(_COUNT, (*key, since, *key)):
+                if kind == "held":
+                    found.holds.append((moment, int(amount)))
+                elif moment is not None:
+                    found.first, found.count = moment, int(amount)
+        if unseen := [each for each in charge.targets if each not in found.seen]:
+            found.seen |= dict.fromkeys(unseen)
+            sql = f"{_SPENT} IN ({', '.join('?' * len(unseen))})"
+            for target, spent in self._database.rows(sql, (*key, since, *unseen)):
+                found.seen[target] = spent
+        return found
+
+    def _spend_targets(self, project: str, charge: Charge, now: float, spent: float) -> None:
+        found, end = self._targets(project, charge, now), _end(charge, spent)
+        for target in charge.targets:
+            if (before := found.seen[target]) is None:
+                found.count, found.first = found.count + 1, min(found.first, spent)
+            if before is None or before < spent:
+                found.seen[target] = spent
+                row = (project, charge.counter, target, spent, *end)
+                self._database.run_many(_ADD_TARGET, [row])
+
+    def _memo(self) -> dict[tuple[str, str], Any]:
+        """What has been read of each counter. It lasts for as long as nobody else writes."""
+        memo: dict[tuple[str, str], Any] = self._database.memo().setdefault("limits", {})
+        if len(memo) >= _MOST_REMEMBERED:
+            memo.clear()
+        return memo
 
     def _forget(self) -> None:
         self._database.memo().pop("limits", None)
