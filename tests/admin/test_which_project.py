@@ -105,9 +105,9 @@ def test_a_renamed_project_is_believed_once_it_is_used(project, workspace):
 @pytest.mark.parametrize(
     "words",
     [
-        *("people", "people remove x", "enrol", "keys", "keys revoke x", "mode", "grants"),
-        *("grants revoke x", "audit", "audit verify", "why 1", "replay", "suggest", "can"),
-        *("rules", "rules widen 1", "rules add --from x", "reject x", "migrate postgresql:///x"),
+        *("people", "people remove x", "enrol", "mode", "grants", "grants revoke x"),
+        *("audit prune --before 1d", "replay", "suggest", "can"),
+        *("rules widen 1", "rules export", "reject x", "migrate postgresql:///x"),
     ],
 )
 def test_a_command_for_a_store_heeds_sayso_server(project, monkeypatch, words):
@@ -115,6 +115,20 @@ def test_a_command_for_a_store_heeds_sayso_server(project, monkeypatch, words):
     monkeypatch.setattr(terminal, "why_no_person", lambda: None)
     done = command(*words.split())
     assert (done.exit_code, "not through a server" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *("keys", "keys revoke x", "keys rotate x", "audit", "audit verify", "why 1", "rules"),
+        *("rules add --from x", "stop --all", "resume --all", "policy history", "relations list"),
+    ],
+)
+def test_a_command_that_a_server_takes_never_falls_back_on_the_store(project, monkeypatch, words):
+    monkeypatch.setenv("SAYSO_SERVER", "http://127.0.0.1:9")
+    monkeypatch.setattr(terminal, "why_no_person", lambda: None)
+    done = command(*words.split())
+    assert (done.exit_code, "the server must know who asks" in done.stderr) == (2, True)
 
 
 @pytest.mark.parametrize("made_by", ["hooks", "released hooks", "library"])
