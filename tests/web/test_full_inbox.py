@@ -131,6 +131,18 @@ def test_a_phrase_tells_of_its_three_minutes_and_of_their_end(dana, team):
     expect(card.get_by_role("button", name="Allow once…")).to_be_visible()
 
 
+def test_an_expired_request_is_reopened_from_its_own_page(dana, team):
+    request = team.store.requests.get(team.shell(dana.name, "npm test").request)
+    request.expires = request.created
+    with team.store.write(request.project):
+        team.store.requests.save(request)
+    dana.page.goto(f"/requests/{request.id}")
+    dana.page.get_by_role("button", name="Reopen").click()
+    dana.press("Allow once")
+    expect(dana.page.locator(".outcome")).to_contain_text("Allowed")
+    assert team.shell(dana.name, "npm test").approval == "HUMAN_APPROVED"
+
+
 def test_the_end_of_a_very_long_file_can_be_read(dana, team):
     text = "".join(f"line {number:05} {'x' * 89}\n" for number in range(2720)) + "the end\n"
     asked = team.call(dana.name, "filesystem.write", {"path": "big", "content": text}, "claude")

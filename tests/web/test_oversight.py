@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from sayso.audit import chain
 from sayso.audit.exports import exported_links
 from sayso.base.errors import SaysoError
+from sayso.server.web import FOR_THE_SIGNED_IN
 from sayso.server.web.site import key_of
 from tests.server.serving import DEADLINE
 from tests.web.company import Company, company_server
@@ -183,3 +184,19 @@ def test_a_request_for_two_people_shows_who_has_answered(signed_in, team):
     for other in (mina, lee):
         expect(other.page.locator(".progress")).to_contain_text("pat has said yes")
     lee.answer(asked, "Say yes (2 of 2)", "Allowed by pat and lee")
+
+
+def test_an_administrator_s_bad_input_gets_an_answer_and_changes_nothing(team):
+    sam = team.client("sam")
+    fields = ("checkpoint", "object", "user", "relation", "context", "after", "run", "what", "name")
+    fields += ("overlap", "version", "rule", "grant", "q", "for", "users")
+    sound = {"relation": "employee#account", "can": "runs"}
+    for method, path, _ in FOR_THE_SIGNED_IN:
+        if path.startswith("/projects/") and not path.endswith("/export"):
+            address = path.format(project=key_of("shop"))
+            for value in ("", "-1", "9" * 30, "٣", "\u202e", "[" * 200, "a:b#c"):
+                for form in (dict.fromkeys(fields, value), dict.fromkeys(fields, value) | sound):
+                    given = {"data" if method == "POST" else "params": form}
+                    assert sam.request(method, address, **given).status_code < 500, (path, value)
+    assert team.done_by("shop", "stopped", "sam") == []
+    assert team.done_by("shop", "key_created", "sam") == []
