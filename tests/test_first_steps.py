@@ -9,9 +9,9 @@ SAYSO_TEST_BIN names the `bin` folder of another installation to follow them wit
 
 import os
 import re
+import shlex
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
@@ -48,7 +48,6 @@ class Reader:
                 self.terminal.sendintr()
             elif asked := QUESTION.fullmatch(line):
                 self.see(asked[1], command)
-                time.sleep(1)  # the inbox drops keys that come before its question can be read
                 self.terminal.sendline(asked[2])
             else:
                 self.see(line, command)
@@ -89,5 +88,6 @@ def test_guarding_company_data(reader):
     reader.follow(ROOT / "docs/first-steps-company.md")
 
 
-def test_the_readme_s_example(reader):
+def test_the_opening_of_the_readme(reader):
+    reader.type(f"cd {shlex.quote(str(ROOT))}/examples/hr && sayso relations import org-chart.csv")
     reader.follow(ROOT / "README.md")
