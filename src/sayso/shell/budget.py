@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from msgspec import Struct, field
+
 from sayso.shell.limits import MAX_LOOKING_SECONDS, MAX_SECONDS, MAX_TEXT, MAX_WORK, LimitError
 
 T = TypeVar("T")
@@ -12,19 +14,17 @@ _WORK_BETWEEN_CLOCK_READINGS = 2_000
 _SLOW_QUESTION = 3_000
 
 
-class Budget:
+class Budget(Struct, eq=False):
     """A unit of work is about a microsecond. Counting it makes a refusal repeatable."""
 
-    __slots__ = ("_answers", "_looking", "_next_reading", "_since", "_text", "_work", "share")
-
-    def __init__(self) -> None:
-        self.share = 1.0
-        """How much of it may be spent by now."""
-        self._work = self._text = 0
-        self._next_reading = _WORK_BETWEEN_CLOCK_READINGS
-        self._since: float | None = None
-        self._looking = 0.0
-        self._answers: dict[tuple[object, ...], Any] = {}
+    share: float = 1.0
+    """How much of it may be spent by now."""
+    _work: int = 0
+    _text: int = 0
+    _next_reading: int = _WORK_BETWEEN_CLOCK_READINGS
+    _since: float | None = None
+    _looking: float = 0.0
+    _answers: dict[tuple[object, ...], Any] = field(default_factory=dict)
 
     def once(self, question: Callable[..., T], *of: str, work: int = _SLOW_QUESTION) -> T:
         """Asks the machine something costly, such as what git says, once in a decision."""

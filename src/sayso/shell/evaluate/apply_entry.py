@@ -65,9 +65,11 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
     if call.context.remote == "host" and (traits.administers or traits.risk in _CHANGES):
         call.tag(Effect.EXTERNAL_CHANGE)
 
-    _check_unknown_words(call, args)
+    if UNKNOWN in "".join(args.words):
+        _check_unknown_words(call, args)
     _propose(call, args, covered + traits.depth)
-    _spell(call, args)
+    if entry.aliases or args.outer or entry.has_subcommands:
+        _spell(call, args)
     for folder in args.with_role("chdir") if args.values else ():
         call.chdir(folder)
     if entry.needs or entry.finds or traits.needs or traits.query:
@@ -151,8 +153,6 @@ def _traits(call: Call, args: Arguments) -> tuple[Traits, int]:
 
 
 def _check_unknown_words(call: Call, args: Arguments) -> None:
-    if UNKNOWN not in "".join(args.words):
-        return
     if any(UNKNOWN in name for name, _ in args.options):
         call.doubt("one of its options is not known until it runs")
     written = args.entry.written
@@ -181,8 +181,6 @@ def _propose(call: Call, args: Arguments, operands: int) -> None:
 def _spell(call: Call, args: Arguments) -> None:
     """The same call without global options, and with each alias that the entry lists."""
     entry, words = args.entry, args.words
-    if not (entry.aliases or args.outer or entry.has_subcommands):
-        return
     first = args.positions[0] if args.positions and (args.outer or entry.has_subcommands) else 0
     if args.outer and len(args.positions) >= args.start:
         first = args.positions[args.start - 1]

@@ -4,6 +4,8 @@ from functools import partial
 from posixpath import normpath
 from typing import Any
 
+from msgspec import Struct, field
+
 from sayso.shell.budget import Budget
 from sayso.shell.evaluate.earlier import Earlier
 from sayso.shell.evaluate.values import ANY_NAME, NUMBER, is_known, names_fitting
@@ -29,29 +31,29 @@ class _Budgeted:
         return partial(self._budget.once, question, work=_WORK[name]) if name in _WORK else question
 
 
-class FileView:
-    def __init__(
-        self, surroundings: Surroundings, budget: Budget, start: str, denied_names: tuple[str, ...]
-    ) -> None:
-        self.denied_names = denied_names
-        self.surroundings: Surroundings = _Budgeted(surroundings, budget)
-        self.budget = budget
-        self.start = start
-        self.steps = 0
-        self.disturbed = False
-        """Something has run that may have changed files."""
-        self.written: set[str] = set()
-        self.folders: set[str] = set()
-        self.links: list[tuple[str, str]] = []
-        """A new name, and the path that it leads to or came from."""
-        self.arrivals: dict[str, str] = {}
-        """Where files have been moved, each with where it came from."""
-        self.departed: set[str] = set()
-        self.copies: list[tuple[str, str]] = []
-        """A folder that has been copied, and the original."""
-        self.temporary: list[str] = []
-        """What mktemp has made."""
-        self.earlier = Earlier()
+class FileView(Struct, eq=False):
+    surroundings: Surroundings
+    budget: Budget
+    start: str
+    denied_names: tuple[str, ...]
+    steps: int = 0
+    disturbed: bool = False
+    """Something has run that may have changed files."""
+    written: set[str] = set()
+    folders: set[str] = set()
+    links: list[tuple[str, str]] = []
+    """A new name, and the path that it leads to or came from."""
+    arrivals: dict[str, str] = {}
+    """Where files have been moved, each with where it came from."""
+    departed: set[str] = set()
+    copies: list[tuple[str, str]] = []
+    """A folder that has been copied, and the original."""
+    temporary: list[str] = []
+    """What mktemp has made."""
+    earlier: Earlier = field(default_factory=Earlier)
+
+    def __post_init__(self) -> None:
+        self.surroundings = _Budgeted(self.surroundings, self.budget)
 
     def count_step(self) -> None:
         self.steps += 1

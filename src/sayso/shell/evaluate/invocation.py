@@ -41,11 +41,8 @@ def invoke(call: Call, text: str, shell: Recorder) -> Outcome:
     if call.emptied:
         watch_emptied(call)
     note_trail(call)
-    if (
-        call.shows_secret
-        and call.file_view.earlier.values_hidden
-        and call.name in ("env", "printenv")
-    ):
+    only_names = call.shows_secret and call.file_view.earlier.values_hidden
+    if only_names and call.name in ("env", "printenv"):
         call.concerns = ()
     if call.folder != shell.start and call.words and call.name not in ("cd", "pushd", "popd"):
         _show_folder(call)

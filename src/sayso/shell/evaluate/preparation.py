@@ -29,6 +29,9 @@ def prepare(
     state = expander.state
     words = expander.words(node.words)
     expander.file_view.budget.spend(2 * len(words) + len(node.text) // 20 + 8 * len(state.exported))
+    special = expander.inherited or expander.globbed or expander.doubt or state.exported
+    if not (special or node.assignments or node.redirects):
+        return Call(words, state, around, stdin, shell), False
     assigned = []
     for name, word in node.assignments:
         assigned.append((name, expander.text(word)))
