@@ -33,6 +33,7 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
     - `variable NAME`: the address in that variable
     - `dotenv FILE NAME`: the address that the file gives that variable
     - `kubernetes FILE CONTEXT`: the context and its server; empty text means the usual one
+    - `path FOLDER`: the folders on PATH that lie in that one, or are relative
     - `docker`: the daemon's address or the current context
     """
     match kind, of:
@@ -47,6 +48,9 @@ def network_setting(environment: Mapping[str, str], git: Git, kind: str, *of: st
         case "kubernetes", (path, context):
             usual = environment.get("KUBECONFIG") or os.path.expanduser("~/.kube/config")
             return _cluster((path or usual).split(os.pathsep), context)
+        case "path", (folder,):
+            listed = environment.get("PATH", "").split(os.pathsep)
+            return [p for p in listed if p[:1] != "/" or f"{p}/".startswith(f"{folder}/")]
         case "docker", ():
             if host := environment.get("DOCKER_HOST"):
                 return [] if database_host(host) == "localhost" else [f"tcp://{host_of(host)}"]

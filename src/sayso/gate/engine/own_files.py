@@ -11,7 +11,7 @@ from sayso.core.case import Case
 from sayso.core.facts import Machine
 from sayso.core.splitting import may_move_files
 from sayso.gate.engine import own_places
-from sayso.gate.machine import git
+from sayso.gate.git_queries import git
 from sayso.gate.project import Project
 
 _LARGEST_FOLLOWED = 50_000_000
