@@ -83,7 +83,7 @@ def test_p11_git_does_not_leave_the_sandbox_unasked_in_a_repository_that_a_scrip
     [
         (".venv/bin/gh", "gh pr list"),
         ("node_modules/.bin/head", "gh pr list | head"),
-        ("venv/bin/ssh", "git fetch"),
+        ("tools/ssh", "git fetch"),
     ],
 )
 def test_p11_a_program_that_the_project_stands_in_for_is_its_code(
