@@ -26,7 +26,7 @@ def ask_resident(folder: bytes, name: str, request: bytes) -> tuple[bytes, bytes
         posix.chdir(folder)  # a socket's whole path may be no longer than about 100 bytes
         status = posix.stat(".")
         if status.st_uid == posix.getuid() and not status.st_mode & 0o077:
-            connection.settimeout(0.02)
+            connection.settimeout(0.005)
             connection.connect(name)
             if worker := greeting(connection):
                 connection.settimeout(0.75)  # while it works, it sends a blank every 0.1 s

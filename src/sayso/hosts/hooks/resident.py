@@ -11,12 +11,12 @@ import signal
 import socket
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 from sayso.base.places import state_folder
 from sayso.hosts.hooks import residents
-from sayso.hosts.hooks.answering import Hooks
-from sayso.hosts.hooks.resident_worker import work
 
 IDLE_SECONDS = 1800.0
 _MOST_WORKERS = 128
@@ -46,14 +46,25 @@ def serve(name: str) -> None:
         os._exit(0)  # each worker finishes its call, and then finds its channel closed
 
 
+def _loaded_work() -> Callable[[socket.socket], None]:
+    """Only once the claim is held: each hook that finds no resident process starts one."""
+    gc.disable()
+    from sayso.hosts.hooks.answering import Hooks
+    from sayso.hosts.hooks.resident_worker import work
+
+    hooks = Hooks()
+    hooks.warm_up()
+    gc.freeze()  # or a worker's first collection would copy every page that it shares
+    gc.enable()
+    return partial(work, hooks)
+
+
 class _Resident:
     def __init__(self, path: str, claim: int) -> None:
         self._path = path
         self._claim = claim
         self._started = time.time_ns()
-        self._hooks = Hooks()
-        self._hooks.warm_up()
-        gc.freeze()  # or a worker's first collection would copy every page that it shares
+        self._work = _loaded_work()
         self._idle = float(os.environ.get("SAYSO_RESIDENT_IDLE") or IDLE_SECONDS)
         self._workers: dict[socket.socket, int] = {}
         self._free: dict[socket.socket, float] = {}
@@ -109,7 +120,7 @@ class _Resident:
                 os.close(self._claim)
                 for each in (ours, caller, self._listener, *self._workers):
                     each.close()
-                work(self._hooks, theirs)
+                self._work(theirs)
             finally:
                 os._exit(0)
         theirs.close()

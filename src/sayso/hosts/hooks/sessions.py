@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,6 +18,8 @@ from sayso.hosts.hooks.gates import Gates
 from sayso.hosts.hooks.host import Event, Host, Moment
 from sayso.hosts.hooks.notes import Notes
 from sayso.hosts.hooks.witness import Witness
+
+_account_name = cache(account_name)  # a directory service may be slow to answer
 
 
 class _Beginning(Struct, frozen=True):
@@ -99,7 +102,7 @@ class Session:
 
     def _own_run(self) -> RunHandle:
         folder, name = self._beginning.folder, self._host.name
-        start = RunSpec(user=account_name(), agent=name, cwd=folder, label=self._label)
+        start = RunSpec(user=_account_name(), agent=name, cwd=folder, label=self._label)
         try:
             return self._kept(start, None, self._is_due)
         except RefusedError:

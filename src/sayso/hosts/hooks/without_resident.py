@@ -1,12 +1,12 @@
 """With no resident process to ask, the client decides by itself, and starts one for next time."""
 
-import gc
 import os
 import signal
 import sys
 from contextlib import suppress
 
 from sayso.hosts.hooks import residents
+from sayso.hosts.hooks.quick_start import start_quickly
 
 _START = (
     "import site, sys; sys.path.append(sys.argv[1]); site.main(); "
@@ -15,11 +15,10 @@ _START = (
 
 
 def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: int) -> bytes:
-    gc.disable()  # the process ends within moments, and collecting only slows its imports
     # Ctrl-Z on the host would stop this process too, perhaps with the store's lock in hand.
     signal.signal(signal.SIGTSTP, signal.SIG_IGN)
     is_there = residents.end_if_stuck(os.fsdecode(state), socket_name, silent_worker)
-    _import_msgspec_alone()
+    start_quickly()
     from sayso.hosts.hooks.answering import Hooks
     from sayso.hosts.hooks.wire import read_invocation
 
@@ -32,15 +31,6 @@ def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: 
         with suppress(OSError):
             _start_resident(socket_name)
     return reply
-
-
-def _import_msgspec_alone() -> None:
-    """It works without typing_extensions, which with its own imports is a twentieth of the time."""
-    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
-    try:
-        import msgspec  # noqa: F401
-    finally:
-        del sys.modules["typing_extensions"]
 
 
 def _start_resident(socket_name: str) -> None:

@@ -1,0 +1,50 @@
+"""Spares a process that answers one hook the work that imports do for a long life."""
+
+import gc
+import re
+import sys
+from functools import cached_property
+from typing import Any
+
+_compile = re.compile
+
+
+def start_quickly() -> None:
+    """Before the rest of Sayso is imported. It changes the whole process, so is for no library."""
+    gc.disable()  # the process ends within moments, and collecting only slows its imports
+    re.compile = _compile_constants_late  # type: ignore[assignment]
+    _import_msgspec_alone()
+
+
+class _LatePattern:
+    """Modules define some 150 patterns, a seventh of the time, of which a call uses a third."""
+
+    def __init__(self, pattern: Any, flags: int) -> None:
+        self._source = pattern, flags
+
+    @cached_property
+    def _compiled(self) -> re.Pattern[Any]:
+        return _compile(*self._source)
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:  # so that `re.match(this, text)` takes it
+        return re.Pattern
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._compiled, name)
+
+
+def _compile_constants_late(pattern: Any, flags: int = 0) -> Any:
+    """A function that compiles a pattern may mean to check it, and so gets its error at once."""
+    if sys._getframe(1).f_code.co_name == "<module>":
+        return _LatePattern(pattern, flags)
+    return _compile(pattern, flags)
+
+
+def _import_msgspec_alone() -> None:
+    """It works without typing_extensions, which with its own imports is a twentieth of the time."""
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        del sys.modules["typing_extensions"]
