@@ -118,7 +118,7 @@ class Pool:
         """For an engine whose connections can outlive their database."""
 
     def memo(self) -> dict[Any, Any]:
-        writer = self._by_thread.get(get_ident())
+        writer = self._by_thread.get(get_ident()) if self._by_thread else None
         return writer.memo if writer else {}
 
     def lost(self, what_happened: object) -> StoreLostError:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import html
 import os
 import sys
 import threading
@@ -56,6 +55,8 @@ class Desktop(Struct, frozen=True):
     def _words(self, title: str, body: str) -> list[str]:
         if os.path.basename(self.program) == "osascript":
             return [self.program, "-e", _SCRIPT, "--", title, body]
+        import html
+
         # notify-send expands backslashes in a body, and the desktop then reads it as markup.
         body = html.escape(body, quote=False).replace("\\", "\\\\")
         return [self.program, "--app-name=Sayso", "--", title, body]

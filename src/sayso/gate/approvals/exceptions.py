@@ -12,8 +12,7 @@ from sayso.core.approval import holds_open
 from sayso.core.call import RunState
 from sayso.core.decision import Question, Raised
 from sayso.core.grants import Grant
-from sayso.gate.approvals.inbox import Inbox, approve
-from sayso.gate.approvals.requests import new_request, record_exceptions, request_for
+from sayso.gate.approvals.requests import approve, new_request, record_exceptions, request_for
 from sayso.gate.approvals.roster import is_unanswerable
 from sayso.gate.approvals.telling import requested_message
 from sayso.gate.backend import ExceptionRequest, RunHandle
@@ -132,6 +131,8 @@ class Exceptions:
         return ""
 
     def _grant_for(self, run: RunState, request: Request, now: float) -> Grant | None:
+        from sayso.gate.approvals.inbox import Inbox  # which most hooks can do without
+
         project = self._project
         policy, inbox = project.policy(), Inbox(project)
         usable = (

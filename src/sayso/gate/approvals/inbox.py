@@ -13,7 +13,7 @@ from sayso.base.text import shortened
 from sayso.gate.admin.rules import save_rules
 from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.quorum import add_yes
-from sayso.gate.approvals.requests import record_exceptions
+from sayso.gate.approvals.requests import approve, record_exceptions
 from sayso.gate.approvals.settling import ENDINGS, record_closing, settle_covered
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
@@ -191,19 +191,6 @@ class Inbox:
             approved_by=request.approved_by or None,
             **proof,
         )
-
-
-def approve(project: Project, request: Request, by: str, approval: Approval) -> None:
-    """The caller has established that `by` may."""
-    now, requests = project.clock(), project.store.requests
-    request.move_to(State.APPROVED)
-    request.by, request.approval, request.expires = by, approval, now + request.lifetime
-    request.spent = request.named  # no call waits for it: its opening is all that it gives
-    requests.save(request)
-    for raised in request.exceptions:
-        lasts = request.lasts.get(raised.kind)
-        if raised.target is not None and (lasts or request.named):
-            requests.add_opening(request, raised, now + (lasts or request.lifetime), once=not lasts)
 
 
 def view_of(request: Request, phrase: str | None = None) -> ApprovalRequest:

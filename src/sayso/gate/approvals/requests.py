@@ -6,7 +6,7 @@ from sayso.approval.requests import Request, State
 from sayso.audit.records import shown_questions
 from sayso.audit.redaction import Redactor
 from sayso.base.errors import RefusedError
-from sayso.base.terms import TIER_ORDER, Risk, Tier
+from sayso.base.terms import TIER_ORDER, Approval, Risk, Tier
 from sayso.core.approval import asks_all, exceptions_asked
 from sayso.core.call import RunState
 from sayso.core.case import Case
@@ -113,6 +113,19 @@ def open_request(project: Project, request: Request, now: float, most: int | Non
     notify_of(project, request)
     record_exceptions(project, "exception_requested", request, reason=request.reason or None)
     return request
+
+
+def approve(project: Project, request: Request, by: str, approval: Approval) -> None:
+    """The caller has established that `by` may."""
+    now, requests = project.clock(), project.store.requests
+    request.move_to(State.APPROVED)
+    request.by, request.approval, request.expires = by, approval, now + request.lifetime
+    request.spent = request.named  # no call waits for it: its opening is all that it gives
+    requests.save(request)
+    for raised in request.exceptions:
+        lasts = request.lasts.get(raised.kind)
+        if raised.target is not None and (lasts or request.named):
+            requests.add_opening(request, raised, now + (lasts or request.lifetime), once=not lasts)
 
 
 def spend(project: Project, request: Request) -> None:
