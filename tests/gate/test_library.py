@@ -167,13 +167,13 @@ def test_a_search_returns_only_what_the_user_may_see(hr):
 def test_every_decision_is_synced_and_only_an_outcome_is_not(hr, monkeypatch):
     run, levels = hr.run(), []
     store = run._backend.project.store
-    append = store.records.append
+    append = store.records.add
 
     def noting(project, event, *rest):
         levels.append((event, store.database.row("PRAGMA synchronous")[0]))
         return append(project, event, *rest)
 
-    monkeypatch.setattr(store.records, "append", noting)
+    monkeypatch.setattr(store.records, "add", noting)
     for _ in range(3):
         run.finish(run.authorize("evaluation.read", {"employeeId": 100, "period": "2026-H1"}))
     assert levels == [("decision", 2), ("result", 1)] * 3

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from sayso.audit.chain import GENESIS
 from sayso.base.clock import timestamp
-from sayso.store.database import Database, Transaction
+from sayso.store.database import Database
 from sayso.store.identity import KEY, identity_of
 
 _LAST = "SELECT seq, hash, ts FROM records WHERE project = ? ORDER BY seq DESC LIMIT 1"
@@ -39,9 +39,7 @@ class ChainEnds:
             end = memo["end", project] = self._read(project)
         return end
 
-    def extend(
-        self, transaction: Transaction, project: str, end: End, body_hash: str, now: float
-    ) -> None:
+    def extend(self, project: str, end: End, body_hash: str, now: float) -> None:
         """By one record. `end` is what `of` gave in this write."""
         if not end.marked:
             self._set(f"chain of {project}", "begun")
@@ -50,7 +48,7 @@ class ChainEnds:
         elif now < end.latest - 1:  # the last record will no longer tell the latest time
             self._set(f"clock of {project}", timestamp(end.latest))
         end.seq, end.hash, end.marked = end.seq + 1, body_hash, True
-        transaction.then.append(partial(self._written.__setitem__, project, end.seq))
+        self._database.on_commit(partial(self._written.__setitem__, project, end.seq))
 
     def forget_latest_time(self, project: str) -> None:
         self.of(project).latest = 0

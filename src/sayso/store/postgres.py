@@ -107,8 +107,9 @@ class _Connection:
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         for row in rows:
-            if any(map(_has_nul, row)):  # now, or the commit would fail for a whole group
-                raise psycopg.DataError("a name cannot hold a NUL character")
+            for value in row:  # now, or the commit would fail for a whole group
+                if isinstance(value, str) and "\0" in value:
+                    raise psycopg.DataError("a name cannot hold a NUL character")
             self._unsent.append((sql, row))
             if len(self._unsent) >= _BATCH:
                 self._send()

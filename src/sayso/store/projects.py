@@ -8,6 +8,7 @@ from sayso.store.database import Database, Row
 
 _UNTOUCHED = (None, None, None, None)
 _COLUMNS = "relations_stamp, runs_stamp, mode, policy_stamp"
+_ONE = f"SELECT {_COLUMNS} FROM projects WHERE name = ?"
 
 
 class Projects:
@@ -40,8 +41,7 @@ class Projects:
         memo = self._database.memo()
         row: Row | None = memo.get(("state", project))
         if row is None:
-            sql = f"SELECT {_COLUMNS} FROM projects WHERE name = ?"
-            found = self._database.rows(sql, (project,))
+            found = self._database.rows(_ONE, (project,))
             row = memo["state", project] = found[0] if found else _UNTOUCHED
         return row
 

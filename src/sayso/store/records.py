@@ -36,29 +36,33 @@ class Records:
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
-        with self._database.write(project) as transaction:
-            end = self.ends.of(project)
-            seq = end.seq + 1
-            record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
-            record = {
-                **fields,
-                "v": RECORD_VERSION,
-                "project": project,
-                "seq": seq,
-                "id": record_id,
-                "ts": timestamp(now),
-                "event": event,
-                "prev": end.hash,
-            }
-            body = canonical(record)
-            body_hash = digest(body)
-            self.ends.extend(transaction, project, end, body_hash, now)
-            self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
-            if seq % blocks.SIZE == 0:
-                self._blocks.seal(project, seq // blocks.SIZE - 1)
-                if abs(now - self._swept.get(project, 0)) >= _BETWEEN_SWEEPS:
-                    self._swept[project] = now
-                    expiry.sweep(self._database, project, now)
+        with self._database.write(project):
+            return self.add(project, event, now, fields)
+
+    def add(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
+        """As `append`, inside the project's write, which an error from here must end."""
+        end = self.ends.of(project)
+        seq = end.seq + 1
+        record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
+        record = {
+            **fields,
+            "v": RECORD_VERSION,
+            "project": project,
+            "seq": seq,
+            "id": record_id,
+            "ts": timestamp(now),
+            "event": event,
+            "prev": end.hash,
+        }
+        body = canonical(record)
+        body_hash = digest(body)
+        self.ends.extend(project, end, body_hash, now)
+        self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
+        if seq % blocks.SIZE == 0:
+            self._blocks.seal(project, seq // blocks.SIZE - 1)
+            if abs(now - self._swept.get(project, 0)) >= _BETWEEN_SWEEPS:
+                self._swept[project] = now
+                expiry.sweep(self._database, project, now)
         return record_id
 
     def head(self, project: str) -> Checkpoint:

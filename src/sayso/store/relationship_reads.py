@@ -27,6 +27,11 @@ LATERAL (SELECT {COLUMNS} FROM relationships WHERE {_FIRST_ROWS}) own"""
 _SQLITE_LOAD = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
 WHERE relationships.rowid IN (SELECT rowid FROM relationships WHERE {_FIRST_ROWS})"""
+# A limit for each object doubles SQLite's work, so one for them all is tried first.
+_USUAL_ROWS = 16
+_SQLITE_LOAD_ALL = f"""
+SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
+ON project = ?1 AND object = given.value LIMIT ?3"""
 _SQLITE_LOAD_ONE = f"""
 SELECT {COLUMNS} FROM relationships WHERE project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
 
@@ -69,10 +74,13 @@ class RelationshipReads:
         remote = self._database.remote
         if len(objects) == 1:
             stamp, rows = self._read(_POSTGRES_REACHABLE if remote else _SQLITE_LOAD_ONE, *objects)
+        elif remote:
+            stamp, rows = self._read(_POSTGRES_LOAD, _json(sorted(objects)))
         else:
-            stamp, rows = self._read(
-                _POSTGRES_LOAD if remote else _SQLITE_LOAD, _json(sorted(objects))
-            )
+            names, most = _json(sorted(objects)), _USUAL_ROWS * len(objects)
+            stamp, rows = self._read(_SQLITE_LOAD_ALL, names, most)
+            if len(rows) == most:
+                stamp, rows = self._read(_SQLITE_LOAD, names)
         found: dict[str, tuple[Relationship, ...]] = dict.fromkeys(objects, ())
         for name, group in groupby(rows, attrgetter("object")):
             # A row without a user only says that its object has none.
@@ -92,7 +100,7 @@ class RelationshipReads:
     def changes(self, since: Stamp) -> tuple[Stamp, set[str] | None]:
         return self._changes.since(self._project, since)
 
-    def _read(self, sql: str, *values: str) -> tuple[Stamp, list[Relationship]]:
+    def _read(self, sql: str, *values: str | int) -> tuple[Stamp, list[Relationship]]:
         sql = _as_one_row(sql, self._database.remote)
         stamp, *columns = self._database.rows(sql, (self._project, *values))[0]
         *fields, contexts = (msgspec.json.decode(column or "[]") for column in columns)

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import math
+from codecs import BOM_UTF8
 from collections.abc import Awaitable, Callable
 from typing import Any, Generic, TypeVar, get_type_hints
 from urllib.parse import parse_qs
@@ -134,7 +135,7 @@ class Endpoint:
 
 def _decoded(content: bytes, shape: Any) -> Any:
     try:
-        data = parse_json(content.decode("utf-8-sig"))
+        data = parse_json(content.removeprefix(BOM_UTF8).decode())
         if b"\\u" in content:
             msgspec.json.encode(data)  # fails on half a surrogate pair, which no store can hold
         return msgspec.convert(data, shape)

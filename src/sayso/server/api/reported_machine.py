@@ -41,6 +41,7 @@ _SHAPES: dict[Ask, Any] = {
     "stamp": Text,
     "named_below": list[Path],
 }
+_FIRST_ASKS = frozenset(get_args(FirstAsk))
 _NOT_IN_EVIDENCE = ("contents", "holds", "script", "stamp")
 
 
@@ -54,7 +55,7 @@ class ReportedMachine:
     def __init__(self, answers: list[MachineAnswer]) -> None:
         self._answers = {(each.ask, each.of): _checked(each) for each in answers}
         listed = self._answers.get(("questions", ()))
-        self._understood = {*get_args(FirstAsk), *((listed and listed.answer) or ())}
+        self._understood = _FIRST_ASKS.union(listed.answer or ()) if listed else _FIRST_ASKS
         self._used: dict[tuple[Ask, tuple[str, ...]], Any] = {}
         self.unanswered: dict[MachineQuestion, None] = {}
 
