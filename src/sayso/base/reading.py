@@ -32,9 +32,9 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 def parse_json(text: str | bytes, file: str = "") -> Any:
     """Strict JSON: two readers could take a repeated key differently, so it is refused."""
     try:
-        return json.loads(
-            text, object_pairs_hook=_unique_keys, parse_constant=_finite, parse_float=_finite
-        )
+        if type(text) is str and text.startswith("{"):  # `loads` would build a decoder each time
+            return _DECODER.decode(text)
+        return json.loads(text, **_STRICT)
     except json.JSONDecodeError as error:
         line = error.lineno if file else 0
         raise InputError(f"not valid JSON: {error.msg}", file=file, line=line) from None
@@ -57,6 +57,14 @@ def _finite(text: str) -> float:
     if not math.isfinite(number := float(text)):
         raise ValueError(f"{text[:40]} is not a finite number")
     return number
+
+
+_STRICT: dict[str, Any] = {
+    "object_pairs_hook": _unique_keys,
+    "parse_constant": _finite,
+    "parse_float": _finite,
+}
+_DECODER = json.JSONDecoder(**_STRICT)
 
 
 def parse_yaml(text: str, file: str = "") -> Document:

@@ -194,6 +194,8 @@ def _allow(case: Case, consent: Consent | None) -> None:
         evidence |= {"request": consent.request, "by": consent.by}
         if consent.grant:
             evidence["grant"] = consent.grant.id
-    people = consent.people if consent else ()
-    decision.checks += [evidence | {"by": name} for name in people] or [evidence]
+    if consent and consent.people:
+        decision.checks += [evidence | {"by": name} for name in consent.people]
+    else:
+        decision.checks.append(evidence)
     decision.verdict, decision.reason, decision.approval = Verdict.ALLOW, Reason.ALLOWED, approval

@@ -48,7 +48,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
             check_unaccepted_denials(case)
         _check_denials(case)
         mode = check_mode(case)
-        choose_level(case)
+        if policy.sandbox:
+            choose_level(case)
         if policy.limits:
             check_limits(case)
         check_approval(case, mode)

@@ -93,10 +93,13 @@ class Decision(Struct):
 
     def agent_view(self) -> dict[str, Any]:
         """Nothing here shows whether a target exists or who is related to it."""
-        shown = {"verdict": self.verdict.value, "reason": self.reason.value}
-        asked = {"tier": self.tier and self.tier.value, "exceptions": [*self.exceptions]}
-        optional = [(key, getattr(self, key)) for key in _SHOWN_IF_SET]
-        return {**shown, **asked, **{key: value for key, value in optional if value}}
+        view = {
+            "verdict": str(self.verdict),
+            "reason": str(self.reason),
+            "tier": self.tier and str(self.tier),
+            "exceptions": [*self.exceptions],
+        }
+        return view | {key: value for key in _SHOWN_IF_SET if (value := getattr(self, key))}
 
 
 class Denied(SaysoError):

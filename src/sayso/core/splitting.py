@@ -17,7 +17,6 @@ from sayso.core.destinations import judge_destinations
 from sayso.core.files import denied_names, judge_file
 from sayso.core.parts import Part
 from sayso.core.searches import search_uses
-from sayso.core.server_tools import judge_server_tool
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -78,6 +77,8 @@ def parts_of(case: Case) -> list[Part]:
 
 
 def _server_tool_parts(case: Case) -> list[Part]:
+    from sayso.core.server_tools import judge_server_tool
+
     own, uses = judge_server_tool(case)
     own.tags = tuple(tag for each in own.tags for tag in with_branch(case, each))
     files = [part for argument in case.operation.files for part in _argument_parts(case, argument)]

@@ -51,7 +51,8 @@ class Graph:
     @property
     def moved(self) -> bool:
         """Whether a change has been seen that may have touched one of this view's answers."""
-        self._catch_up()
+        if self._below:
+            self._catch_up()
         return self.rows.generation != self._generation
 
     def stands(self, stamp: Stamp) -> bool:
@@ -59,7 +60,8 @@ class Graph:
         shared = self
         while shared._below:
             shared = shared._below
-        shared.rows.follow(stamp)
+        if stamp != shared.rows.stamp:
+            shared.rows.follow(stamp)
         return not self.moved
 
     def watched(self) -> "Graph":

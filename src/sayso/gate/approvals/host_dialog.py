@@ -6,7 +6,7 @@ from sayso.approval.requests import Request, State
 from sayso.base.terms import Approval, Reason, Tier, Verdict
 from sayso.core.call import RunState
 from sayso.core.decision import Decision
-from sayso.gate.approvals.inbox import approve
+from sayso.gate.approvals.requests import approve
 from sayso.gate.engine.commit import Prepared, commit
 from sayso.gate.project import Project
 

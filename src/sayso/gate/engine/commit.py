@@ -90,7 +90,7 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
             store.limits.spend(project.name, charge, now)
     if prepared.request:
         _open_request(project, prepared, prepared.request, now, most_open)
-    decision.id = store.records.append(project.name, "decision", now, prepared.fields)
+    decision.id = store.records.add(project.name, "decision", now, prepared.fields)
     if prepared.effects is not _NO_EFFECTS:
         _take_effect(project, prepared.run, prepared.effects, now)
     if prepared.note_files:

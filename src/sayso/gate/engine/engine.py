@@ -19,7 +19,6 @@ from sayso.core.decision import Decision, failure
 from sayso.core.facts import Machine
 from sayso.gate.approvals import host_dialog
 from sayso.gate.approvals.exceptions import Exceptions
-from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import is_attended
 from sayso.gate.approvals.waiting import mark_awaited
 from sayso.gate.backend import Definitions, RunHandle, RunSpec
@@ -247,9 +246,13 @@ class Engine:
         return False
 
     def show(self, handle: RunHandle, request: str) -> ApprovalRequest:
+        from sayso.gate.approvals.inbox import Inbox  # which most hooks can do without
+
         return Inbox(self.project).show(request, Person(handle.run.user, "approver"))
 
     def answer(self, handle: RunHandle, request: str, answer: Answer) -> None:
+        from sayso.gate.approvals.inbox import Inbox
+
         Inbox(self.project).answer(
             request, Person(answer.by or handle.run.user, "approver"), answer
         )

@@ -185,7 +185,7 @@ def gather(
     """As everything is now. `again` notes each object read, so that no other's change matters."""
     policy = project.source.current()
     state = project.store.projects.state(project.name)
-    run = fresh(project, handle, state[1])
+    run = handle.run if handle.stamp == state[1] else fresh(project, handle, state[1])
     facts = StoredFacts(project, policy, run, state, machine)
     if again:
         facts.graph = facts.graph.watched()

@@ -48,6 +48,7 @@ class Hooks:
 
     def warm_up(self) -> None:
         """For a process with time to spare before its first call."""
+        import sayso.core.server_tools
         import sayso.gate.approvals.inbox
         import sayso.hosts.hooks.confining.readiness
         import sayso.hosts.hooks.confining.rewriting
