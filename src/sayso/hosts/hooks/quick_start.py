@@ -6,18 +6,19 @@ import sys
 from functools import cached_property
 from typing import Any
 
+_IS_FUNCTION = 1  # inspect.CO_OPTIMIZED, which the body of a module or a class lacks
 _compile = re.compile
 
 
 def start_quickly() -> None:
     """Before the rest of Sayso is imported. It changes the whole process, so is for no library."""
     gc.disable()  # the process ends within moments, and collecting only slows its imports
-    re.compile = _compile_constants_late  # type: ignore[assignment]
+    re.compile = _compile_constants_late
     _import_msgspec_alone()
 
 
 class _LatePattern:
-    """Modules define some 150 patterns, a seventh of the time, of which a call uses a third."""
+    """Modules define some 150 patterns, of which a call uses about 20."""
 
     def __init__(self, pattern: Any, flags: int) -> None:
         self._source = pattern, flags
@@ -36,7 +37,7 @@ class _LatePattern:
 
 def _compile_constants_late(pattern: Any, flags: int = 0) -> Any:
     """A function that compiles a pattern may mean to check it, and so gets its error at once."""
-    if sys._getframe(1).f_code.co_name == "<module>":
+    if not sys._getframe(1).f_code.co_flags & _IS_FUNCTION:
         return _LatePattern(pattern, flags)
     return _compile(pattern, flags)
 

@@ -6,7 +6,6 @@ The core adds the readings that any tool may make: of `~`, and of `..` after a l
 import re
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote
 
 from sayso.hosts.hooks.tools import Arguments, Meaning, Translation
 
@@ -28,7 +27,11 @@ def trimmed(path: str) -> list[str]:
 def as_gemini_reads(path: str) -> list[str]:
     """It drops a leading `@`, unless such a file exists, and decodes `%2E` as in a URL."""
     paths = latest = [path, _MENTION.sub("", path)]
-    for _ in range(_MOST_DECODINGS if "%" in path else 0):
+    if "%" not in path:
+        return paths
+    from urllib.parse import unquote
+
+    for _ in range(_MOST_DECODINGS):
         # It decodes the path once that is absolute, so `%2Fetc` and `%7E` stay in the project.
         latest = [re.sub(r"\A(?=[/~])", "" if p[:1] == "/" else "./", unquote(p)) for p in latest]
         paths = paths + latest
