@@ -105,9 +105,9 @@ def test_a_renamed_project_is_believed_once_it_is_used(project, workspace):
 @pytest.mark.parametrize(
     "words",
     [
-        *("people", "people remove x", "enrol", "mode", "grants", "grants revoke x"),
-        *("audit prune --before 1d", "replay", "suggest", "can"),
-        *("rules widen 1", "rules export", "reject x", "migrate postgresql:///x"),
+        *("people", "people remove x", "enrol"),
+        *("audit prune --before 1d", "can"),
+        *("rules widen 1", "reject x", "migrate postgresql:///x"),
     ],
 )
 def test_a_command_for_a_store_heeds_sayso_server(project, monkeypatch, words):
@@ -122,6 +122,8 @@ def test_a_command_for_a_store_heeds_sayso_server(project, monkeypatch, words):
     [
         *("keys", "keys revoke x", "keys rotate x", "audit", "audit verify", "why 1", "rules"),
         *("rules add --from x", "stop --all", "resume --all", "policy history", "relations list"),
+        *("mode", "mode ask", "grants", "grants revoke x", "replay", "suggest", "rules export"),
+        "grant lead --exception x --target y --for 1h",
     ],
 )
 def test_a_command_that_a_server_takes_never_falls_back_on_the_store(project, monkeypatch, words):

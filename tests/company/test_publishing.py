@@ -70,6 +70,14 @@ def test_a_second_rollback_goes_further_back(company):
 LOOKUP = "lookups: {employee: {url: 'http://localhost/{id}', token: SAYSO_LOOKUP_%s__STAFF}}\n"
 REFUSED = {
     "another's token": (PolicyText("/a/b.yaml", policy_of("hr") + LOOKUP % "SALES"), {}, "_HR__"),
+    "a new address": (PolicyText("/a/b.yaml", policy_of("hr") + LOOKUP % "HR"), {}, "localhost"),
+    "no path": (PolicyText("", policy_of("hr")), {}, "no usable path"),
+    "NUL in a path": (PolicyText("/a\0/b.yaml", policy_of("hr")), {}, "no usable path"),
+    "a file under another": (
+        PolicyText("/a/b.yaml", policy_of("hr"), None, (("c.yaml", "# 1"), ("./c.yaml", "# 2"))),
+        {},
+        "same path",
+    ),
     "another project's": (text_of("sales"), {}, "for the project sales"),
     "broken": (PolicyText("/a/sayso.yaml", "version: 1\nproject: hr\nmod: x\n"), {}, "mod"),
     "nameless": (PolicyText("/a/sayso.yaml", "version: 1\n"), {}, "must name its project"),
@@ -89,6 +97,13 @@ def test_what_is_refused_changes_nothing(company, name):
 def test_a_lookup_may_name_the_project_s_own_token(company):
     text = PolicyText("/a/sayso.yaml", policy_of("hr") + LOOKUP % "HR")
     assert policies.publish(company["hr"], PERSON, text).number == 2
+    same_address = PolicyText(text.path, text.text.replace("/{id}", "/v2/{id}"))
+    assert policies.publish(company["hr"], admin_of("hr"), same_address).number == 3
+
+
+def test_no_two_projects_share_the_names_of_their_tokens(company):
+    with pytest.raises(InputError, match="called hr already"):
+        company.add("HR.")
 
 
 @pytest.mark.parametrize("words", [("init", "--project", "hr"), ("--project", "hr", "replay")])

@@ -3,17 +3,24 @@
 The cases come from the server's own tables, so a new route fails here until it has a line.
 """
 
+import json
 import re
 from itertools import count
 
 import msgspec
 import pytest
+from click.testing import CliRunner
 
 from sayso import Gate
+from sayso.approval.approver import Answer
+from sayso.approval.requests import Person
+from sayso.cli import learning, person
+from sayso.cli.main import sayso as command
 from sayso.gate.admin import policies, stops
 from sayso.gate.admin.grants import make_grant
 from sayso.gate.admin.relationships import store_rows
 from sayso.gate.admin.rules import add_rules
+from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.engine.engine import Engine
 from sayso.policy.loading import PolicyText
 from sayso.relations.relationship import Relationship
@@ -101,6 +108,20 @@ ROUTES = {
     "GET /v1/rules": (PEOPLE | {"key for dana"}, None),
     "POST /v1/rules": (PEOPLE, {"operation": WRITE[0], "match": '{"employeeId":1}'}),
     "POST /v1/rules/remove": ({"admin", "key for dana"}, lambda hr: {"id": hr.rule()}),
+    "POST /v1/rules/import": (PEOPLE, {"rules": [{"operation": WRITE[0], "match": '{"a":1}'}]}),
+    "GET /v1/rules/suggestions": (PEOPLE, None),
+    "POST /v1/replay": (AUDITORS, lambda hr: {"policy": hr.draft()}),
+    "GET /v1/mode": (STARTERS | PEOPLE, None),
+    "POST /v1/mode": ({"admin"}, {"mode": None}),
+    "POST /v1/grants": (
+        PEOPLE,
+        lambda hr: {
+            "agent": "lead",
+            "kinds": ["same-branch"],
+            "target": "wip",
+            "expires": hr.project.clock() + 600,
+        },
+    ),
     "GET /v1/grants": (PEOPLE, None),
     "POST /v1/grants/revoke": ({"admin"}, lambda hr: {"id": hr.grant()}),
     "GET /v1/keys": ({"admin"}, None),
@@ -237,6 +258,7 @@ class World:
         }
         admin = f"admin-{project}"
         others = {"admin's agent": provider.access_token(admin, lifetime=3600), "nobody": "x"}
+        people["dana"] = provider.access_token("dana", audience=STAFF_AUDIENCE, lifetime=3600)
         return keys | people | others | {"admin's session": self.session(admin)}
 
 
@@ -274,7 +296,8 @@ def test_a_route_admits_only_its_callers_and_nothing_crosses(world, route):
             caller,
             abroad.text,
         )
-        assert {r["user"] for r in hr.since(head)} <= {f"{p}-sales" for p in PEOPLE if is_open}
+        acted = {record.get("granted_by") or record["user"] for record in hr.since(head)}
+        assert acted <= {f"{p}-sales" for p in PEOPLE if is_open}
         assert marks(abroad.text) <= marks(aimed_at_hr), caller
         world.told_to_sales |= marks(aimed_at_hr)
         assert marks(at_home.text) <= world.told_to_sales, caller
@@ -402,3 +425,68 @@ def test_a_laptop_s_commands_work_through_the_server_within_the_caller_s_rights(
     assert "UNSUPPORTED" in sayso("run", "handoff", "check", "note.md").stdout
     assert "grant_created" in sayso("run", "handoff", "events", "--since", "1h").stdout
     assert sayso("key for stop", "keys", "rotate").stdout.startswith("sayso_key_")
+
+
+def test_a_person_s_commands_work_through_the_server(world, workspace, monkeypatch):
+    def sayso(token, *words, code=0):
+        env = {"SAYSO_TOKEN": token, "SAYSO_PROJECT": "hr", "SAYSO_SERVER": world.server.address}
+        done = CliRunner().invoke(command, words, env=env, input="y\n")
+        assert done.exit_code == code, (done.output, done.exception)
+        return done.output
+
+    for module in (person, learning):
+        monkeypatch.setattr(module, "why_no_person", lambda: None)
+    admin, employee, dana = (world.bearer("hr", each) for each in ("admin", "employee", "dana"))
+    assert "only for the project's administrators" in sayso(employee, "mode", "ask", code=1)
+    sayso(admin, "mode", "ask")
+    assert "set by a person" in sayso(employee, "mode")
+    sayso(admin, "mode", "default")
+
+    made = sayso(
+        dana, "grant", "lead", "--exception", "same-branch", "--target", "x", "--for", "1h"
+    )
+    grant = made.partition(":")[0]
+    assert grant in sayso(dana, "grants") and grant not in sayso(employee, "grants")
+    sayso(dana, "grants", "revoke", grant)
+    assert grant not in sayso(admin, "grants")
+
+    run, inbox = world.hr.start(), Inbox(world.hr.project)
+    for _ in range(2):
+        request = run.authorize(*WRITE).request
+        inbox.show(request, Person("dana", "web"))
+        inbox.answer(request, Person("dana", "web"), Answer.once())
+        assert run.authorize(*WRITE).allowed
+    assert "No rule would" in sayso(employee, "suggest")
+    assert "saved 2 questions" in sayso(dana, "suggest")
+    assert run.authorize(*WRITE).approval == "RULE_APPROVED"
+
+    workspace.write("rules.json", exported := sayso(dana, "rules", "export"))
+    for rule in json.loads(exported)["rules"]:
+        sayso(dana, "rules", "remove", rule["id"])
+    assert "it is for the user dana" in sayso(employee, "rules", "import", "rules.json")
+    assert not run.check(*WRITE).allowed
+    sayso(dana, "rules", "import", "rules.json")
+    assert run.check(*WRITE).allowed
+
+    run.authorize(*READ)
+    workspace.write("sayso.yaml", policy_of("hr", frozen=True))
+    assert "x evaluation.read: was allow" in sayso(admin, "replay", "--user", "dana")
+    assert "auditors" in sayso(employee, "replay", code=1)
+
+
+def test_a_rule_tells_nothing_of_the_server_s_files_and_cannot_fill_its_store(world, tmp_path):
+    text = "version: 1\nproject: code\nextends: coding\n"
+    project = world.company.home.to_publish("code", "/build/sayso.yaml")
+    policies.publish(project, PERSON, PolicyText("/build/sayso.yaml", text))
+
+    def add(match, operation="shell.execute"):
+        body = {"operation": operation, "match": match}
+        return world.call("POST /v1/rules", world.bearer("hr", "employee"), body, "code")
+
+    (tmp_path / "there*").touch()
+    there, missing = (add(f"{tmp_path}/{n}*", "filesystem.write") for n in ("there", "missing"))
+    assert there.status_code == missing.status_code
+    assert "whole path" in add("~/notes", "filesystem.write").text
+    assert all(add(each).is_success for each in ("npm test *", "./build.sh", "make lint"))
+    replies = [add(f"make {'goal' * 1500}{number}") for number in range(18)]
+    assert replies[0].is_success and "as many rules" in replies[-1].text

@@ -9,6 +9,7 @@ import pytest
 
 from sayso.server.api import OPERATIONS
 from sayso.server.api.callers import Kind
+from sayso.server.api.openapi import document
 from tests.node_tools import TOOLS
 
 VERSION = "4.32.5"
@@ -45,3 +46,8 @@ def test_generated_requests(server, schemathesis, user, kind):
     done = subprocess.run(command, capture_output=True, text=True, timeout=1200, check=False)
     assert done.returncode == 0, done.stdout + done.stderr
     assert f"Tested: {len(routes)}\n" in done.stdout
+
+
+def test_no_two_shapes_share_a_name():
+    """Each would get its module's name in front, and a generated client would lose a class."""
+    assert not [name for name in document(OPERATIONS)["components"]["schemas"] if "." in name]

@@ -10,10 +10,12 @@ from sayso.base.file_watch import Watch
 from sayso.base.files import replace_file
 from sayso.base.reading import read_text
 from sayso.base.warn import warn
-from sayso.core.rules import RuleIndex
+from sayso.core.rules import Rule, RuleIndex
 
 RULES_FILE = "approval-rules.json"
 MAX_RULES_BYTES = 32_000_000
+
+_Loaded = tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]]
 
 
 class RuleStorage(Protocol):
@@ -47,9 +49,9 @@ class RuleFile:
 class RuleBook:
     def __init__(self, storage: RuleStorage) -> None:
         self.storage = storage
-        self._loaded: tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]] | None = (
-            None
-        )
+        self._loaded: _Loaded | None = None
+        self._latest: dict[str, tuple[list[Rule], RuleIndex]] = {}
+        """A project keeps its index while its own rules stay, whatever the others do."""
 
     def document(self) -> dict[str, Any]:
         """Raises InputError if it does not parse, so that nothing overwrites it."""
@@ -60,7 +62,11 @@ class RuleBook:
 
     def save(self, document: dict[str, Any]) -> None:
         """The caller holds the store's write lock from `document` to here."""
-        self.storage.write(format_rules(document))
+        text = format_rules(document)
+        # A longer one would not be read, and then no project would have any rule.
+        if len(text.encode()) > max(MAX_RULES_BYTES, len(self.storage.read().encode())):
+            raise InputError("there is no room for more rules", "remove some that are unused")
+        self.storage.write(text)
 
     def index(self, project: str) -> RuleIndex:
         loaded = self._loaded
@@ -69,20 +75,21 @@ class RuleBook:
         *_, entries, indexes = loaded
         if project not in indexes:
             applying = (entry.rule for entry in entries if entry.applies_in(project))
-            indexes[project] = RuleIndex(filter(None, applying))
+            rules, latest = [*filter(None, applying)], self._latest.get(project)
+            if latest is None or latest[0] != rules:
+                latest = self._latest[project] = rules, RuleIndex(rules)
+            indexes[project] = latest[1]
         return indexes[project]
 
     def stands(self, project: str, index: RuleIndex) -> bool:
-        """Whether `index(project)` would give this very index again. It parses nothing."""
-        loaded = self._loaded
-        if loaded is None or loaded[3].get(project) is not index:
-            return False
-        try:
-            return loaded[0]() or self.storage.read() == loaded[1]
-        except InputError:
-            return not loaded[2]  # no rule applied then, and none does now
+        """Whether `index(project)` gives this very index again.
 
-    def _load(self) -> tuple[Callable[[], bool], str, list[Entry], dict[str, RuleIndex]]:
+        After a change it reads the rules anew. Deciding again instead would let one project's
+        stream of changes use up the tries of another project's calls.
+        """
+        return self.index(project) is index
+
+    def _load(self) -> _Loaded:
         unchanged, text = self.storage.watch(), ""
         try:
             text = self.storage.read()

@@ -1,21 +1,22 @@
 """`sayso mode`, `grant` and `grants`."""
 
 import re
+import time
 from typing import Any
 
 import click
 
 from sayso.base.clock import local_time, moment, seconds, timestamp
 from sayso.base.errors import InputError
-from sayso.base.terms import MODE_ORDER, Mode
+from sayso.base.terms import Mode
 from sayso.base.text import visible
-from sayso.cli.context import project_here
+from sayso.cli.context import open_admin, project_here
 from sayso.cli.options import common_options, wants_json
 from sayso.cli.output import print_json, print_table, report
 from sayso.cli.person import require_person, this_account
 from sayso.core.grants import Grant
 from sayso.gate.admin.grants import grants_of, make_grant, revoke_grant
-from sayso.gate.admin.mode import chosen_mode, set_mode
+from sayso.gate.admin.mode import ModeInForce, mode_in_force, set_mode
 
 
 @click.command()
@@ -26,18 +27,22 @@ def mode(name: str | None) -> None:
 
     `default` hands the choice back to the host and the policy.
     """
-    project = project_here()
-    if name:
-        set_mode(
-            project, require_person("setting the mode"), None if name == "default" else Mode(name)
-        )
-    policy, chosen = project.policy(), chosen_mode(project)
-    wanted = Mode(chosen or policy.mode)
-    current = min(wanted, policy.max_mode, key=MODE_ORDER)
-    source = "set by a person" if chosen else "the policy's; a host's own mode comes before it"
-    capped = "" if current is wanted else f"{wanted}, capped by `max_mode`; "
-    about = {"mode": current, "set_by": "person" if chosen else "policy", "project": project.name}
-    report(about, f"{current} ({capped}{source}), in {project.name}")
+    chosen = None if name in (None, "default") else Mode(name)
+    if server := open_admin():
+        if name:
+            require_person("setting the mode")
+            server.post("/v1/mode", {"mode": chosen}, ModeInForce)
+        now = server.get("/v1/mode", ModeInForce)
+    else:
+        project = project_here()
+        if name:
+            set_mode(project, require_person("setting the mode"), chosen)
+        now = mode_in_force(project)
+    by_person = now.set_by == "person"
+    source = "set by a person" if by_person else "the policy's; a host's own mode comes before it"
+    capped = "" if now.mode is now.wanted else f"{now.wanted}, capped by `max_mode`; "
+    about = {"mode": now.mode, "set_by": now.set_by, "project": now.project}
+    report(about, f"{now.mode} ({capped}{source}), in {now.project}")
 
 
 @click.command()
@@ -51,13 +56,16 @@ def grant(
     agent: str, kinds: tuple[str, ...], target: str, lifetime: str | None, until: str | None
 ) -> None:
     """Let a leader approve some exceptions for a while (needs a person)."""
-    person, project = require_person("making a grant"), project_here()
+    person, now = require_person("making a grant"), time.time()
     if bool(lifetime) == bool(until):
         raise InputError("a grant needs one expiry", "give either --for 2h or --until 18:00")
-    now = project.clock()
     expires = now + seconds(lifetime) if lifetime else moment(until or "", now)
     names = [name.strip() for listed in kinds for name in listed.split(",")]
-    made = make_grant(project, person, agent, names, target, expires)
+    if server := open_admin():
+        body = {"agent": agent, "kinds": names, "target": target, "expires": expires}
+        made = server.post("/v1/grants", body, Grant)
+    else:
+        made = make_grant(project_here(), person, agent, names, target, expires)
     line = f"{made.id}: {agent} may approve {made.scope} until {local_time(expires)}."
     report(_described(made, now), line)
 
@@ -71,10 +79,12 @@ def grants(ctx: click.Context, past_too: bool, markdown: bool) -> None:
     """List the live grants."""
     if ctx.invoked_subcommand:
         return
-    project = project_here()
-    now = project.clock()
-    found = (each for each in grants_of(project, this_account()) if past_too or each.live(now))
-    listed = [_described(each, now) for each in found]
+    if server := open_admin():
+        found = server.get("/v1/grants", list[Grant])
+    else:
+        found = grants_of(project_here(), this_account())
+    now = time.time()
+    listed = [_described(each, now) for each in found if past_too or each.live(now)]
     columns = ("grantee", "scope", "expires", "granted_by", "granted_at")
     if wants_json():
         print_json(listed)
@@ -93,9 +103,11 @@ def grants(ctx: click.Context, past_too: bool, markdown: bool) -> None:
 @common_options
 def revoke(grant_id: str) -> None:
     """End a grant at once, with the approvals under it that are not yet spent."""
-    project = project_here()
-    revoked = revoke_grant(project, grant_id, this_account())
-    report(_described(revoked, project.clock()), f"Revoked {revoked.id}: {revoked.scope}")
+    if server := open_admin():
+        revoked = server.post("/v1/grants/revoke", {"id": grant_id}, Grant)
+    else:
+        revoked = revoke_grant(project_here(), grant_id, this_account())
+    report(_described(revoked, time.time()), f"Revoked {revoked.id}: {revoked.scope}")
 
 
 def _described(grant: Grant, now: float) -> dict[str, Any]:

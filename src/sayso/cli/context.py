@@ -23,9 +23,12 @@ if TYPE_CHECKING:
     from sayso.gate.remote.client import Remote
 
 
-def server_url(project: str | None = None) -> str | None:
-    """A --policy on the command line outranks SAYSO_SERVER. A project goes into the address."""
-    if given("server") and given("policy"):
+def server_url(project: str | None = None, *, drafts: bool = False) -> str | None:
+    """A --policy on the command line outranks SAYSO_SERVER. A project goes into the address.
+
+    For a command that tries `drafts`, --policy names the draft, and so can go with --server.
+    """
+    if given("server") and given("policy") and not drafts:
         raise click.UsageError("give --server or --policy, not both: a server has its own policy")
     url = given("server") or (None if given("policy") else os.environ.get("SAYSO_SERVER"))
     if not (url and (project := project or project_named())):
@@ -78,9 +81,9 @@ def published_here() -> Project:
     return open_home().published(project_named() or open_project().name)
 
 
-def open_admin(project: str | None = None) -> RemoteAdmin | None:
+def open_admin(project: str | None = None, *, drafts: bool = False) -> RemoteAdmin | None:
     """The server, if one is named. A person's SAYSO_TOKEN comes before a SAYSO_KEY."""
-    if not (url := server_url(project)):
+    if not (url := server_url(project, drafts=drafts)):
         return None
     from sayso.gate.remote.admin import RemoteAdmin
 

@@ -5,7 +5,7 @@ import time
 
 import click
 
-from sayso.base.clock import past_moment, seconds
+from sayso.base.clock import past_moment, seconds, timestamp
 from sayso.base.errors import InputError
 from sayso.base.places import find_policy, nearest_policy
 from sayso.base.text import shortened
@@ -13,6 +13,7 @@ from sayso.cli.audit import filter_options, given_filter
 from sayso.cli.context import (
     identified_run,
     identity_options,
+    open_admin,
     open_home,
     open_project,
     project_here,
@@ -21,14 +22,16 @@ from sayso.cli.options import common_options, given, wants_json
 from sayso.cli.output import print_json, print_table, say
 from sayso.cli.person import require_person, why_no_person
 from sayso.cli.relations import warn_of_ignored
+from sayso.core.rules import Rule
 from sayso.gate.admin.relationships import find_rows
 from sayso.gate.admin.rules import add_rules, drafts_of
 from sayso.gate.analysis import replay as replaying
-from sayso.gate.analysis.suggestions import Suggestion, suggestions, unused_rules
+from sayso.gate.analysis.suggestions import Advice, Suggestion, suggestions, unused_rules
 from sayso.gate.engine.engine import Engine
 from sayso.gate.library.adapters import RunAdapter
 from sayso.gate.library.gate import Gate
-from sayso.gate.project import Project
+from sayso.gate.remote.admin import RemoteAdmin
+from sayso.gate.remote.admin_wire import query_of
 from sayso.policy.loading import read_policy
 from sayso.relations.relationship import object_type
 
@@ -45,20 +48,23 @@ def replay() -> None:
     today's relationships and files, and before any rule or approval.
     """
     new = find_policy(given("policy"))
-    current = os.environ.get("SAYSO_POLICY") or nearest_policy(os.getcwd()) or new
-    project, policy = open_home().following(current), read_policy(new).compile()
-    warn_of_ignored(policy.model, find_rows(project))
-    found = replaying.replay(project, policy, given_filter())
+    policy = (text := read_policy(new)).compile()
+    if server := open_admin(policy.project, drafts=True):
+        body = {"policy": text, "calls": query_of(given_filter())}
+        found = server.post("/v1/replay", body, replaying.Replay)
+    else:
+        current = os.environ.get("SAYSO_POLICY") or nearest_policy(os.getcwd()) or new
+        project = open_home().following(current)
+        warn_of_ignored(policy.model, find_rows(project))
+        found = replaying.replay(project, policy, given_filter())
     if wants_json():
         print_json(found)
         return
     heading = None
     for change in found.changes:
-        before, after = change.before, change.after
-        if heading != (heading := _HEADINGS[after.verdict]):
+        if heading != (heading := _HEADINGS[change.after.verdict]):
             say(heading, bold=True)
-        was = f"was {before.verdict} ({before.cause}), now {after.verdict} ({after.cause})"
-        say(f"  {change.count:,} x {change.operation}: {was}")
+        say(f"  {change}")
         for each in change.examples:
             say(
                 "      {id}  {agent} for {user}: ".format_map(each)
@@ -67,7 +73,7 @@ def replay() -> None:
     for group in found.unjudged:
         more = f" and {group.count - 10:,} more" if group.count > 10 else ""
         say(f"Not judged, because {group.cause}: {', '.join(group.ids[:10])}{more}")
-    changed, unjudged = (sum(g.count for g in groups) for groups in (found.changes, found.unjudged))
+    changed, unjudged = found.totals()
     say(f"{changed:,} would change, {found.unchanged:,} would not, {unjudged:,} were not judged.")
 
 
@@ -78,26 +84,29 @@ def replay() -> None:
 @common_options
 def suggest(since: str | None, unused: str, limit: int) -> None:
     """Offer rules for what people keep approving, and list rules that have gone unused."""
-    project = project_here()
-    found = suggestions(project, past_moment(since, time.time()) if since else None, limit)
-    idle = unused_rules(project, seconds(unused))
+    start, idle_for = past_moment(since, time.time()) if since else None, seconds(unused)
+    if server := open_admin():
+        query = {"since": timestamp(start) if start else None, "unused": idle_for, "limit": limit}
+        advice = server.get("/v1/rules/suggestions", Advice, query)
+    else:
+        project = project_here()
+        idle = [each.written | {"number": each.number} for each in unused_rules(project, idle_for)]
+        advice = Advice(suggestions(project, start, limit), idle)
     if wants_json():
-        print_json(
-            {"suggestions": found, "unused": [e.written | {"number": e.number} for e in idle]}
-        )
+        print_json(advice)
         return
-    for entry in idle:
-        what = "{operation} {match}".format_map(entry.written)
-        say(f"Unused for {unused}: {what}  (`sayso rules remove {entry.number}` removes it)")
-    for suggestion in found:
-        _offer(project, suggestion)
-    if not found:
+    for rule in advice.unused:
+        what, name = "{operation} {match}".format_map(rule), rule.get("number") or rule["id"]
+        say(f"Unused for {unused}: {what}  (`sayso rules remove {name}` removes it)")
+    for suggestion in advice.suggestions:
+        _offer(server, suggestion)
+    if not advice.suggestions:
         say("No rule would have saved more than one question.")
     elif why_no_person():
         say("Run this at your own terminal to accept them one by one.")
 
 
-def _offer(project: Project, suggestion: Suggestion) -> None:
+def _offer(server: RemoteAdmin | None, suggestion: Suggestion) -> None:
     user, agent = suggestion.user, suggestion.agent
     say(
         f"This would have saved {suggestion.saves} questions, for {user} through {agent}:",
@@ -105,9 +114,15 @@ def _offer(project: Project, suggestion: Suggestion) -> None:
     )
     for rule in suggestion.rules:
         say(f"  {rule.operation} {rule.match}")
-    if not why_no_person() and click.confirm("Remember it?"):
+    if why_no_person() or not click.confirm("Remember it?"):
+        return
+    if server:
+        for rule in suggestion.rules:
+            body = {"operation": rule.operation, "match": rule.match, "agent": agent}
+            server.post("/v1/rules", body, list[Rule])
+    else:
         drafts = drafts_of(suggestion.rules, user, agent)
-        add_rules(project, drafts, require_person("adding a rule"), "suggested")
+        add_rules(project_here(), drafts, require_person("adding a rule"), "suggested")
 
 
 @click.command()

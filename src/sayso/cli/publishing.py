@@ -7,6 +7,7 @@ from glob import escape, glob
 import click
 
 from sayso.base.errors import InputError, RefusedError
+from sayso.base.line_diffs import lines_of
 from sayso.base.reading import parse_yaml, read_text
 from sayso.cli.context import open_admin, open_home, published_here, uses_key
 from sayso.cli.options import common_options, given, wants_json
@@ -113,7 +114,7 @@ def show(version: int | None) -> None:
     for name, text in files.items():
         if len(files) > 1:
             say(f"# ==> {name} <==", bold=True)
-        for line in policies.lines_of(text):
+        for line in lines_of(text):
             say(line)
 
 
@@ -164,12 +165,9 @@ def _print_preview(found: Preview, passed: int) -> None:
         say(line, fg=_COLOURS.get(line[:1]))
     say()
     for change in found.replay.changes:
-        before, after = change.before, change.after
-        was = f"was {before.verdict} ({before.cause}), now {after.verdict} ({after.cause})"
         examples = ", ".join(each["id"] for each in change.examples)
-        say(f"{change.count:,} x {change.operation}: {was}, as in {examples}")
-    changed = sum(change.count for change in found.replay.changes)
-    unjudged = sum(group.count for group in found.replay.unjudged)
+        say(f"{change}, as in {examples}")
+    changed, unjudged = found.replay.totals()
     say(
         f"Tests passed: {passed:,}. Of the recent calls, {changed:,} would change, "
         f"{found.replay.unchanged:,} would not, and {unjudged:,} could not be judged."

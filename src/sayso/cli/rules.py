@@ -26,7 +26,7 @@ from sayso.cli.output import as_json, print_json, print_table, report, say
 from sayso.cli.person import require_person, this_account
 from sayso.core.rules import Rule
 from sayso.gate.admin import rule_sources
-from sayso.gate.admin.rule_views import described
+from sayso.gate.admin.rule_views import as_written, described
 from sayso.gate.admin.rules import (
     Draft,
     add_rules,
@@ -99,6 +99,8 @@ def add(
         if changes.keys() & {"user", "all_projects"}:
             raise click.UsageError("through a server, a rule is your own, and for this project")
         operation, match = ("shell.execute", *words)[-2:] if words else (None, None)
+        if operation and match and operation.startswith("filesystem."):
+            match = os.path.realpath(os.path.expanduser(match))
         body = {"operation": operation, "match": match, "record": record_id, **changes}
         added = server.post("/v1/rules", body, list[Rule])
     elif record_id:
@@ -127,10 +129,13 @@ def widen(number: str) -> None:
 @common_options
 def export(everywhere: bool) -> None:
     """Print this project's rules as a rule file."""
-    kept = rule_entries(project_here(), everywhere=everywhere)
-    click.echo(
-        format_rules({"version": RULES_VERSION, "rules": [e.written for e in kept]}), nl=False
-    )
+    if server := open_admin():
+        if everywhere:
+            raise click.UsageError("a server gives one project's rules at a time")
+        kept = [*map(as_written, server.get("/v1/rules", list[dict[str, Any]]))]
+    else:
+        kept = [each.written for each in rule_entries(project_here(), everywhere=everywhere)]
+    click.echo(format_rules({"version": RULES_VERSION, "rules": kept}), nl=False)
 
 
 @rules.command("import")
@@ -138,11 +143,16 @@ def export(everywhere: bool) -> None:
 @common_options
 def import_rules(file: str) -> None:
     """Add a file's rules to this project (needs a person), and list those left out."""
-    person, project = require_person("importing rules"), project_here()
+    person = require_person("importing rules")
     written = parse_rules(read_text(file, MAX_RULES_BYTES), file)["rules"]
-    drafts, problems = rule_sources.from_file(project, written)
+    if server := open_admin():
+        body = {"rules": written}
+        done = server.post("/v1/rules/import", body, rule_sources.Imported)
+        added, problems = done.added, done.left_out
+    else:
+        drafts, problems = rule_sources.from_file(project := project_here(), written)
+        added = add_rules(project, drafts, person, f"imported from {os.path.basename(file)}")
     left_out = [{"number": number, "problem": problem} for number, problem in problems.items()]
-    added = add_rules(project, drafts, person, f"imported from {os.path.basename(file)}")
     lines = [f"Added: {rule.operation} {rule.match}" for rule in added]
     lines += [f"Left out rule {each['number']}: {each['problem']}" for each in left_out]
     report({"added": added, "left_out": left_out}, *(lines or ["There was nothing new."]))

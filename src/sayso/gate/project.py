@@ -13,6 +13,7 @@ from sayso.gate.machine import LocalMachine
 from sayso.store.store import Store
 
 if TYPE_CHECKING:
+    from sayso.core.facts import Machine
     from sayso.gate.lookups.answers import Answers
     from sayso.gate.lookups.decision import DecisionLookups
     from sayso.gate.lookups.fetching import Function
@@ -45,6 +46,8 @@ class Project:
         self.clock: Callable[[], float] = time.time
         self.link_to: Callable[[str], str] | None = None
         """On a server: the address of a request's page."""
+        self.machine_for_rules: Callable[[], Machine] = lambda: self.machine
+        """What a rule is judged on outside any call. A server's own files say nothing about it."""
         self.recent_looks: dict[str, float] = {}
         """When this process last recorded each look by an auditor or an administrator."""
         self.lookup_functions: Mapping[str, Function] = {}

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from sayso.base.errors import PolicyError
 from sayso.base.warn import warn
+from sayso.core.facts import Machine
 from sayso.gate.engine.changes import Changes
 from sayso.gate.home import Home
 from sayso.gate.oidc import Oidc
@@ -36,6 +37,7 @@ class Service:
         self._served: dict[str, Served] = {}
         self._adding = threading.Lock()
         self._unloadable: set[str] = set()
+        self._machine_for_rules: Callable[[], Machine] | None = None
         self.policy_file: ReloadingPolicy | None = None
         if not self.home.serves_published:
             self.policy_file = project.source = ReloadingPolicy(project)
@@ -51,6 +53,13 @@ class Service:
             with suppress(UnpublishedError):
                 self._add(self.home.published(name))
         return self._served.get(name)
+
+    def judge_rules_on(self, machine: Callable[[], Machine]) -> None:
+        """In every project, so that no caller learns of this machine's files through a rule."""
+        with self._adding:
+            self._machine_for_rules = machine
+            for served in self._served.values():
+                served.project.machine_for_rules = machine
 
     @property
     def policy_stale(self) -> bool:
@@ -95,6 +104,7 @@ class Service:
     def _add(self, project: Project) -> None:
         with self._adding:
             if project.name not in self._served:
+                project.machine_for_rules = self._machine_for_rules or project.machine_for_rules
                 self._served[project.name] = Served(project, self.settings, self.metrics)
 
     def _send_webhooks(self) -> None:

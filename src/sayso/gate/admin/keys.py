@@ -131,6 +131,7 @@ def rotate_key(project: Project, name: str, actor: Person | Key, overlap: float)
 def revoke_key(project: Project, name: str, by: Actor) -> int:
     """Ends the runs that it started, which a thief could otherwise keep. Returns how many."""
     store, keys, now = project.store, Keys(project.store.database), project.clock()
+    require(project, by, Right.KEYS, "revoking a key")  # a refusal holds up nobody's calls
     with store.write(project.name):
         require(project, by, Right.KEYS, "revoking a key")
         key = _named(project, name)

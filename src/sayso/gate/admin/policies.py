@@ -1,12 +1,13 @@
 """Publishes versions of a project's policy, lists them, and goes back to an earlier one."""
 
-import difflib
 import os
 import re
 
 from sayso.base.errors import InputError, RefusedError
+from sayso.base.line_diffs import unified_diff
 from sayso.base.text import shortened
 from sayso.gate.admin.actors import Actor, NotFoundError, name_of
+from sayso.gate.admin.publishable import check_apart, compiled_draft
 from sayso.gate.admin.rights import Right, admit_look, require
 from sayso.gate.project import Project
 from sayso.gate.published import PUBLISHED
@@ -45,17 +46,10 @@ def checked_policy(project: Project, actor: Actor, text: PolicyText) -> Policy:
     require(project, actor, Right.POLICY, "publishing a policy")
     if project.policy_source != PUBLISHED:
         raise RefusedError("this server follows a policy file; start it with --published")
-    if text.texts().get(text.path) != text.text:  # or its history would show another text
-        raise InputError("two of the policy's files have the same path")
-    policy = text.compile()
+    policy = compiled_draft(text)
     if project_named_by(policy) != project.name:
         raise RefusedError(f"that policy is for the project {policy.project}, not {project.name}")
-    # Or one project could have the server send it another's token.
-    own = f"SAYSO_LOOKUP_{re.sub(r'[^A-Z0-9]+', '_', project.name.upper()).strip('_')}__"
-    for type, lookup in policy.lookups.items():
-        if lookup.token and not lookup.token.startswith(own):
-            cause = f"the lookup of `{type}` names a token that is not this project's"
-            raise InputError(cause, f"give its variable a name that starts with {own}")
+    check_apart(project, actor, policy)
     return policy
 
 
@@ -144,19 +138,13 @@ def difference(old: PolicyText | None, new: PolicyText) -> list[str]:
     return [
         line
         for name in after | before
-        for line in difflib.unified_diff(
-            lines_of(before.get(name, "")),
-            lines_of(after.get(name, "")),
+        for line in unified_diff(
+            before.get(name, ""),
+            after.get(name, ""),
             f"a/{name}" if name in before else "/dev/null",
             f"b/{name}" if name in after else "/dev/null",
-            lineterm="",
         )
     ]
-
-
-def lines_of(text: str) -> list[str]:
-    # Any other line break stays, to be spelled out: YAML readers disagree about them.
-    return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
 
 
 def _versions(project: Project) -> list[Version]:

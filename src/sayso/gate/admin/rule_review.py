@@ -41,7 +41,7 @@ def rule_objection(project: Project, operation_name: str, match: str) -> str | N
 def _objection_to_call(project: Project, operation_name: str, match: str) -> str | None:
     policy = project.policy()
     run = RunState("", "", "", project.folder, 0)
-    facts = StoredFacts(project, policy, run)
+    facts = StoredFacts(project, policy, run, machine=project.machine_for_rules())
     decision = Decision(Verdict.DENY, Reason.ERROR)
     case = Case(policy, run, Call(operation_name, {}, project.folder), facts, decision, True)
     try:

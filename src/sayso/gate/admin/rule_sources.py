@@ -4,12 +4,22 @@ import os
 import shlex
 from typing import Any
 
+from msgspec import Struct
+
+from sayso.approval.requests import Person
 from sayso.approval.rule_entries import entry_of
 from sayso.base.errors import InputError, RefusedError
+from sayso.core.rules import Rule
 from sayso.gate.admin.actors import Actor
 from sayso.gate.admin.records import RecordReader
-from sayso.gate.admin.rules import Draft, objection_to
+from sayso.gate.admin.rules import BY_API, Draft, add_rules, objection_to
 from sayso.gate.project import Project
+
+
+class Imported(Struct, frozen=True):
+    added: list[Rule]
+    left_out: dict[int, str]
+    """Why, by the rule's number in the file."""
 
 
 def from_words(project: Project, words: tuple[str, ...], cwd: str) -> Draft:
@@ -53,3 +63,32 @@ def from_file(project: Project, written: list[Any]) -> tuple[list[Draft], dict[i
         if problem:
             left_out[entry.number] = problem
     return drafts, left_out
+
+
+def import_own(project: Project, person: Person, written: list[Draft]) -> Imported:
+    """Through a server, where a person adds rules for themselves alone, and to this project."""
+    drafts, left_out = [], {}
+    projects = {str(each.get("project")) for each in written if not each.get("all_projects")}
+    for number, each in enumerate(written, 1):
+        entry = entry_of(number, each | {"project": project.name})
+        if (rule := entry.rule) is None:
+            problem: str | None = entry.problem
+        elif len(projects) > 1 and each.get("project") != project.name:
+            problem = f"it is for the project {each.get('project')}"
+        elif rule.user not in (None, person.name):
+            problem = f"it is for the user {rule.user}"
+        else:
+            problem = remote_objection(rule.operation, each["match"])
+            problem = problem or objection_to(project, rule.operation, rule.match)
+        if problem:
+            left_out[number] = problem
+        else:
+            kept = {name: value for name, value in each.items() if name != "all_projects"}
+            drafts.append(kept | {"user": person.name})
+    return Imported(add_rules(project, drafts, person, BY_API), left_out)
+
+
+def remote_objection(operation: str, match: str) -> str | None:
+    """A `~` would stand for the server's home folder."""
+    is_relative = operation.startswith("filesystem.") and not match.startswith("/")
+    return "a file rule needs the file's whole path" if is_relative else None

@@ -23,3 +23,8 @@ def described(listed: ListedRule, project: Project | None, now: float) -> dict[s
         **entry.written,
         **history,
     }
+
+
+def as_written(view: dict[str, Any]) -> dict[str, Any]:
+    """What `described` was given, for a rule file."""
+    return {k: v for k, v in view.items() if k not in ("number", "uses", "last_used", "problem")}

@@ -23,6 +23,9 @@ from sayso.gate.project import Project
 from sayso.store.keys import Key
 from sayso.store.store import Store
 
+BY_API = "rules add, through the server"
+_MOST_BY_API = 100_000  # characters, which is some 400 usual rules
+
 Draft = dict[str, Any]
 """A rule as the rule file has it, less what is filled in when it is made."""
 
@@ -239,9 +242,19 @@ def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> 
                 document["rules"].append(written)
                 added.append(entry.rule)
                 _record(store, "rule_added", entry, person.name, now, origin=origin)
+        if added and origin == BY_API:
+            _check_room(project, document, person)
         if added:
             _save(store, document)
     return added
+
+
+def _check_room(project: Project, document: dict[str, Any], person: Person) -> None:
+    """Any employee can call the API, and every project's rules are kept and read together."""
+    own = {"project": project.name, "created_by": person.name, "origin": BY_API}.items()
+    theirs = [each for each in document["rules"] if type(each) is dict and own <= each.items()]
+    if len(str(theirs)) > _MOST_BY_API:
+        raise RefusedError("you have added as many rules here as one person may; remove some")
 
 
 def _settling(project: Project, added: list[Rule]) -> list[Rule]:

@@ -44,6 +44,8 @@ def stop(project: Project, actor: Actor, target: Target, note: str = "") -> int:
     from sayso.sandbox import plans
 
     store, by, note = project.store, name_of(actor), shortened(note.strip(), _LONGEST_NOTE)
+    # First without the lock, since no rate limit holds back a caller who may not do this.
+    require(project, actor, Right.STOP, "stopping agents")
     with store.write(project.name):
         require(project, actor, Right.STOP, "stopping agents")
         now = store.timeline.settle(project.name, project.clock())

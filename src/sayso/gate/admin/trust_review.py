@@ -1,12 +1,12 @@
 """What a person is shown before they accept a policy."""
 
-import difflib
 import os
 from collections.abc import Iterator
 
 from msgspec import Struct
 
 from sayso.base.errors import InputError
+from sayso.base.line_diffs import unified_diff
 from sayso.base.places import POLICY_NAME
 from sayso.gate.admin.trust import accepted_at, notice, places_from, reads_alike
 from sayso.gate.home import Home
@@ -53,25 +53,21 @@ def hooks_differ(project: Project, start: str, named: str | None) -> str:
 
 
 def _difference(old: PolicyText, new: PolicyText, was: str, now: str) -> Iterator[str]:
-    yield from _diff(old.text, new.text, was, now)
+    yield from unified_diff(old.text, new.text, was, now)
     earlier, later = dict(old.extended), dict(new.extended)
     for name in later | earlier:
         file = located(new.path, name)
         labels = was if name in earlier else "not extended", file if name in later else "nothing"
-        yield from _diff(earlier.get(name, ""), later.get(name, ""), *labels)
+        yield from unified_diff(earlier.get(name, ""), later.get(name, ""), *labels)
     (_, before), (file, after) = (each.model_file or ("no model", "") for each in (old, new))
-    yield from _diff(before, after, was, file)
+    yield from unified_diff(before, after, was, file)
     earlier, later = dict(old.modules), dict(new.modules)
     for name in later | earlier:
-        yield from _diff(earlier.get(name, ""), later.get(name, ""), was, f"the module {name}")
+        yield from unified_diff(
+            earlier.get(name, ""), later.get(name, ""), was, f"the module {name}"
+        )
     earlier, later = ({each.name: each.text for each in text.attachments} for text in (old, new))
     for name in later | earlier:
-        yield from _diff(earlier.get(name, ""), later.get(name, ""), was, located(new.path, name))
-
-
-def _diff(old: str, new: str, was: str, now: str) -> Iterator[str]:
-    def lines(text: str) -> list[str]:
-        # Any other line break stays, to be spelled out: YAML readers disagree about them.
-        return text.replace("\r\n", "\n").removesuffix("\n").split("\n") if text else []
-
-    return difflib.unified_diff(lines(old), lines(new), was, now, lineterm="")
+        yield from unified_diff(
+            earlier.get(name, ""), later.get(name, ""), was, located(new.path, name)
+        )

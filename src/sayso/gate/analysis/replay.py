@@ -38,7 +38,7 @@ _AFTER_ASKING = {Reason.REJECTED, Reason.APPROVAL_EXPIRED, Reason.PERSON_MUST_RU
 _STRICTNESS = {Verdict.ALLOW: 0, Verdict.ASK: 1, Verdict.DENY: 2}
 
 
-class Outcome(Struct, frozen=True):
+class Judgement(Struct, frozen=True):
     """What the policy and the mode say, before any rule or person."""
 
     verdict: Verdict
@@ -47,10 +47,14 @@ class Outcome(Struct, frozen=True):
 
 class Change(Struct):
     operation: str
-    before: Outcome
-    after: Outcome
+    before: Judgement
+    after: Judgement
     count: int = 0
     examples: list[dict[str, str]] = []
+
+    def __str__(self) -> str:
+        was, now = (f"{each.verdict} ({each.cause})" for each in (self.before, self.after))
+        return f"{self.count:,} x {self.operation}: was {was}, now {now}"
 
     @property
     def rank(self) -> tuple[int, int, int]:
@@ -69,6 +73,10 @@ class Replay(Struct, frozen=True):
     unchanged: int
     changes: list[Change]
     unjudged: list[Unjudged]
+
+    def totals(self) -> tuple[int, int]:
+        """How many calls would change, and how many were not judged."""
+        return sum(each.count for each in self.changes), sum(each.count for each in self.unjudged)
 
 
 class _PolicyAlone(StoredFacts):
@@ -108,7 +116,7 @@ def replay(project: Project, policy: Policy, wanted: Filter) -> Replay:
     records = project.store.records
     mode_changes = list(records.scan(project.name, Filter(events=["mode_changed"])))
     state = project.store.projects.state(project.name)
-    changes: dict[tuple[str, Outcome, Outcome], Change] = {}
+    changes: dict[tuple[str, Judgement, Judgement], Change] = {}
     unjudged: dict[str, Unjudged] = {}
     unchanged = 0
     for record in records.scan(project.name, msgspec.structs.replace(wanted, events=["decision"])):
@@ -197,8 +205,10 @@ def _mode_at(changes: Iterable[Record], seq: int, today: Mode | None) -> Mode | 
     return None if following["previous"] == "default" else Mode(following["previous"])
 
 
-def _outcome(decision: Record) -> Outcome:
+def _outcome(decision: Record) -> Judgement:
     asked = decision["verdict"] == Verdict.ASK or decision["reason"] in _AFTER_ASKING
     if asked or decision["approval"] not in (None, Approval.MODE):
-        return Outcome(Verdict.ASK, ", ".join(decision["exceptions"]) or f"risk {decision['risk']}")
-    return Outcome(Verdict(decision["verdict"]), decision["reason"])
+        return Judgement(
+            Verdict.ASK, ", ".join(decision["exceptions"]) or f"risk {decision['risk']}"
+        )
+    return Judgement(Verdict(decision["verdict"]), decision["reason"])

@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -29,9 +30,17 @@ class Suggestion(Struct, frozen=True):
     saves: int
 
 
-def suggestions(project: Project, since: float | None, most: int) -> list[Suggestion]:
+class Advice(Struct, frozen=True):
+    suggestions: list[Suggestion]
+    unused: list[dict[str, Any]]
+    """Rules, as they are written."""
+
+
+def suggestions(
+    project: Project, since: float | None, most: int, user: str | None = None
+) -> list[Suggestion]:
     """Best first. Each one's count assumes that those before it were accepted."""
-    needs, spellings = _needs(project, since)
+    needs, spellings = _needs(project, since, user)
     found: list[Suggestion] = []
     while needs and len(found) < most:
         candidates = [need for need, _ in needs.most_common(200)]
@@ -62,10 +71,10 @@ def unused_rules(project: Project, idle: float) -> list[Entry]:
 
 
 def _needs(
-    project: Project, since: float | None
+    project: Project, since: float | None, user: str | None
 ) -> tuple[Counter[Need], dict[tuple[str, str, Proposal], set[str]]]:
     """For each approved call, the rules that it would still need; and how each was spelled."""
-    wanted = Filter(events=["decision", "request_answered"], since=since)
+    wanted = Filter(events=["decision", "request_answered"], since=since, user=user)
     approved: list[Record] = []
     asked: dict[str, Need] = {}
     refused: set[tuple[str, Proposal]] = set()
@@ -100,7 +109,7 @@ def _still_needed(project: Project, record: Record) -> list[Proposal]:
             return []
         return [each for each in recorded if not index.exact(each.operation, each.match)]
     policy, run, call = project.policy(), recorded_run(project, record), recorded_call(record)
-    facts = StoredFacts(project, policy, run)
+    facts = StoredFacts(project, policy, run, machine=project.machine_for_rules())
     return decide(policy, run, call, facts, dry_run=True).decision.remember
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 
 from sayso.base.clock import timestamp
+from sayso.base.terms import Mode
 from sayso.gate.remote.wire import Body, Name, Text
 from sayso.store.filters import Filter
 from sayso.store.keys import Key, Purpose
@@ -79,6 +80,35 @@ class NewRule(Body, frozen=True):
     record: Name | None = None
     agent: Name | None = None
     expires: Text | None = None
+
+
+class RuleList(Body, frozen=True):
+    """The `rules` of a rule file."""
+
+    rules: Annotated[list[dict[str, Any]], Meta(max_length=1000)]
+
+
+class NewGrant(Body, frozen=True):
+    """`expires` is in seconds since 1970."""
+
+    agent: Name
+    kinds: Names
+    target: Text
+    expires: Annotated[float, Meta(ge=0, le=1e11)]
+
+
+class NewMode(Body, frozen=True):
+    """Null hands the choice back to the host and the policy."""
+
+    mode: Mode | None
+
+
+class AdviceQuery(Body, frozen=True):
+    """A rule counts as unused after `unused` seconds."""
+
+    since: Moment | None = None
+    unused: Annotated[float, Meta(ge=0)] = 30 * 86400
+    limit: Limit = 20
 
 
 class NewKey(Body, frozen=True):

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from sayso.base.clock import timestamp
-from sayso.gate.remote.admin_wire import Number
+from sayso.gate.remote.admin_wire import Number, RecordQuery
 from sayso.gate.remote.wire import Body, Text
 from sayso.policy.loading import PolicyText
 from sayso.store.policies import Version
@@ -21,6 +21,12 @@ class NewVersion(Draft, frozen=True):
     replacing: Number | None = None
     note: Text = ""
     tests: Number | None = None
+
+
+class Trial(Draft, frozen=True):
+    """`calls` narrows the record. Its `limit` is not used."""
+
+    calls: RecordQuery = RecordQuery()
 
 
 class VersionQuery(Body, frozen=True):

@@ -20,6 +20,7 @@ from sayso.server.api import (
 from sayso.server.api.callers import Callers
 from sayso.server.api.endpoint import PROJECT, Endpoint
 from sayso.server.api.openapi import document
+from sayso.server.api.reported_machine import ReportedMachine
 from sayso.server.origin_checks import json_response
 from sayso.server.service import Service
 
@@ -41,6 +42,7 @@ _IN_A_PROJECT = re.compile(r"/projects/([^/\0]+)(/v1/.*)")
 
 def in_front_of(others: ASGIApp, service: Service) -> ASGIApp:
     """Its paths are looked up directly, since every tool call pays for each layer on the way."""
+    service.judge_rules_on(lambda: ReportedMachine([]))
     callers = Callers(service)
     by_path: dict[str, Endpoint] = {}
     for operation in OPERATIONS:
