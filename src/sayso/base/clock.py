@@ -72,11 +72,13 @@ def moment(text: str, now: float) -> float:
             wall = datetime.fromisoformat(text)
         # Converted from the wall clock, so a daylight-saving change in between is counted.
         found = wall.timestamp()
+        datetime.fromtimestamp(found, UTC)  # or it could not be sent to a server
+        is_unclear = wall.tzinfo is None and wall.replace(fold=1).timestamp() != found
     except (ValueError, OverflowError):
         raise InputError(
             f"`{text}` is not a time", "write it like 18:00, 2027-03-01 or 2027-03-01T18:00+09:00"
         ) from None
-    if wall.tzinfo is None and wall.replace(fold=1).timestamp() != found:
+    if is_unclear:
         raise InputError(
             f"`{text}` is skipped or repeated by a daylight-saving change",
             "add the offset, as in 2027-03-14T02:30-05:00",
