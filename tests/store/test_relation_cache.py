@@ -152,6 +152,15 @@ def test_many_objects_are_read_a_level_at_a_time(store, replica):
     assert len(replica.reads) <= 5
 
 
+@pytest.mark.parametrize("others", [29, 30, 31, 150, 400])
+def test_reading_objects_together_misses_no_row_of_any(store, others):
+    put(store, *(f"user:m{n} viewer doc:a" for n in range(others)))
+    put(store, "user:ann viewer doc:b", "user:ann blocked doc:b")
+    _, found = store.relationships.reads("p").load(["doc:a", "doc:b"])
+    assert len(found["doc:b"]) == 2
+    assert found["doc:a"] is None if others == 400 else len(found["doc:a"]) == others
+
+
 def test_a_filter_reads_in_batches(engine, hr, monkeypatch):
     hr.relate(*(f"org:{'web' if n % 2 else 'sales'} org employee:{n}" for n in range(1000, 1600)))
     run, asked = hr.run("dana"), []
