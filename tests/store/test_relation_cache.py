@@ -11,7 +11,7 @@ from sayso.gate.admin import relationships as admin
 from sayso.gate.project import Project
 from sayso.gate.relation_cache import RelationCache
 from sayso.relations.language import parse_model
-from sayso.store import relationship_changes
+from sayso.store import relationship_changes, relationship_reads
 from sayso.store.store import Store
 from tests.relations.support import HEADER, row
 
@@ -153,7 +153,8 @@ def test_many_objects_are_read_a_level_at_a_time(store, replica):
 
 
 @pytest.mark.parametrize("others", [29, 30, 31, 150, 400])
-def test_reading_objects_together_misses_no_row_of_any(store, others):
+def test_reading_objects_together_misses_no_row_of_any(store, others, monkeypatch):
+    monkeypatch.setattr(relationship_reads, "_MANY_OBJECTS", 2)
     put(store, *(f"user:m{n} viewer doc:a" for n in range(others)))
     put(store, "user:ann viewer doc:b", "user:ann blocked doc:b")
     _, found = store.relationships.reads("p").load(["doc:a", "doc:b"])

@@ -27,7 +27,8 @@ LATERAL (SELECT {COLUMNS} FROM relationships WHERE {_FIRST_ROWS}) own"""
 _SQLITE_LOAD = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
 WHERE relationships.rowid IN (SELECT rowid FROM relationships WHERE {_FIRST_ROWS})"""
-# A limit for each object doubles SQLite's work, so one for them all is tried first.
+# A limit for each object adds much to SQLite's work, so with many, one for all is tried first.
+_MANY_OBJECTS = 500
 _USUAL_ROWS = 16
 _SQLITE_LOAD_ALL = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
@@ -74,8 +75,9 @@ class RelationshipReads:
         remote = self._database.remote
         if len(objects) == 1:
             stamp, rows = self._read(_POSTGRES_REACHABLE if remote else _SQLITE_LOAD_ONE, *objects)
-        elif remote:
-            stamp, rows = self._read(_POSTGRES_LOAD, _json(sorted(objects)))
+        elif remote or len(objects) < _MANY_OBJECTS:
+            sql = _POSTGRES_LOAD if remote else _SQLITE_LOAD
+            stamp, rows = self._read(sql, _json(sorted(objects)))
         else:
             names, most = _json(sorted(objects)), _USUAL_ROWS * len(objects)
             stamp, rows = self._read(_SQLITE_LOAD_ALL, names, most)
