@@ -19,11 +19,11 @@ from tests.hooks.support import Installed, decisions, eventually, inbox_open, op
 STOPS_IN_A_WRITE = """
 import signal
 from sayso.store.records import Records
-append = Records.append
+add = Records.add
 def stopping(*arguments, **named):
     os.kill({who}, signal.SIGSTOP)
-    return append(*arguments, **named)
-Records.append = stopping
+    return add(*arguments, **named)
+Records.add = stopping
 """
 BUSY_UNTIL_TOLD = """
 answer = Hooks.answer
