@@ -188,9 +188,8 @@ def test_a_rule_typed_without_quotes_is_told_the_fix(coding):
     assert (status, "sayso rules add 'npm test'" in shown) == (2, True)
 
 
-@pytest.mark.parametrize("command", [("inbox",), ("rules",), ("rules", "remove", "1")])
-def test_a_server_s_requests_and_rules_are_not_looked_for_here(coding, command):
-    status, shown = coding.as_person(*command, "--server", "http://127.0.0.1:9")
+def test_a_server_s_requests_are_not_looked_for_here(coding):
+    status, shown = coding.as_person("inbox", "--server", "http://127.0.0.1:9")
     assert (status, "not through a server" in shown) == (2, True)
 
 

@@ -71,6 +71,7 @@ ROUTES = {
     "POST /v1/finish": (RUN, lambda hr: {"decision": hr.run.authorize(*READ).id}),
     "POST /v1/filter": (RUN, lambda hr: {"decision": hr.search(), "result": {"hits": []}}),
     "POST /v1/visible": (RUN, {"type": "employee", **VIEWERS}),
+    "POST /v1/can": (RUN, {"target": "employee:100"}),
     "GET /v1/run": (RUN, None),
     "POST /v1/run/end": (RUN, None),
     "POST /v1/run/children": (RUN, {}),
@@ -418,6 +419,10 @@ def test_a_laptop_s_commands_work_through_the_server_within_the_caller_s_rights(
     workspace.write("export.jsonl", sayso("key for audit", "audit", "export").stdout)
     assert workspace.sayso("audit", "verify", "export.jsonl").returncode == 0
     assert MARK in sayso("auditor", "relations", "list", "--object", "employee:100").stdout
+    can = "can", "--target", "employee:100"
+    assert "head org:eng" in sayso("key", *can, "--user", "dana", "--agent", "assistant").stdout
+    seen = sayso("run", *can).stdout
+    assert "evaluation.read" in seen and "org:eng" not in seen and "evaluation.write" not in seen
     rule = world.hr.rule()
     assert rule in sayso("admin", "rules").stdout
     assert sayso("key for dana", "rules", "remove", rule).returncode == 0

@@ -55,7 +55,7 @@ def test_a_launched_agent_gets_the_server_and_a_token_but_not_the_key(server, wo
 
 
 def test_a_command_for_the_store_does_not_quietly_use_the_local_one(server, hr):
-    done = hr.sayso("people", "remove", "x", env={"SAYSO_SERVER": server.address})
+    done = hr.sayso("people", env={"SAYSO_SERVER": server.address})
     assert (done.returncode, "not through a server" in done.stderr) == (2, True)
 
 

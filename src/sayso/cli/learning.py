@@ -16,6 +16,7 @@ from sayso.cli.context import (
     open_admin,
     open_home,
     open_project,
+    open_remote,
     project_here,
 )
 from sayso.cli.options import common_options, given, wants_json
@@ -131,7 +132,7 @@ def _offer(server: RemoteAdmin | None, suggestion: Suggestion) -> None:
 @common_options
 def can(target: str | None) -> None:
     """Show what a user and agent may do, and through which role and path."""
-    engine = Engine(open_project())
+    engine = open_remote() or Engine(open_project())
     run, well_formed = identified_run(Gate(engine)), not target or object_type(target)
     found = engine.capabilities(RunAdapter(run).handle, target) if well_formed else []
     if target and not found:

@@ -1,7 +1,6 @@
 """Closes the requests that no longer need an answer. That permits nothing by itself."""
 
 import math
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -14,6 +13,7 @@ from sayso.gate.approvals.requests import spend
 from sayso.gate.engine.facts import StoredFacts
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.gate.published import PUBLISHED
 
 ENDINGS = {
     "rule": "a new rule covers it",
@@ -56,6 +56,8 @@ def settle_covered(project: Project, matches: Sequence[str], user: str | None) -
     # Only to pick those worth deciding again: a command's rule starts with its program.
     clues = {match.split()[0].rstrip("*") for match in matches}
     for request in requests.open_of(user, now) if user else requests.current(State.OPEN, now):
+        if project.policy_source == PUBLISHED and request.project != project.name:
+            continue
         if any(clue in each.match for each in request.remember for clue in clues):
             theirs = home.of_request(request)
             with suppress(SaysoError):  # the rule stands, and the request can be answered
@@ -72,12 +74,15 @@ def _is_covered(project: Project, request: Request) -> bool:
         for each in request.remember
     ):
         return True
-    if not (request.details.startswith("$ ") and os.path.isdir(request.cwd)):
+    machine = project.machine_for_rules()
+    if not (request.details.startswith("$ ") and machine.is_folder(request.cwd)):
         return False
     run, policy = project.store.runs.by_id(project.name, request.asker) or run, project.policy()
     # The call's own mode is not kept. In this one, whatever no rule covers is a question.
     call = Call(_SHELL, {"command": request.details[2:]}, request.cwd, Mode.ASK_ALL)
-    case = decide(policy, run, call, StoredFacts(project, policy, run), dry_run=True)
+    case = decide(
+        policy, run, call, StoredFacts(project, policy, run, machine=machine), dry_run=True
+    )
     settled = {part.text for part in case.parts} - {each.text for each in case.decision.questions}
     asked = {question.text for question in request.questions}
     return case.decision.verdict is not Verdict.DENY and asked <= settled

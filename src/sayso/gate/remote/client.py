@@ -15,6 +15,7 @@ from sayso.base.terms import Reason
 from sayso.base.text import shortened
 from sayso.core.arguments import plain_arguments
 from sayso.core.call import Call, CallKind, RunState
+from sayso.core.capabilities import Capability
 from sayso.core.decision import Decision, failure
 from sayso.gate.backend import Definitions, ExceptionRequest, RunHandle, RunSpec
 from sayso.gate.machine import LocalMachine
@@ -106,6 +107,10 @@ class Remote:
             return self._link.ask("POST /v1/visible", self._credentials(handle), body, Listing)
 
         return gathered(fetch, page)
+
+    def capabilities(self, handle: RunHandle, target: str | None) -> list[Capability]:
+        credentials = self._credentials(handle)
+        return self._link.ask("POST /v1/can", credentials, {"target": target}, list[Capability])
 
     def attended(self, handle: RunHandle) -> bool:
         return self.as_run(handle, "GET /v1/attended", None, wire.Attended).attended
