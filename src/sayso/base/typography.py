@@ -14,6 +14,7 @@ _PLAIN = str.maketrans(
     | dict.fromkeys("\u2217\u204e", "*")
     | dict.fromkeys("\u2044\u2215", "/")
 )
+_STRAY = frozenset("\u00a0\u200b\ufeff\u2013\u2014\u2018\u201c\u201d")
 
 
 def as_typed(text: str) -> str:
@@ -45,8 +46,6 @@ def alternatives(text: str) -> list[str]:
 
 def check_as_typed(text: str) -> None:
     """For a name that is compared exactly, so that no second reading of it is safe."""
-    if text != text.strip() or re.search(
-        "[\u00a0\u200b\ufeff\u2013\u2014\u2018\u201c\u201d]", text
-    ):
+    if text != text.strip() or not _STRAY.isdisjoint(text):
         cause = f"{text!a} holds a stray space, a curly quote or a long dash"
         raise InputError(cause, f"write it as `{as_typed(text)}`")
