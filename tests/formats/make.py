@@ -15,7 +15,8 @@ from sayso import Gate
 from sayso.approval.approver import Answer
 from sayso.audit.chain import export_line
 from sayso.base.terms import Mode
-from sayso.gate.admin import grants, keys, relationships, retention, trust
+from sayso.core.charges import Charge
+from sayso.gate.admin import grants, keys, policies, relationships, retention, trust
 from sayso.gate.admin.mode import set_mode
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.engine.engine import Engine
@@ -33,11 +34,17 @@ from tests.workspace import HR_POLICY, HR_RELATIONSHIPS, PERSON
 NOW = 1_790_000_000.0
 FOLDER = "/srv/hr"  # only a name: nothing is read or written there
 OTHER_WRITE = WRITE[0], WRITE[1] | {"score": 5, "comment": "잘했어요"}
+LIMITED_POLICY = f"""project: limited
+{HR_POLICY}
+limits:
+  reads: {{operations: [evaluation.read], per: user, window: 1d, max: 2}}
+  people: {{operations: [evaluation.read], per: user, window: 1d, distinct: targets, max: 5}}
+"""
 
 
-def project_on(store, policy):
+def project_on(store, policy, name="hr"):
     text = PolicyText(f"{FOLDER}/sayso.yaml", policy)
-    project = Project(store, "hr", text.path, FixedPolicy(text.compile()))
+    project = Project(store, name, text.path, FixedPolicy(text.compile()))
     project.clock = lambda: NOW
     return project
 
@@ -79,9 +86,24 @@ def fill(store, policy):
         store.requests.listen("inbox", "hr", "dana", NOW + 6)
         store.activity.write_branch("hr", "feature", run._handle.run)
         store.activity.make_file("hr", f"{FOLDER}/scratch.py", run.id, "", "digest")
+    fill_limited(store)
     empty = [table for table in schema.TABLES if not count(store, table)]
     assert not empty, empty
     return secrets
+
+
+def fill_limited(store):
+    """A second project, with a published policy and a limit that has room for one more call."""
+    project = project_on(store, LIMITED_POLICY, "limited")
+    project.policy_source = policies.PUBLISHED
+    policies.publish(project, PERSON, PolicyText(project.policy_file, LIMITED_POLICY))
+    rows = [Relationship(*row.split()) for row in HR_RELATIONSHIPS]
+    relationships.store_rows(project, rows, "manual", PERSON.name)
+    run = Gate(Engine(project), wait=0).start("dana", "assistant", cwd=FOLDER)
+    assert run.authorize(*READ).allowed
+    held = Charge("another counter", 1, (), 60.0, run.id, run.expires)
+    with store.write("limited"):
+        store.limits.hold("limited", [held], "1-000000", "req-0", NOW)
 
 
 def dump(store):

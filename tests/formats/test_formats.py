@@ -26,7 +26,7 @@ from sayso.store.people import People
 from sayso.store.records import Filter
 from sayso.store.sqlite import SqliteDatabase
 from sayso.store.store import Store
-from tests.formats.make import FOLDER, NOW, OTHER_WRITE, project_on
+from tests.formats.make import FOLDER, LIMITED_POLICY, NOW, OTHER_WRITE, project_on
 from tests.postgres import shared_server
 from tests.store.support import OLD_READ, READ, WRITE
 from tests.workspace import PERSON
@@ -101,6 +101,14 @@ def test_an_upgraded_store_is_guarded_like_a_new_one(kept, project):
         store.database.run("DELETE FROM records")
     store.close()
     assert run.authorize(*READ).reason == "error" and not verify_record(project).ok
+
+
+@pytest.mark.parametrize("kept", KEPT[1:], ids=lambda folder: folder.name)
+def test_published_policies_and_limits_carry_on(project):
+    limited = project_on(project.store, LIMITED_POLICY, "limited")
+    assert project.store.policies.latest("limited").author == PERSON.name
+    run = Gate(Engine(limited), wait=0).start("dana", "assistant", cwd=FOLDER)
+    assert [run.authorize(*READ).reason for _ in range(2)] == ["allowed", "limit_reached"]
 
 
 def test_the_export_verifies_against_its_checkpoint(kept, workspace):
