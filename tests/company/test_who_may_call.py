@@ -354,7 +354,11 @@ def test_a_page_shows_and_changes_nothing_of_a_project_for_an_outsider(world, me
         status, text = world.visit(method, path, world.session("admin-hr"), fields)
         assert status not in (401, 404) and "only for the project" not in text
         assert method == "POST" or MARK in text or page.endswith("{project}")
-        if method == "POST" and status < 400:
+        if page.endswith("/verify"):  # a look that another test has just taken is recorded once
+            assert ("admin-hr", "verification") in {
+                (r.get("by"), r.get("what")) for r in hr.since(0)
+            }
+        elif method == "POST" and status < 400:
             assert "admin-hr" in {record.get("by") for record in hr.since(head)}
 
 

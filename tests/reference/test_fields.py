@@ -94,7 +94,8 @@ def test_what_is_left_agrees():
             except EvaluationError:
                 expected = None
             try:
-                got = filter_for(policy, run, record, result, SimpleNamespace(graph=graph, now=0))
+                facts = SimpleNamespace(graph=graph, now=0, looked_up=None)
+                got = filter_for(policy, run, record, result, facts)
                 assert (got.result, set(got.targets)) == expected, (seed, user)
                 seen.update(kept=got.kept, dropped=got.dropped, hidden=sum(got.hidden.values()))
             except EvaluationError:

@@ -138,6 +138,8 @@ def test_an_expired_request_is_reopened_from_its_own_page(dana, team):
         team.store.requests.save(request)
     dana.page.goto(f"/requests/{request.id}")
     dana.page.get_by_role("button", name="Reopen").click()
+    expect(dana.page.get_by_role("button", name="Allow once")).to_be_visible()
+    dana.page.wait_for_load_state()  # the script holds back answers for a moment once it has loaded
     dana.press("Allow once")
     expect(dana.page.locator(".outcome")).to_contain_text("Allowed")
     assert team.shell(dana.name, "npm test").approval == "HUMAN_APPROVED"

@@ -153,10 +153,8 @@ def _named_variables(case: Case) -> list[str]:
 
 def _folders(case: Case, patterns: tuple[PathPattern, ...]) -> tuple[str, ...]:
     """Those that name one folder outside the project."""
-    root, machine = case.run.root, case.facts.machine
-    starts = (
-        (each, posixpath.normpath(each.start(root, machine.user_home()))) for each in patterns
-    )
+    root, home = case.run.root, case.facts.machine.user_home()
+    starts = ((each, posixpath.normpath(each.start(root, home))) for each in patterns)
     return tuple(
         start
         for each, start in starts

@@ -118,7 +118,8 @@ def _start_keeper(folder: str, expires: float, owner_pid: int | None, fork: bool
             passed.append(owner)
         words = [*map(str, (folder, listener.fileno(), expires, owner))]
         if fork and threading.active_count() == 1:
-            return _fork_keeper(words, passed, f"{folder}/log")
+            _fork_keeper(words, passed, f"{folder}/log")
+            return
         subprocess.run(
             ["/bin/sh", "-c", '"$@" &', "sh", *python_running("keeper", site=True), *words],
             stdin=subprocess.DEVNULL,

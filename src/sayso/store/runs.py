@@ -38,11 +38,6 @@ class Runs:
         found = self._database.row(sql, (token_hash(token),))
         return found[0] if found else None
 
-    def by_label(self, project: str, label: str) -> RunState | None:
-        """The latest run that stands for a host's session or subagent."""
-        found = self._select("project = ? AND label = ?", project, label, order="DESC LIMIT 1")
-        return next(iter(found), None)
-
     def live(self, project: str, now: float) -> list[RunState]:
         return self._select("project = ? AND ended = 0 AND expires > ?", project, now)
 
