@@ -106,7 +106,7 @@ def test_a_renamed_project_is_believed_once_it_is_used(project, workspace):
     "words",
     [
         *("people", "people remove x", "enrol"),
-        *("audit prune --before 1d"),
+        "audit prune --before 1d",
         *("rules widen 1", "reject x", "migrate postgresql:///x"),
     ],
 )
