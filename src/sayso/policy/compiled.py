@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from sayso.base.errors import InputError
+from sayso.base.spelling import choices
 from sayso.base.terms import Access, Effect, Mode, Risk, Tier
 from sayso.policy.patterns import ArgumentPath, NameSet, PathPattern, UriTemplate
 
@@ -214,6 +216,12 @@ class Policy(Struct, frozen=True):
 
     def agent(self, name: str) -> Agent | None:
         return self.agents.get(name) or self.agents.get("*")
+
+    def known_exception(self, kind: str) -> ExceptionKind:
+        if kind not in self.exceptions:
+            fix = choices(kind, self.exceptions, "declare it under `exceptions`")
+            raise InputError(f"the policy has no exception `{kind}`", fix)
+        return self.exceptions[kind]
 
     def operations_for(self, kind: str, name: str) -> list[Operation]:
         """The operations that a tool, a prompt or a resource could mean."""
