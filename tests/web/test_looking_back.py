@@ -1,6 +1,7 @@
 """The audit, rules and grants after a day's work, in Chromium, on each store."""
 
 import re
+import time
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -68,6 +69,7 @@ def test_pages_turn_both_ways_through_all_projects_and_keep_the_filters(dana, te
         for number in range(112):
             word = "noise" if number % 20 == 0 else "wanted"
             runs[number % 3 == 0].authorize("shell.execute", {"command": f"echo {word} {number}"})
+            time.sleep(0.001)  # only the millisecond orders records of different projects
     wanted = [f"$ echo wanted {number}" for number in range(111, 0, -1) if number % 20]
     lines = search(dana, q="wanted")
     expect(lines).to_have_text(wanted[:50])
