@@ -25,6 +25,10 @@ class PolicyError(InputError):
     """A policy does not load."""
 
 
+def as_policy_error(error: InputError) -> PolicyError:
+    return PolicyError(error.cause, error.fix, file=error.file, line=error.line)
+
+
 class RefusedError(SaysoError):
     """The caller may not do this, or the thing is no longer there to be done."""
 

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 
 from sayso.base.documents import Document, KeyPath
-from sayso.base.errors import InputError, PolicyError
+from sayso.base.errors import InputError, PolicyError, as_policy_error
 from sayso.base.whole_file import StillBeingWritten
 from sayso.policy.extending import located, name_from
 
@@ -31,7 +31,7 @@ def read_attachments(
             try:
                 found.append(Attachment(use, name, text_at(located(path, name))))
             except StillBeingWritten as error:
-                raise PolicyError(error.cause, error.fix, file=error.file) from None
+                raise as_policy_error(error) from None
             except (InputError, ValueError) as error:
                 if isinstance(error, InputError) and error.line:  # it was found, but is not text
                     raise PolicyError(error.cause, error.fix, file=error.file) from None

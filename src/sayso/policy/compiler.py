@@ -7,14 +7,13 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from sayso.base.clock import seconds
 from sayso.base.documents import Document
-from sayso.base.errors import InputError, PolicyError
-from sayso.base.shapes import fit
+from sayso.base.errors import InputError
 from sayso.base.spelling import choices
 from sayso.base.terms import Tier
 from sayso.base.typography import check_as_typed
@@ -27,13 +26,12 @@ from sayso.policy.operations import compile_operation
 from sayso.policy.patterns import NameSet, PathPattern, is_glob
 from sayso.policy.readings import branch_globs, listed_folders, program_name
 from sayso.policy.sandbox import compile_sandbox
-from sayso.policy.spec import PersonalSpec, PolicySpec
+from sayso.policy.spec import PersonalSpec, PolicySpec, fitted
 from sayso.policy.tool_names import add_server, name_tables
 
 if TYPE_CHECKING:
     from sayso.shell.catalogue.lookup import Catalogue
 
-T = TypeVar("T")
 
 _NAMED_EXCEPTION_LASTS = 3600.0
 
@@ -50,12 +48,12 @@ def compile_policy(
 
     `attached` has the use, the path and the text of each further file that the policy names.
     """
-    spec = projects_own = _fitted(document, PolicySpec)
+    spec = projects_own = fitted(document, PolicySpec)
     files = [*dict.fromkeys([document.file, *other_files])]
     if personal:
-        _fitted(personal, PersonalSpec)
+        fitted(personal, PersonalSpec)
         document = Layers([document, _usable_part(personal, spec)])
-        spec = _fitted(document, PolicySpec)
+        spec = fitted(document, PolicySpec)
         files.append(personal.file)
     context = Context(document, spec, attached)
     _compile_model(context, model_file, modules)
@@ -119,13 +117,6 @@ def _company_data(context: Context, operations: dict[str, Operation]) -> dict[st
 
     limits = compile_limits(context, partial(operations_named, context, operations))
     return {"lookups": compile_lookups(context), "limits": limits, "pins": compile_pins(context)}
-
-
-def _fitted(document: Document, shape: type[T]) -> T:
-    try:
-        return fit(document, shape)
-    except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=error.file, line=error.line) from None
 
 
 def _usable_part(personal: Document, spec: PolicySpec) -> Document:

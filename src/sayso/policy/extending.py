@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from sayso.base.documents import Document, KeyPath
-from sayso.base.errors import InputError, PolicyError
+from sayso.base.errors import InputError, PolicyError, as_policy_error
 from sayso.base.places import project_of, worktree_of
 from sayso.base.reading import parse_yaml, read_text
-from sayso.base.shapes import fit
 from sayso.base.spelling import close_to
 from sayso.policy.patterns import within
-from sayso.policy.spec import PolicySpec
+from sayso.policy.spec import PolicySpec, fitted
 
 MAX_POLICY_BYTES = 4_000_000
 MAX_EXTENDED_FILES = 32
@@ -24,7 +23,7 @@ def parse_policy(text: str, path: str) -> Document:
     try:
         document = parse_yaml(text, path)
     except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=path, line=error.line) from None
+        raise as_policy_error(error) from None
     if isinstance(document.data, dict):
         # A section whose entries are all commented out reads as null.
         document.data = {key: value for key, value in document.data.items() if value is not None}
@@ -117,10 +116,8 @@ def _extendable(document: Document) -> Document:
             file=document.file,
             line=document.line(["project"]),
         )
-    try:  # on its own, or a slip in it could vanish under a key of the file above
-        fit(Document({"version": 1} | document.data, document.file, document.lines), PolicySpec)
-    except InputError as error:
-        raise PolicyError(error.cause, error.fix, file=error.file, line=error.line) from None
+    # On its own, or a slip in it could vanish under a key of the file above.
+    fitted(Document({"version": 1} | document.data, document.file, document.lines), PolicySpec)
     return document
 
 

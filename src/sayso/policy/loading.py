@@ -8,7 +8,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from sayso.base.documents import Document
-from sayso.base.errors import InputError, PolicyError
+from sayso.base.errors import InputError, PolicyError, as_policy_error
 from sayso.base.file_watch import Watch
 from sayso.base.reading import read_text
 from sayso.base.whole_file import StillBeingWritten, read_whole
@@ -118,7 +118,7 @@ def read_policy(
         if not (text.extended or text.model_file or text.attachments) or not own.moved():
             return text
         before = text
-    raise _unreadable(StillBeingWritten(path))
+    raise as_policy_error(StillBeingWritten(path))
 
 
 def read_personal(
@@ -134,7 +134,7 @@ def read_personal(
             path, read_whole(path, MAX_POLICY_BYTES, before.text if before else None)
         )
     except InputError as error:
-        raise _unreadable(error) from None
+        raise as_policy_error(error) from None
 
 
 def are_on_disk(texts: dict[str, str]) -> bool:
@@ -161,7 +161,7 @@ def _read_files(path: str, watches: list[Watch], before: PolicyText | None) -> P
             return before
         text = text_at(path)
     except InputError as error:
-        raise _unreadable(error) from None
+        raise as_policy_error(error) from None
     if not _MAY_NAME_FILES.search(text):
         return PolicyText(path, text)
     top = parse_policy(text, path)
@@ -192,14 +192,10 @@ def _model(
         names = module_names(path, text)
         return (path, text), tuple((each, text_at(module_path(path, each))) for each in names)
     except StillBeingWritten as error:
-        raise _unreadable(error) from None
+        raise as_policy_error(error) from None
     except (InputError, ValueError) as error:
         fix, line = "`model_file` is relative to the policy's folder", document.line(["model_file"])
         raise PolicyError(str(error), fix, file=document.file, line=line) from None
-
-
-def _unreadable(error: InputError) -> PolicyError:
-    return PolicyError(error.cause, error.fix, file=error.file, line=error.line)
 
 
 class _Loaded(Struct, frozen=True):

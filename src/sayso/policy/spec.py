@@ -1,15 +1,19 @@
 """The shape of `sayso.yaml`. The JSON Schema for editors is made from these structs."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
+from sayso.base.documents import Document
+from sayso.base.errors import InputError, as_policy_error
+from sayso.base.shapes import fit
 from sayso.base.terms import Access, Effect, Mode, Risk
 from sayso.policy.company_data import LimitSpec, LookupSpec, SqlSpec
 from sayso.policy.network import NetworkSpec
 from sayso.policy.results import ResultSpecs
 from sayso.policy.sandbox import SandboxSpec
 
+T = TypeVar("T")
 Names = Annotated[list[str], Meta(min_length=1)]
 
 
@@ -193,6 +197,13 @@ class PersonalSpec(Spec):
     servers: dict[str, ServerSpec | str] = {}
     shell: ProgramsSpec = field(default_factory=ProgramsSpec)
     paths: PathsSpec = field(default_factory=PathsSpec)
+
+
+def fitted(document: Document, shape: type[T]) -> T:
+    try:
+        return fit(document, shape)
+    except InputError as error:
+        raise as_policy_error(error) from None
 
 
 def json_schema() -> dict[str, Any]:
