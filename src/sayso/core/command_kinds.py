@@ -51,7 +51,7 @@ def _starts_tracking(case: Case, command: Command) -> bool:
 
 
 def is_git(command: Command) -> bool:
-    return command.programs[-1:] == ("git",)
+    return command.program == "git"
 
 
 def is_git_in_scratch(case: Case, part: Part, command: Command) -> bool:
@@ -68,10 +68,9 @@ def _is_scratch_repository(file: File) -> bool:
 
 def sees_only_the_run(command: Command) -> bool:
     """Confined, these find none of the machine's processes, and no secret variable."""
-    program = command.programs[-1] if command.programs else ""
-    bare = program in ("env", "printenv") and [*map(len, command.plain)] == [1]
-    return bare or program in ("pkill", "killall")
+    bare = command.program in ("env", "printenv") and [*map(len, command.plain)] == [1]
+    return bare or command.program in ("pkill", "killall")
 
 
 def _is_called_by_name(command: Command) -> bool:
-    return any(command.programs[-1] in form.words for form in command.forms)
+    return any(command.program in form.words for form in command.forms)

@@ -97,7 +97,7 @@ def _globs(matchers: list[tuple[str, Matcher]]) -> tuple[str, ...]:
 
 def _is_folder(case: Case, part: Part, file: File) -> bool:
     """One that the command takes with all that is in it."""
-    moves = part.command is not None and part.command.programs[-1:] == ("mv",)
+    moves = part.command is not None and part.command.program == "mv"
     if not moves or not file.changes:
         return file.use.tree
     # `mv` writes both its source and its destination, and reads only the source.
@@ -115,17 +115,17 @@ def _opened(
     case: Case, part: Part, file: File, workspace: tuple[str, ...], *, runs_code: bool
 ) -> list[str]:
     """A file that was let through for being only listed or used is not for code to read."""
-    use, program = file.use, part.command.programs[-1:] if part.command else ()
+    use, program = file.use, part.command.program if part.command else ""
     if runs_code and file.secret and (use.access is Access.LIST or not file.concerns):
         return []
     if _is_folder(case, part, file) and _is_searched(file, workspace) and not file.concerns:
         # Listed programs do to a folder as they were judged to. But an archive could hold a hook.
         takes_all = use.access is Access.DELETE and not use.some
-        whole = takes_all or use.access is Access.READ or program == ("mv",)
+        whole = takes_all or use.access is Access.READ or program == "mv"
         if runs_code or not whole or _may_smuggle(case, part, workspace):
             return [] if file.path in workspace else [file.path]
         return [file.path + "/" * (not file.changes or file.path not in workspace)]
-    folder = use.tree or program == ("mkdir",)
+    folder = use.tree or program == "mkdir"
     return [path + "/" * folder for path in {file.path, file.written_as}]
 
 

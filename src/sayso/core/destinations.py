@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from sayso.base.addresses import UNTOLD, is_loopback, is_registry, repository_of, split
+from sayso.base.addresses import UNTOLD, is_registry, repository_of, split
 from sayso.base.secrets import holds_token
 from sayso.base.terms import Access
 from sayso.base.text import shortened
@@ -48,7 +48,7 @@ def _is_the_project(case: Case, repository: str) -> bool:
 
 def _is_known(case: Case, destination: Destination) -> bool:
     name = destination.name
-    if destination.usual or destination.local or is_loopback(name) or is_registry(name):
+    if destination.usual or destination.on_this_machine or is_registry(name):
         return True
     if destination.repository and _is_the_project(case, destination.repository):
         return name != UNTOLD
@@ -91,7 +91,7 @@ def _secret_sent(part: Part, parts: list[Part]) -> str:
     command = part.command
     if command and command.secret_variables:
         return f"the secret ${command.secret_variables[0]}"
-    if all(each.local or is_loopback(each.name) for each in part.destinations):
+    if all(each.on_this_machine for each in part.destinations):
         return ""
     words = [each.word for each in part.destinations]
     if any(map(holds_token, [command.text, *words] if command else words)):

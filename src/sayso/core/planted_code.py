@@ -30,19 +30,18 @@ def has_stand_in(command: Command, in_project: set[str]) -> bool:
 
 
 def runs_install_scripts(command: Command) -> bool:
-    return command.needs == "network" and _DOWNLOADERS.isdisjoint(command.programs[-1:])
+    return command.needs == "network" and command.program not in _DOWNLOADERS
 
 
 def runs_planted_code(case: Case, part: Part, command: Command) -> bool:
     """It matters only outside the sandbox."""
-    program = command.programs[-1] if command.programs else ""
     words = [word for word in command.plain[-1][1:] if word] if command.plain else []
-    if program in _INSTALLERS and command.needs == "credentials":
+    if command.program in _INSTALLERS and command.needs == "credentials":
         named = [word for word in words if word[0] != "-"]
         local = (".", "file:", "link:", f"{case.run.root}/")
         takes_this_one = "link" in named or named in (["install"], ["i"])
         return takes_this_one or any(word.startswith(local) for word in named)
-    if program not in ("git", "gh", "glab"):
+    if command.program not in ("git", "gh", "glab"):
         return False
     files = (each.file for each in case.parts if each.file and each.owner is part)
     folders = [file.path for file in files if file.use.access is Access.LIST] or [case.cwd()]

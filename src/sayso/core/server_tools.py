@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from posixpath import normpath
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -15,9 +14,9 @@ from sayso.base.secrets import holds_token
 from sayso.base.terms import RISK_ORDER, Access, Effect, Reason, Risk
 from sayso.base.text import shortened
 from sayso.core.case import Case
+from sayso.core.like_commands import as_command
 from sayso.core.parts import Part
 from sayso.policy.compiled import ServerTool
-from sayso.shell.limits import LimitError
 from sayso.shell.parts import Command, Destination, FileUse, Tag
 
 if TYPE_CHECKING:
@@ -140,8 +139,8 @@ def _judge_statement(case: Case, tool: ServerTool, own: Part, statement: str) ->
         raise case.refuse("target", Reason.NO_TARGET, "it holds no statement")
     local = tool.catalogue.local_database
     # A client that is sent to another machine shows whether the statement changes anything.
-    far = _analysed(case, ["psql", "-h", "database.invalid", "-c", statement])
-    commands = _analysed(case, ["psql", "-h", "localhost", "-c", statement]) if local else far
+    far = as_command(case, ["psql", "-h", "database.invalid", "-c", statement])
+    commands = as_command(case, ["psql", "-h", "localhost", "-c", statement]) if local else far
     changes = any(each.sends for command in far for each in command.destinations)
     _take_on(own, commands)
     if RISK_ORDER(own.risk) <= RISK_ORDER(Risk.EXECUTE):
@@ -157,21 +156,11 @@ def _judge_like(case: Case, own: Part, entry: ToolEntry) -> list[FileUse]:
         words += _texts(case, slot[1]) if (slot := _SLOT.fullmatch(word)) else [word]
     home = case.facts.machine.user_home
     words = [home() + word[1:] if word.startswith("~/") else word for word in words]
-    commands = _analysed(case, words)
+    commands = as_command(case, words)
     own.risk = Risk.READ
     _take_on(own, commands)
     own.targets = [_text(case, entry.files[0].source)]
     return [use for command in commands for use in command.files]
-
-
-def _analysed(case: Case, words: list[str]) -> tuple[Command, ...]:
-    from sayso.shell.analysis import analyse
-    from sayso.shell.catalogue.lookup import Catalogue
-
-    try:
-        return analyse(shlex.join(words), case.cwd(), case.facts.machine, Catalogue(), case.budget)
-    except LimitError as error:
-        raise case.refuse("target", Reason.INVALID_ARGUMENTS, f"{error}; split it up") from None
 
 
 def _take_on(own: Part, commands: tuple[Command, ...]) -> None:

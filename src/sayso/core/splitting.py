@@ -15,8 +15,8 @@ from sayso.core.branch_effects import is_in_throwaway_repository, with_branch
 from sayso.core.case import Case
 from sayso.core.destinations import judge_destinations
 from sayso.core.files import denied_names, judge_file
+from sayso.core.like_commands import search_uses
 from sayso.core.parts import Part
-from sayso.core.searches import search_uses
 from sayso.policy.compiled import FileArgument
 from sayso.policy.patterns import MISSING, ArgumentPath
 from sayso.shell.limits import LimitError
@@ -173,7 +173,7 @@ def _command_parts(case: Case, source: ArgumentPath) -> list[Part]:
 def may_move_files(command: Command) -> bool:
     """Whether what it writes could be the only copy of something that was elsewhere."""
     writes = any(use.access is Access.WRITE and not use.redirect for use in command.files)
-    return writes and not (command.programs and command.programs[-1] in _KEEP_THEIR_SOURCES)
+    return writes and command.program not in _KEEP_THEIR_SOURCES
 
 
 def _file_part(case: Case, use: FileUse, owner: Part | None, *, may_be_own: bool) -> Part:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from sayso.base.addresses import is_loopback
 from sayso.base.terms import Effect, Risk
 from sayso.shell.file_use import FileUse as FileUse
 
@@ -29,6 +30,10 @@ class Destination(Struct, frozen=True):
     """It is on this machine, although its name is no loopback address."""
     repository: str = ""
     """For a git remote, the work tree whose settings name it."""
+
+    @property
+    def on_this_machine(self) -> bool:
+        return self.local or is_loopback(self.name)
 
 
 class Form(Struct, frozen=True):
@@ -74,3 +79,8 @@ class Command(Struct, frozen=True):
     unmapped: str = ""
     """The name by which `sayso map --program` would make it known."""
     prints_secret: bool = False
+
+    @property
+    def program(self) -> str:
+        """The one behind all wrappers."""
+        return self.programs[-1] if self.programs else ""

@@ -67,11 +67,15 @@ class Expander:
         """As one string, neither split nor matched against files."""
         if isinstance(word, str):
             return word
-        values = [self._value(piece) for piece in word]
-        if len(word) > 1 and values[0] == UNKNOWN and self._may_take_tmp(word[0], values[1]):
+        values = self._values(word)
+        return values[0] if len(values) == 1 else "".join(values)
+
+    def _values(self, pieces: tuple[Piece, ...]) -> list[str]:
+        values = [self._value(piece) for piece in pieces]
+        if len(pieces) > 1 and values[0] == UNKNOWN and self._may_take_tmp(pieces[0], values[1]):
             values[0] = "/tmp"
         self._pay_for(values)
-        return values[0] if len(values) == 1 else "".join(values)
+        return values
 
     def _pay_for(self, values: list[str]) -> None:
         length = sum(map(len, values))
@@ -85,11 +89,7 @@ class Expander:
                 return items
             return [word for item in items for word in self._split([(pieces[0], item)])]
         pieces = _tilde(pieces)
-        values = [self._value(piece) for piece in pieces]
-        if len(pieces) > 1 and values[0] == UNKNOWN and self._may_take_tmp(pieces[0], values[1]):
-            values[0] = "/tmp"
-        self._pay_for(values)
-        return self._split(list(zip(pieces, values, strict=True)))
+        return self._split(list(zip(pieces, self._values(pieces), strict=True)))
 
     def _may_take_tmp(self, piece: Piece, rest: str) -> bool:
         """Where $TMPDIR may not be set, `$TMPDIR/x` is /tmp/x or /x, so /x must not matter."""

@@ -6,7 +6,7 @@ Running it is `execute` whatever it holds, so its parts matter only where they a
 from msgspec.structs import replace
 
 from sayso.base.terms import Access, Effect, Risk
-from sayso.shell.evaluate.values import telling_end
+from sayso.shell.evaluate.values import is_setting, telling_end
 from sayso.shell.file_use import FileUse
 from sayso.shell.parts import Command, Tag
 
@@ -38,4 +38,4 @@ def _counts(use: FileUse, kind: str) -> bool:
     changes = use.access in (Access.WRITE, Access.DELETE)
     end = telling_end(use.path) if changes else ""
     is_env = end.startswith(".env") or (end.endswith(".env") and not use.stand_in)
-    return is_env or end.lower() == "sayso.yaml" or "settings" in end
+    return is_env or is_setting(end)

@@ -10,6 +10,8 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from sayso.shell.evaluate.globs import escape
+
 UNKNOWN = "\0"
 NUMBER = "\1"
 """Not known either, but only digits, so it is no option, path or code."""
@@ -109,9 +111,18 @@ def telling_end(path: str) -> str:
     return path.rpartition("/")[2] if looks_secret(path) else ""
 
 
+def is_setting(end: str) -> bool:
+    """Whether a `telling_end` is that of a policy or of a host's settings."""
+    return end.lower() == "sayso.yaml" or "settings" in end
+
+
+def _last_part(glob: str) -> str:
+    return re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2]  # rg's `--type-add a:*.b`
+
+
 def names_picked(glob: str) -> list[str]:
     """Names that stand for what a search by `glob` finds: itself, and any secret that it fits."""
-    name = re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2]  # rg's `--type-add a:*.b`
+    name = _last_part(glob)
     if not name.strip("*") and "/" in glob:
         return [part for part in glob.split("/") if part.strip("*.")][-1:]
     if name in _EVERY_NAME:
@@ -121,7 +132,7 @@ def names_picked(glob: str) -> list[str]:
 
 def names_fitting(pattern: str, names: Iterable[str]) -> list[str]:
     """`pattern` has ANY_NAME in it."""
-    glob = re.sub(r"([*?[])", r"[\1]", pattern).replace(ANY_NAME, "*")
+    glob = escape(pattern).replace(ANY_NAME, "*")
     return [name for name in names if fnmatchcase(name, glob)]
 
 
@@ -132,7 +143,7 @@ def is_ending(glob: str) -> bool:
 
 def picks(glob: str, names: Iterable[str]) -> list[str]:
     """The names that some program could take for the glob's last part."""
-    loose = re.sub(r"^\w+:", "", glob).rstrip("/").rpartition("/")[2].lower()
+    loose = _last_part(glob).lower()
     loose = re.sub(r"\[\[:\w+:\]\]", "?", loose.replace("\\", "").replace("[^", "[!"))
     head, choices, tail = re.split(r"\{(.*)\}", loose) if re.search(r"\{.*\}", loose) else ("",) * 3
     globs = [head + choice + tail for choice in choices.split(",")] if choices else [loose]

@@ -126,7 +126,7 @@ def _inspect(call: Call, args: Arguments, words: list[str]) -> None:
 
 def is_elsewhere(call: Call) -> bool:
     """Whether the containers that it uses are on another machine."""
-    return any(not (each.local or is_loopback(each.name)) for each in call.destinations)
+    return not all(each.on_this_machine for each in call.destinations)
 
 
 def daemon_is_elsewhere(call: Call) -> bool:

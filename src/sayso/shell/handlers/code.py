@@ -207,14 +207,13 @@ def _from_stdin(call: Call, shell: bool = False) -> None:
     code = call.stdin
     if code is None:
         call.doubt("it is interactive, so it takes code that cannot be seen")
-    elif isinstance(code, FileText):
-        call.at_least(Risk.EXECUTE, "it runs code from its input")
+        return
+    call.at_least(Risk.EXECUTE, "it runs code from its input")
+    if isinstance(code, FileText):
         redirected = [use.path for use in call.files if use.redirect and use.access is Access.READ]
         for path in redirected or call.file_view.earlier.last_read:
             watch_run_file(call, path, [], shell)
     elif shell:
-        call.at_least(Risk.EXECUTE, "it runs code from its input")
         call.inner.append(Inner(code, "plain", UNKNOWN, call.folder))
     else:
-        call.at_least(Risk.EXECUTE, "it runs code from its input")
         _inline(call, code)

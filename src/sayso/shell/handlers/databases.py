@@ -2,7 +2,7 @@
 
 import re
 
-from sayso.base.addresses import UNTOLD, database_host, is_loopback, split
+from sayso.base.addresses import UNTOLD, database_host, split
 from sayso.base.terms import Effect
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
@@ -96,7 +96,7 @@ def migrates(call: Call, args: Arguments) -> None:
     """It changes a schema or loads data, which on another machine cannot be taken back."""
     if not call.destinations:
         application(call, args)
-    far = [each.name for each in call.destinations if not (each.local or is_loopback(each.name))]
+    far = [each.name for each in call.destinations if not each.on_this_machine]
     if call.context.remote == "host" or any(name != UNTOLD for name in far):
         call.changes_elsewhere()
         call.does("it changes a database on another machine")
@@ -112,4 +112,4 @@ def is_local(call: Call) -> bool:
         return False
     if not call.destinations:
         return call.name.startswith(("sqlite", "duckdb", "litecli"))
-    return all(each.local or is_loopback(each.name) for each in call.destinations)
+    return all(each.on_this_machine for each in call.destinations)

@@ -138,7 +138,6 @@ def _request(
     if call.destinations:
         place = call.destinations[0].name.replace(UNTOLD, "another machine")
         call.does(f"it sends a {shown(methods[-1].upper())} request to {place}")
-    if call.destinations:
         _offer_rule_for_server(call, args, local, fetches=not sends and set(methods) <= {*_READS})
     judge_request(call, methods, local)
 

@@ -6,7 +6,7 @@ from itertools import pairwise
 from sayso.base.terms import Access
 from sayso.shell.evaluate.arguments import Arguments
 from sayso.shell.evaluate.call import Call
-from sayso.shell.evaluate.values import telling_end
+from sayso.shell.evaluate.values import is_setting, telling_end
 
 _SURELY = re.compile(r"--(write|fix|fix-only|in-?place|overwrite|update-all|apply)(=.*)?")
 _PERHAPS = frozenset({"-i", "-I", "-w"})
@@ -44,7 +44,7 @@ def watch_edits_in_place(call: Call) -> None:
     if surely or not _PERHAPS.isdisjoint(call.words):
         for path in _files_read(call):
             end = telling_end(path)
-            if end and (surely or end.lower() == "sayso.yaml" or "settings" in end):
+            if end and (surely or is_setting(end)):
                 call.use(path, Access.WRITE)
 
 
