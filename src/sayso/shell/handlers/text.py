@@ -8,6 +8,8 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import NUMBER, NUMBERED_LINES, UNKNOWN, Sieve, is_known
 from sayso.shell.evaluate.variables import holds_secret
 
+_NAMED_VALUES = ("--arg", "--argjson", "--slurpfile", "--rawfile", "--argfile")
+_YQ_SUBCOMMANDS = ("e", "eval", "ea", "eval-all")
 _COUNTS = ("nproc", "nproc --all", "id -u", "id -g", "getconf _NPROCESSORS_ONLN", "uuidgen")
 
 
@@ -18,39 +20,64 @@ def cut(call: Call, args: Arguments) -> None:
 
 
 def jq(call: Call, args: Arguments) -> None:
-    """`--arg name value` takes two words, and the file options take a name first."""
-    operands = []
-    for word, position in zip(args.operands, args.positions, strict=True):
-        option = args.words[position - 2] if position >= 2 else ""
-        if option in ("--slurpfile", "--rawfile", "--argfile"):
-            call.use(word, Access.READ)
-        elif option not in ("--arg", "--argjson"):
-            operands.append(word)
-    if call.name == "yq" and operands[:1] in (["e"], ["eval"], ["ea"], ["eval-all"]):
-        operands = operands[1:]
-    program = "" if args.has("-f --from-file") or not operands else operands.pop(0)
-    if re.search(
-        r"\$ENV|(?<![\w.\"$])(env|strenv|envsubst|load\w*|import|include|eval)\b", program
-    ):
-        call.at_least(Risk.EXECUTE, "its filter reads the environment or other files")
+    """Also yq, which is two programs: one in Go, and one that wraps jq."""
+    args = _without_named_values(call, args)
+    first = int(call.name == "yq" and "".join(args.operands[:1]) in _YQ_SUBCOMMANDS)
+    operands = args.operands[first:]
+    # After an unlisted option, an operand may be its value and the next one the filter.
+    end = first + 1
+    while end - 1 in args.loose:
+        end += 1
+    _check_filter(call, " ".join(args.operands[first:end]))
+    if args.has("-f --from-file"):
+        call.at_least(Risk.EXECUTE, "it runs a filter from a file")
         call.proposed = 0
-        named = re.findall(r"(?:\$ENV|\b(?:str)?env)\b(?:[.(](\w+))?", program)
-        if any(not name or holds_secret(name) for name in named):
-            call.shows_environment()
-        for file in re.findall(r'load\w*\(\s*"([^"]*)"', program):
-            call.use(file, Access.READ)
+        for file in args.given("-f --from-file"):
+            call.use_as("read", file)
+    elif operands and not (call.name == "yq" and _is_file(call, operands[0])):
+        del operands[0]
+    if args.has("-L --library-path"):
+        call.seal("an option makes it load other code")
     if call.name == "yq" and args.has("-s --split-exp --split-exp-file"):
         call.doubt("it writes files whose names are not known until it runs")
     if args.has("--expression --security-enable-system-operator"):
         call.doubt("an option gives it a filter that is not checked, or lets it run commands")
-    if UNKNOWN in program:
-        call.doubt("part of its filter is not known until it runs")
-    if call.name == "yq" and program != "." and call.file_view.exists(call.path(program[:200])):
-        operands.append(program)
     for file in operands:
         call.use_as("read", file)
         if args.has("-i --inplace --in-place"):
             call.use(file, Access.WRITE)
+
+
+def _without_named_values(call: Call, args: Arguments) -> Arguments:
+    """`--arg name value` takes two words, which an entry cannot say."""
+    if args.names.isdisjoint(_NAMED_VALUES):
+        return args
+    words, rest = [], iter(args.words)
+    for word in rest:
+        if word not in _NAMED_VALUES:
+            words.append(word)
+            continue
+        _, value = next(rest, ""), next(rest, "")
+        if word.endswith("file"):
+            call.use(value, Access.READ)
+    return Arguments(words, args.key, args.entry, call.catalogue)
+
+
+def _is_file(call: Call, word: str) -> bool:
+    return word != "." and call.file_view.exists(call.path(word[:200]))
+
+
+def _check_filter(call: Call, text: str) -> None:
+    if re.search(r"\$ENV|(?<![\w.\"$])(env|strenv|envsubst|load\w*|import|include|eval)\b", text):
+        call.at_least(Risk.EXECUTE, "its filter reads the environment or other files")
+        call.proposed = 0
+        named = re.findall(r"(?:\$ENV|\b(?:str)?env)\b(?:[.(](\w+))?", text)
+        if "envsubst" in text or any(not name or holds_secret(name) for name in named):
+            call.shows_environment()
+        for file in re.findall(r'load\w*\(\s*"([^"]*)"', text):
+            call.use(file, Access.READ)
+    if UNKNOWN in text:
+        call.doubt("part of its filter is not known until it runs")
 
 
 def path_part(call: Call, args: Arguments) -> None:
