@@ -85,6 +85,10 @@ def apply_entry(call: Call, args: Arguments, taught: Traits | None) -> None:
             call.doubt(f"its option `{shown(args.unlisted[0])}` may change what it runs")
         if not written.handler:
             call.run(args.command, written.wraps)
+    if args.perhaps_flags:
+        # An entry serves several programs and subcommands. For some the letter takes no value, as
+        # in `kubectl logs -f --context prod`, so that reading counts too.
+        call.run([call.words[0], *args.without_perhaps_flags()], apart=True)
     for outer, _ in args.outer:
         if outer.written.style == "global" and outer.written.handler:
             handlers.load(outer.written.handler)(call, args)

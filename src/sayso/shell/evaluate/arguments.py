@@ -27,6 +27,8 @@ class Arguments:
         self.values: list[tuple[str, str]] = []
         """The role and the value of each option that has one."""
         self.unlisted: list[str] = []
+        self.perhaps_flags: tuple[int, ...] = ()
+        """Positions of options that took another option for their value."""
         self.harmless: set[int] = set()
         """Positions of options before the subcommand that a rule need not spell out."""
         self.dashes: int | None = None
@@ -103,6 +105,10 @@ class Arguments:
         values = [None if name in takes else v for name, v in self.options if choice.fits(name)]
         negated = any(name[:5] == "--no-" and choice.fits(f"--{name[5:]}") for name in self.names)
         return bool(values) and not negated and all(v in _SWITCHED_ON for v in values)
+
+    def without_perhaps_flags(self) -> list[str]:
+        words = (w[:-1] if at in self.perhaps_flags else w for at, w in enumerate(self.words))
+        return [w for at, w in enumerate(words) if w != "-" or at not in self.perhaps_flags]
 
     def is_dry_run(self) -> bool:
         choice = self.entry.dry_run
@@ -216,6 +222,8 @@ class Arguments:
         if value is None and index + 1 < len(self.words):
             index += 1
             value = self.words[index]
+            if value[:1] == "-" and value.partition("=")[0] in self.entry.takes:
+                self.perhaps_flags += (index - 1,) if len(name) == 2 and role != "pattern" else ()
         self.options.append((name, value))
         if value is not None:
             self.values.append((role, value))
