@@ -14,7 +14,8 @@ _TEXT_OR_COMMENT = r"""(?s)'(?:[^']|'')*+'|--[^\n]*|/\*(?!!).*?(?:\*/|\Z)"""
 _DESTROYS = (
     r"(?is)\b(drop\s+(?!not\s+null|default\b)[\w\"`]|truncate\s+(?!\()|delete\s+(\w+\s+){0,8}from\b"
     r"|create\s+or\s+replace\s+(table|database|schema)|detach\s+delete|insert\s+overwrite)"
-    r"|\bupdate\s+\S+\s+set\b(?![^;]{0,4000}?\bwhere\b)|(^|;)\s*delete\b|(^|\n)[ \t]*\.restore\b"
+    r"|\bupdate\s+((only|ignore|low_priority|or\s+\w+)\s+){0,2}\S+(\s+(as\s+)?\w+)?\s+set\b"
+    r"(?![^;]{0,4000}?\bwhere\b)|(^|;)\s*delete\b|(^|\n)[ \t]*\.restore\b"
     r"|\b(drop\w*|delete(Many|One)|remove|findOneAndDelete)['\"\]]*\s*\("
 )
 _DELETES_SOME = (
