@@ -9,7 +9,9 @@ from sayso.shell.evaluate.call import Call
 from sayso.shell.evaluate.values import UNKNOWN, is_known, looks_secret
 from sayso.shell.parts import Destination
 
-_HOST_VARIABLES = {"p": ("PGHOST", "PGHOSTADDR"), "m": ("MYSQL_HOST",)}
+_MYSQL_CLIENTS = ("my", "mariadb")
+_OTHER_CLIENTS = ("mongo", "redis", "valkey", "clickhouse", "sqlcmd")
+"""By the start of their names. The rest are PostgreSQL's."""
 _USUAL_VARIABLES = ("DATABASE_URL", "DIRECT_URL", "DB_HOST", "POSTGRES_URL", "DB_URL")
 _FURTHER_ENV_FILES = (".env.local", ".env.development.local", ".env.development", "prisma/.env")
 _NAMES_A_DATABASE = re.compile(
@@ -33,7 +35,7 @@ def server(call: Call, args: Arguments) -> None:
         _reach(call, word)
     if words:
         return
-    for name in _HOST_VARIABLES.get("m" if call.name[0] == "m" else "p", ()):
+    for name in _host_variables(call.name.lower()):
         if (given := call.variable(name)) is not None:
             _reach(call, given)
             return
@@ -41,6 +43,12 @@ def server(call: Call, args: Arguments) -> None:
             call.reaches(Destination(found[0]))
             return
     _reach(call, "localhost")
+
+
+def _host_variables(client: str) -> tuple[str, ...]:
+    if client.startswith(_MYSQL_CLIENTS):
+        return ("MYSQL_HOST",)
+    return () if client.startswith(_OTHER_CLIENTS) else ("PGHOST", "PGHOSTADDR")
 
 
 def _is_address(word: str) -> bool:

@@ -31,7 +31,9 @@ def curl(call: Call, args: Arguments) -> None:
         f"{_CURL_DATA} {_CURL_FORMS} -H --header -w --write-out --variable --url-query"
     ):
         if match := re.match(r"(?:[\w.\[\]-]*=?@|[^=]*=<)([^;]+)", value):
-            if not re.match(r"[\w.+-]+@[\w-]+\.\w+$", value):
+            # `text@notes.txt` has the shape of an email address too.
+            like_email = re.match(r"[\w.+-]+@[\w-]+\.\w+$", value)
+            if not like_email or call.file_view.exists(call.path(match[1])):
                 call.use_as("read", match[1].strip('"'))
         elif value.startswith(UNKNOWN):
             call.doubt("it may send a file that is not known until it runs")

@@ -44,7 +44,7 @@ def lister(call: Call, args: Arguments) -> None:
     if call.name in ("lsof", "netstat", "ss"):  # asked for a port, they find one server
         own = call.name != "lsof" or not args.has("-c -u")
     call.file_view.earlier.listed_processes |= not own
-    shows_environment = args.has("-E") or any("e" in word for word in args.operands)
+    shows_environment = args.has("-E") or any("e" in w and w.isalpha() for w in args.operands)
     if call.name == "ps" and shows_environment:
         call.prints_secret("it prints the environment of processes, which may hold secrets")
 
