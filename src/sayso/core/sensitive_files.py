@@ -5,6 +5,7 @@ Paths are matched folded, because on many file systems `.ENV` is `.env`.
 
 import re
 
+from sayso.base.secret_files import ENV_FILE, SECRET_FILE
 from sayso.policy.patterns import folded
 
 HOME_SECRETS = (
@@ -52,16 +53,6 @@ def _any(names: tuple[str, ...]) -> str:
     return f"(?:{'|'.join(re.escape(name.lower()) for name in names)})"
 
 
-_ENV_NAME = r"\.env(?:[.\-_~].*)?|.+\.env"
-_ENV = re.compile(_ENV_NAME, re.DOTALL)
-_SECRET_NAME = re.compile(
-    rf"{_ENV_NAME}|\.(?:envrc|netrc|pgpass|pypirc|npmrc|git-credentials|htpasswd|vault-token"
-    r"|my\.cnf|dev\.vars|secrets?)|id_(?:rsa|dsa|ecdsa|ed25519).*|kubeconfig"
-    r"|\.?(?:credentials|secrets?|oauth_creds)\.(?:json|ya?ml|toml|ini|xml|txt|properties)"
-    r"|(?:service[-_]?account|client_secret).*\.json"
-    r"|.*\.(?:pem|key|p12|pfx|jks|keystore|kdbx|ppk|tfvars|tfstate(?:\.backup)?)",
-    re.DOTALL,
-)
 _SECRET_PLACE = re.compile(rf"/(?:{_any(HOME_SECRETS + SYSTEM_SECRETS)}(?:/|\Z)|proc/.+/environ\Z)")
 _LAST_OF_A_PLACE = {place.rpartition("/")[2] for place in (*HOME_SECRETS, *SYSTEM_SECRETS)}
 _TEMPLATE = re.compile(r"[./\-_](?:example|sample|template|dist)(?:\.env)?\Z|\.pub\Z")
@@ -75,21 +66,21 @@ _GUARDED = re.compile(
 
 def is_secret_path(path: str) -> bool:
     path = folded(path)
-    secret = _SECRET_NAME.fullmatch(path.rpartition("/")[2]) or _SECRET_PLACE.search(path)
+    secret = SECRET_FILE.fullmatch(path.rpartition("/")[2]) or _SECRET_PLACE.search(path)
     return bool(secret) and not _TEMPLATE.search(path)
 
 
 def secrets_among(folder: str, names: list[str]) -> list[str]:
     """As `is_secret_path`, but quick enough for every file of a large tree."""
     if not _SECRET_PLACE.search(folded(f"{folder}/environ")):
-        may_be = _SECRET_NAME.fullmatch
+        may_be = SECRET_FILE.fullmatch
         names = [n for n in names if may_be(low := folded(n)) or low in _LAST_OF_A_PLACE]
     return [name for name in names if is_secret_path(f"{folder}/{name}")]
 
 
 def is_env_file(path: str) -> bool:
     path = folded(path)
-    return bool(_ENV.fullmatch(path.rpartition("/")[2])) and not _TEMPLATE.search(path)
+    return bool(ENV_FILE.fullmatch(path.rpartition("/")[2])) and not _TEMPLATE.search(path)
 
 
 def makes_tools_run_code(path: str) -> bool:

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
+from sayso.base.secret_files import SECRET_FILE
 from sayso.shell.evaluate.globs import escape
 
 UNKNOWN = "\0"
@@ -18,11 +19,6 @@ NUMBER = "\1"
 ANY_NAME = TEMPORARY = "…"
 """In a name in the temp folder, the part that is made up when the command runs, as by mktemp."""
 
-_SECRET_NAME = re.compile(
-    r"(?:^|/)(?:\.env(?:rc)?(?:\.[^/]*)?|[^/]*\.(?:env|pem|key|p12|pfx)|id_(?:rsa|dsa|ecdsa|ed25519)"
-    r"|\.(?:netrc|npmrc|pypirc|pgpass|git-credentials)|credentials(?:\.\w+)?)$",
-    re.IGNORECASE,
-)
 _SETTINGS = re.compile(r"(?i)(?<![^/])(sayso\.yaml|\.(claude|codex|gemini|cursor)\b[^\0]*)\Z")
 _EVERY_NAME = ("*", "**", "*.*")
 _SECRET_SAMPLES = (
@@ -101,7 +97,8 @@ def shown(word: str) -> str:
 
 def looks_secret(path: str) -> bool:
     """Only picks the words worth reporting as paths. The decision says what is secret."""
-    return _SECRET_NAME.search(path) is not None
+    name = path.rpartition("/")[2].lower()
+    return name.partition(".")[0] == "credentials" or SECRET_FILE.fullmatch(name) is not None
 
 
 def telling_end(path: str) -> str:
