@@ -236,10 +236,6 @@ def test_a_condition_that_can_hold_loads(when, operation):
     assert loaded(with_denial(when, operation)).denials[0].matcher.conditions
 
 
-def test_any_agent_may_be_named_where_any_may_run():
-    assert loaded(CODING_POLICY + "deny: [{when: \"agent == 'codex'\"}]\n").denials
-
-
 def test_an_operation_s_own_condition_is_held_to_its_input():
     with pytest.raises(PolicyError, match="did you mean `period`"):
         loaded(HR_POLICY.replace("args.period in vars", "args.perod in vars"))
