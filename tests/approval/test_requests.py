@@ -8,6 +8,7 @@ import pytest
 
 from sayso import Answer, SaysoError
 from sayso.approval.requests import Person
+from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.approvals.listeners import listening
 from tests.workspace import PERSON, shell
@@ -137,8 +138,8 @@ def test_answering_ones_own_request_needs_the_policys_leave(hr, own):
     approvers = f"    approvers: {{role: people, self: {str(own).lower()}}}\n"
     hr.edit_policy("    redact: [comment]\n", approvers)
     request = hr.project().store.requests.get(hr.run().authorize(*WRITE).request)
-    inbox = Inbox(hr.project())
-    may = [inbox.may_answer(Person(name, "web"), request) for name in ("dana", "hana", "mina")]
+    people = [Person(name, "web") for name in ("dana", "hana", "mina")]
+    may = [may_answer(hr.project(), person, request) for person in people]
     assert may == [own, True, False]
 
 

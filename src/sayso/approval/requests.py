@@ -178,6 +178,10 @@ class Request(Struct, kw_only=True):
     def state_at(self, now: float) -> State:
         return State.EXPIRED if self.state is State.OPEN and now >= self.expires else self.state
 
+    def went_unanswered(self, now: float) -> bool:
+        """One that a rule or a host's dialog closed did not."""
+        return self.state_at(now) is State.EXPIRED and self.ending in ("", "timeout")
+
     def move_to(self, state: State) -> None:
         if state not in _TRANSITIONS.get(self.state, ()):
             raise RefusedError(f"the request {self.id} is already {self.state}")

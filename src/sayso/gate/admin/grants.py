@@ -158,10 +158,7 @@ def _check_scope(policy: Policy, grantee: str, kinds: Sequence[str], target: str
     if not kinds or not patterns_in(target):
         raise InputError("a grant needs a kind of exception and a target")
     for name in kinds:
-        if (kind := policy.exceptions.get(name)) is None:
-            fix = choices(name, policy.exceptions, "declare it under `exceptions`")
-            raise InputError(f"the policy has no exception `{name}`", fix)
-        if not kind.grantable:
+        if not policy.known_exception(name).grantable:
             why = "it is of the high tier, or irreversible, or needs several people"
             raise RefusedError(f"no grant covers `{name}`: {why}")
 

@@ -6,12 +6,12 @@ from sayso.approval.requests import Person, Request, State
 from sayso.audit.redaction import Redactor
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, RefusedError
-from sayso.base.spelling import choices
 from sayso.base.terms import Approval, Risk
 from sayso.core.approval import holds_open
 from sayso.core.call import RunState
 from sayso.core.decision import Question, Raised
 from sayso.core.grants import Grant
+from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.requests import approve, new_request, record_exceptions, request_for
 from sayso.gate.approvals.roster import is_unanswerable
 from sayso.gate.approvals.telling import requested_message
@@ -131,10 +131,8 @@ class Exceptions:
         return ""
 
     def _grant_for(self, run: RunState, request: Request, now: float) -> Grant | None:
-        from sayso.gate.approvals.inbox import Inbox  # which most hooks can do without
-
         project = self._project
-        policy, inbox = project.policy(), Inbox(project)
+        policy = project.policy()
         usable = (
             grant
             for grant in self._store.grants.all(project.name)
@@ -143,7 +141,7 @@ class Exceptions:
             and request.needed == 1
             and grant.covers_all(request.questions, policy, now)
             # Nobody can grant what they could not answer themselves.
-            and inbox.may_answer(Person(grant.granted_by, grant.channel), request)
+            and may_answer(project, Person(grant.granted_by, grant.channel), request)
         )
         return max(usable, key=lambda grant: grant.expires, default=None)
 
@@ -163,13 +161,10 @@ class Exceptions:
 
     def _kind(self, name: str, target: str, text: str) -> ExceptionKind:
         _check_texts(name, target, text)
-        kinds = self._project.policy().exceptions
-        if name not in kinds:
-            fix = choices(name, kinds, "declare it under `exceptions`")
-            raise InputError(f"the policy has no exception `{name}`", fix)
+        kind = self._project.policy().known_exception(name)
         if not target.strip():
             raise InputError("an exception needs a target", "name the branch, path or object")
-        return kinds[name]
+        return kind
 
     def _told(self, request: Request) -> ExceptionRequest:
         state = request.state_at(self._project.clock())

@@ -64,9 +64,6 @@ class Inbox:
             settle_covered(self._project, [each.match for each in request.remember], request.user)
         return request
 
-    def may_answer(self, person: Person, request: Request) -> bool:
-        return may_answer(self._project, person, request)
-
     @contextmanager
     def _writing(self) -> Iterator[None]:
         project = self._project
@@ -77,7 +74,7 @@ class Inbox:
     def _problem(self, request: Request | None, person: Person, *, any_person: bool = False) -> str:
         if request is None or request.project != self._project.name:
             return "there is no such request"
-        if not any_person and not self.may_answer(person, request):
+        if not any_person and not may_answer(self._project, person, request):
             others = f"the policy names others than {person.name} to answer this request"
             return others if person.owns_state else "there is no such request"
         state = request.state_at(self._project.clock())

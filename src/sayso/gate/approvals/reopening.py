@@ -17,15 +17,10 @@ from sayso.policy.compiled import Policy
 REOPENS_FOR_DAYS = 7
 
 
-def went_unanswered(request: Request, now: float) -> bool:
-    """One that a rule or a host's dialog closed did not."""
-    return request.state_at(now) is State.EXPIRED and request.ending in ("", "timeout")
-
-
 def reopen_if_expired(home: Home, person: Person, request: Request) -> Request:
     """The request to answer. If the agent has asked again since, that is the later one."""
     project = home.of_request(request)
-    if not went_unanswered(request, project.clock()):
+    if not request.went_unanswered(project.clock()):
         return request
     store = project.store
     with store.write(project.name):
@@ -34,7 +29,7 @@ def reopen_if_expired(home: Home, person: Person, request: Request) -> Request:
         project = home.of_request(latest)
         if not may_answer(project, person, latest):
             raise RefusedError(f"the policy names others than {person.name} to answer this request")
-        if not went_unanswered(latest, now):
+        if not latest.went_unanswered(now):
             return latest
         if obstacle := obstacle_to_reopening(project, latest, now):
             raise RefusedError(f"the request has expired, and {obstacle}; have the agent try again")

@@ -130,8 +130,7 @@ def approve(project: Project, request: Request, by: str, approval: Approval) -> 
 
 def spend(project: Project, request: Request) -> None:
     """The agent has had the answer. What was shown is kept only if it may yet be reopened."""
-    expired = request.state_at(project.clock()) is State.EXPIRED
-    unanswered = expired and request.ending in ("", "timeout")
+    unanswered = request.went_unanswered(project.clock())
     if request.state is State.OPEN:
         request.move_to(State.EXPIRED)
     request.spent, request.details = True, request.details if unanswered else ""

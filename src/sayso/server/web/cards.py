@@ -9,7 +9,6 @@ from sayso.gate.admin.passkeys import passkeys_of
 from sayso.gate.approvals.inbox import takes_passkey
 from sayso.gate.approvals.mapping import map_choices
 from sayso.gate.approvals.outcomes import outcome_of
-from sayso.gate.approvals.reopening import went_unanswered
 from sayso.server.web.diffs import Line, diff_lines
 from sayso.server.web.site import Site
 
@@ -61,7 +60,7 @@ def card_of(site: Site, person: Person, request: Request, *, whole: bool) -> Car
         run_is_over=not (outcome or site.waiting.is_listed(request.id)),
         map_choices=map_choices(site.home, person, request),
         answerable=(answerable := site.waiting.may_answer(person, request)),
-        may_reopen=whole and answerable and went_unanswered(request, site.now()),
+        may_reopen=whole and answerable and request.went_unanswered(site.now()),
         said_yes=request.has_yes_from(person.name),
         takes_passkey=takes_passkey(request),
         has_passkey=takes_passkey(request) and bool(passkeys_of(site.project, person.name)),

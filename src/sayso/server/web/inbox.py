@@ -97,7 +97,7 @@ def _answer_given(visit: Visit) -> Answer:
     raise InputError("that is not an answer")
 
 
-def _find(visit: Visit) -> Request:
+def chosen_request(visit: Visit) -> Request:
     request = visit.site.waiting.find(visit.person, visit.request.path_params["id"])
     if request is None:
         raise HTTPException(404, "there is no such request for you to answer")
@@ -105,7 +105,7 @@ def _find(visit: Visit) -> Request:
 
 
 def _to_answer(visit: Visit) -> Request:
-    if not visit.site.waiting.may_answer(visit.person, request := _find(visit)):
+    if not visit.site.waiting.may_answer(visit.person, request := chosen_request(visit)):
         raise RefusedError("the policy names others to answer this request")
     return request
 
@@ -121,7 +121,7 @@ def _reply(
     visit: Visit, phrase: str | None = None, problem: str = "", notes: Sequence[str] = ()
 ) -> Response:
     whole = not visit.wants("card") or bool(visit.field("whole"))
-    card = card_of(visit.site, visit.person, _find(visit), whole=whole)
+    card = card_of(visit.site, visit.person, chosen_request(visit), whole=whole)
     card.phrase, card.problem, card.notes = phrase, problem, list(notes)
     template = "card.html" if visit.wants("card") else "request.html"
     return visit.page(template, 409 if problem else 200, card=card)

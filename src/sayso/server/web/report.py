@@ -7,6 +7,7 @@ from sayso.base.clock import seconds
 from sayso.gate.admin.actors import NotFoundError
 from sayso.gate.analysis.report.summing import report_of
 from sayso.gate.approvals.reopening import reopen_if_expired
+from sayso.server.web.inbox import chosen_request
 from sayso.server.web.visit import Visit, go_to
 
 _SPANS = {"1h": "Last hour", "12h": "12 hours", "24h": "24 hours", "3d": "3 days", "7d": "7 days"}
@@ -27,7 +28,5 @@ def page(visit: Visit) -> Response:
 
 
 def reopen(visit: Visit) -> Response:
-    site, person = visit.site, visit.person
-    if (request := site.waiting.find(person, visit.request.path_params["id"])) is None:
-        raise HTTPException(404, "there is no such request for you to answer")
-    return go_to(f"/requests/{reopen_if_expired(site.home, person, request).id}")
+    request = reopen_if_expired(visit.site.home, visit.person, chosen_request(visit))
+    return go_to(f"/requests/{request.id}")

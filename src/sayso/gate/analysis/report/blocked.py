@@ -9,7 +9,7 @@ from sayso.approval.requests import Person, Request, State
 from sayso.base.clock import timestamp
 from sayso.base.errors import InputError
 from sayso.base.terms import Tier
-from sayso.gate.approvals.reopening import obstacle_to_reopening, went_unanswered
+from sayso.gate.approvals.reopening import obstacle_to_reopening
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
 
@@ -54,7 +54,7 @@ def _standing(home: Home, request: Request) -> tuple[Standing, str, bool]:
         return "approved", "It is approved, and runs when the agent tries again.", False
     if request.state is State.APPROVED:
         return "expired", "It was approved, but the agent did not try again in time.", False
-    if not went_unanswered(request, now):
+    if not request.went_unanswered(now):
         return "expired", "The question has gone away. Have the agent try again.", False
     obstacle = "its policy does not load"
     with suppress(InputError):
