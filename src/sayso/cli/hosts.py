@@ -11,10 +11,10 @@ import click
 from sayso.base.errors import InputError
 from sayso.base.places import state_folder
 from sayso.cli.context import server_url
+from sayso.cli.hooks_policy import named_policy
 from sayso.cli.options import common_options, wants_json
-from sayso.cli.output import print_json, report, say
+from sayso.cli.output import asks_aside, print_json, report, say
 from sayso.cli.person import require_person, why_no_person
-from sayso.cli.trust import asks_aside, named_policy
 from sayso.hosts.hooks import residents, settings
 from sayso.hosts.hooks.hosts import HOSTS
 

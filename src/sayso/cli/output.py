@@ -1,6 +1,7 @@
 """Printing. Whatever an agent or a file supplied reaches the terminal only as visible text."""
 
 import json
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,11 +13,22 @@ from sayso.base.text import visible
 from sayso.cli.options import wants_json
 
 _COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
 def say(text: str = "", *, err: bool = False, **style: Any) -> None:
     text = visible(text)
     click.echo(click.style(text, **style) if style else text, err=err)
+
+
+def say_diff(lines: Iterable[str], *, err: bool = False) -> None:
+    for line in lines:
+        say(line, err=err, fg=_DIFF_COLOURS.get(line[:1]))
+
+
+def asks_aside() -> bool:
+    """A question must reach the terminal, wherever standard output has been sent."""
+    return wants_json() or (not sys.stdout.isatty() and sys.stderr.isatty())
 
 
 def complain(text: str) -> None:

@@ -13,9 +13,8 @@ from sayso.base.files import replace_file
 from sayso.base.reading import read_text
 from sayso.cli.mcp import server_at
 from sayso.cli.options import common_options
-from sayso.cli.output import report, say
+from sayso.cli.output import asks_aside, report, say, say_diff
 from sayso.cli.person import require_person
-from sayso.cli.trust import COLOURS, asks_aside
 from sayso.hosts.mcp.inventory import TIMEOUT, inventory_of
 from sayso.policy.extending import MAX_POLICY_BYTES
 from sayso.policy.pins import Definition, definition_of, parse_pins, pins_text
@@ -48,8 +47,8 @@ def pin(file: str, url: str | None, command: tuple[str, ...]) -> None:
     for name in changed:
         state = "gone" if name not in now else "changed" if name in before else "new"
         say(f"{name} ({state})", err=aside, bold=True)
-        for line in _difference(before.get(name), now[name]) if name in now else ():
-            say(line, err=aside, fg=COLOURS.get(line[0]))
+        if name in now:
+            say_diff(_difference(before.get(name), now[name]), err=aside)
     if not click.confirm("Pin the tools as they are now?", err=aside):
         report(result | {"pinned": False}, "Nothing has changed.")
         sys.exit(1)

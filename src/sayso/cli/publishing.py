@@ -11,7 +11,7 @@ from sayso.base.line_diffs import lines_of
 from sayso.base.reading import parse_yaml, read_text
 from sayso.cli.context import open_admin, open_home, published_here, uses_key
 from sayso.cli.options import common_options, given, wants_json
-from sayso.cli.output import complain, print_json, print_table, report, say
+from sayso.cli.output import complain, print_json, print_table, report, say, say_diff
 from sayso.cli.person import require_person, this_account, why_no_person
 from sayso.gate.admin import policies
 from sayso.gate.analysis.policy_tests import run_policy_tests
@@ -21,7 +21,6 @@ from sayso.policy.loading import PolicyText, read_policy
 from sayso.relations.files import MAX_YAML_BYTES
 
 _TESTS_BESIDE = ("*[-_.]test.y*ml", "*[-_.]tests.y*ml", "tests.y*ml")
-_COLOURS = {"+": "green", "-": "red"}
 
 
 @click.group()
@@ -161,8 +160,7 @@ def _tested(text: PolicyText, named: tuple[str, ...]) -> int:
 
 
 def _print_preview(found: Preview, passed: int) -> None:
-    for line in found.difference:
-        say(line, fg=_COLOURS.get(line[:1]))
+    say_diff(found.difference)
     say()
     for change in found.replay.changes:
         examples = ", ".join(each["id"] for each in change.examples)

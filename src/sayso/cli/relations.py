@@ -10,11 +10,10 @@ import click
 import msgspec
 
 from sayso.base.account import account_name
-from sayso.base.errors import InputError, PolicyError, RefusedError
-from sayso.base.reading import parse_json
+from sayso.base.errors import PolicyError, RefusedError
 from sayso.cli import listings
-from sayso.cli.context import open_admin, open_project, open_remote
-from sayso.cli.options import Decorated, common_options, wants_json
+from sayso.cli.context import given_context, open_admin, open_project, open_remote
+from sayso.cli.options import Decorated, common_options, shared_option, wants_json
 from sayso.cli.output import complain, print_json, print_table, report, say
 from sayso.gate.admin.relationships import (
     MANUAL,
@@ -76,18 +75,13 @@ def import_file(file: str, source: str, **how: bool) -> None:
 @relations.command()
 @_row_arguments
 @click.option("--condition", help="A condition of the model that must hold.")
-@click.option("--context", metavar="JSON", default="{}", help="Values for the condition.")
+@shared_option("--context", metavar="JSON", help="Values for the condition.")
 @click.option("--source", default=MANUAL, show_default=True)
 @common_options
-def add(
-    user: str, relation: str, target: str, condition: str | None, context: str, source: str
-) -> None:
+def add(user: str, relation: str, target: str, condition: str | None, source: str) -> None:
     """Add one, as in: user:dana head org:eng"""
-    values = parse_json(context, "--context")
-    if not isinstance(values, dict):
-        raise InputError("--context must be a JSON object")
     row = msgspec.structs.replace(
-        _row(user, relation, target), condition=condition, context=values or None
+        _row(user, relation, target), condition=condition, context=given_context() or None
     )
     added = _store([(0, row)], "", source)[0]["added"]
     report({"added": added}, f"{'Added' if added else 'Already there'}: {row}")

@@ -129,7 +129,7 @@ def _project(published: bool) -> Project:
 
 
 def _host_name(text: str) -> str:
-    """As the doorway compares it, which is without a scheme or a port."""
+    """As `OriginChecks` compares it, which is without a scheme or a port."""
     bare = f"[{text}]" if re.fullmatch(r"[\da-fA-F]*:[\da-fA-F]*:[\da-fA-F:.]*", text) else text
     name = web_address(bare if "://" in bare else f"http://{bare}", "--allow-host").hostname or ""
     if not re.fullmatch(r"[\w.:-]+", name):

@@ -6,17 +6,10 @@ import sys
 import click
 
 from sayso.cli.context import open_home
-from sayso.cli.hooks_policy import named_policy as named_policy
-from sayso.cli.options import common_options, wants_json
-from sayso.cli.output import report, say
+from sayso.cli.hooks_policy import named_policy
+from sayso.cli.options import common_options
+from sayso.cli.output import asks_aside, report, say, say_diff
 from sayso.cli.person import require_person
-
-COLOURS = {"+": "green", "-": "red", "@": "cyan"}
-
-
-def asks_aside() -> bool:
-    """A question must reach the terminal, wherever standard output has been sent."""
-    return wants_json() or (not sys.stdout.isatty() and sys.stderr.isatty())
 
 
 @click.command()
@@ -33,8 +26,7 @@ def trust() -> None:
     if shown.difference is None:
         report(result | {"trusted": True}, f"{file} is as you accepted it.")
         return
-    for line in shown.difference or [f"{file} is the starting policy, unchanged."]:
-        say(line, err=aside, fg=COLOURS.get(line[0]))
+    say_diff(shown.difference or [f"{file} is the starting policy, unchanged."], err=aside)
     if shown.shares_project:
         say(f"It shares the rules, mode and record of the project {name}.", err=aside, bold=True)
     trusted = click.confirm("Let the hooks use it?", err=aside)
