@@ -89,3 +89,19 @@ def test_runs_and_records_are_a_person_s_own(project, workspace):
         runs.end_run_by_id(project, JOON, run.id)
     runs.end_run_by_id(project, MINA, run.id)
     assert run.authorize(*shell("ls")).reason == "run_ended"
+
+
+def test_a_change_takes_the_locks_of_the_projects_that_it_touches(project, monkeypatch):
+    home, write, locks = Home.of(project), project.store.write, []
+    rules.add_rules(project, [MAKE], PERSON, "test")
+    people.make_link(project, PERSON, "sam", 60)
+
+    def noting(lock=None):
+        locks.extend([] if project.store.database.is_writing() else [lock])
+        return write(lock)
+
+    monkeypatch.setattr(project.store, "write", noting)
+    rules.widen_rule(home, "1", PERSON)
+    assert rules.remove_rule(home, "1", PERSON).all_projects
+    people.remove_person(project, PERSON, "sam")
+    assert (locks, rules.known_rules(project)) == ([project.name, project.name, None], [])

@@ -75,7 +75,7 @@ def known_people(home: Home, actor: Actor) -> list[Credentials]:
 def remove_person(project: Project, person: Person, name: str) -> Credentials:
     check_manages(person, "removing a person")
     people, now = People(project.store.database), project.clock()
-    with project.store.write(project.name), project.store.write(SHARED):
+    with project.store.write():  # their yeses may be to requests of any project
         removed = {
             "passkeys": people.remove_passkeys(name),
             "sessions": people.revoke("session", name, now),

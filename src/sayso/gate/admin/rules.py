@@ -1,8 +1,8 @@
 """Makes, lists and removes remembered rules, each with its record."""
 
 import secrets
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from sayso.gate.admin.records import project_names
 from sayso.gate.admin.rights import Right, admit_look, rights_in
 from sayso.gate.home import Home
 from sayso.gate.project import Project
+from sayso.store.database import SHARED
 from sayso.store.keys import Key
 from sayso.store.store import Store
 
@@ -76,19 +77,16 @@ def add_rules(project: Project, drafts: Iterable[Draft], person: Person, origin:
 def widen_rule(home: Home, number_or_id: str, person: Person) -> Rule:
     """Makes a command rule count in all of its user's projects: the person's, if it names none."""
     check_manages(person, "making a rule for all projects")
-    store = home.store
-    with store.write():
-        document, entry = store.rules.document(), _find(store, number_or_id, person)
-        if entry.rule is None:
-            raise InputError(f"rule {entry.number} is malformed: {entry.problem}")
-        changes = {"id": entry.rule.id, "user": entry.rule.user or person.name}
-        wider = entry_of(entry.number, entry.written | changes | {"all_projects": True})
-        if wider.rule is None:
-            raise InputError(f"rule {entry.number} cannot be widened: {wider.problem}")
-        if not entry.all_projects:
-            document["rules"][entry.number - 1] = wider.written
+    store, entry = home.store, _find(home.store, number_or_id)
+    if entry.rule is None:
+        raise InputError(f"rule {entry.number} is malformed: {entry.problem}")
+    changes = {"id": entry.rule.id, "user": entry.rule.user or person.name}
+    wider = entry_of(entry.number, entry.written | changes | {"all_projects": True})
+    if wider.rule is None:
+        raise InputError(f"rule {entry.number} cannot be widened: {wider.problem}")
+    if not entry.all_projects:
+        with _replacing(store, entry, [wider.written]):
             _record(store, "rule_added", wider, person.name, home.now(), origin="rules widen")
-            _save(store, document)
     return _settling(home.named(wider.rule.project), [wider.rule])[0]
 
 
@@ -147,30 +145,37 @@ def remove_rule(home: Home, number_or_id: str, actor: Actor) -> Entry:
             with suppress(NoRuleError):
                 return remove_project_rule(home.named(name), number_or_id, actor)
         raise NoRuleError(number_or_id)
-    # Found and removed under one lock, since numbers shift when another rule goes.
-    with home.store.write():
-        document = home.store.rules.document()
-        return _remove(home, document, _find(home.store, number_or_id, actor), actor)
+    return _remove(home, _find(home.store, number_or_id), actor)
 
 
 def remove_project_rule(project: Project, rule_id: str, actor: Actor) -> Entry:
-    """It takes no other project's lock."""
     with project.store.write(project.name):
-        document = project.store.rules.document()
         reaches_all = Right.RULES in rights_in(project, actor)
         for entry in project.store.rules.entries():
             is_meant = entry.rule and entry.rule.id == rule_id and _is_of(project, entry)
             if is_meant and (reaches_all or _may_remove(actor, entry)):
-                return _remove(Home.of(project), document, entry, actor)
+                return _remove(Home.of(project), entry, actor)
     raise NoRuleError(rule_id)
 
 
-def _remove(home: Home, document: dict[str, Any], entry: Entry, actor: Actor) -> Entry:
-    del document["rules"][entry.number - 1]
-    if entry.rule:
-        _record(home.store, "rule_removed", entry, name_of(actor), home.now())
-    _save(home.store, document)
+def _remove(home: Home, entry: Entry, actor: Actor) -> Entry:
+    with _replacing(home.store, entry, []):
+        if entry.rule:
+            _record(home.store, "rule_removed", entry, name_of(actor), home.now())
     return entry
+
+
+@contextmanager
+def _replacing(store: Store, entry: Entry, new: list[Draft]) -> Iterator[None]:
+    """Under its project's lock, it is found again by its text: numbers shift when a rule goes."""
+    with store.write(entry.rule.project if entry.rule else SHARED):
+        document = store.rules.document()
+        if entry.written not in document["rules"]:
+            raise NoRuleError(str(entry.number))
+        at = document["rules"].index(entry.written)
+        document["rules"][at : at + 1] = new
+        yield
+        _save(store, document)
 
 
 def _listed(
@@ -188,11 +193,10 @@ def _is_of(project: Project, entry: Entry) -> bool:
     return entry.rule is not None and entry.rule.project == project.name
 
 
-def _find(store: Store, number_or_id: str, actor: Actor) -> Entry:
-    entries = [entry for entry in store.rules.entries() if _may_remove(actor, entry)]
+def _find(store: Store, number_or_id: str) -> Entry:
+    entries = store.rules.entries()
     by_id = (e for e in entries if e.rule and e.rule.id == number_or_id)
-    # A page names a rule by its id, which somebody may have written to look like a number.
-    by_number = (e for e in entries if str(e.number) == number_or_id and manages(actor))
+    by_number = (e for e in entries if str(e.number) == number_or_id)
     entry = next(by_number, next(by_id, None))
     if entry is None:
         raise NoRuleError(number_or_id)
