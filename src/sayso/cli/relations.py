@@ -158,6 +158,9 @@ def _store(
     project = open_project()
     rows = checked(project, _with_progress(numbered, "Checking"), file)
     change = store_rows(project, rows, source, account_name(), progress=_with_progress, **how)
+    if lookups := project.policy().lookups:
+        for kind in sorted(lookups.keys() & {row.object.partition(":")[0] for row in rows}):
+            complain(f"the policy looks up each `{kind}`, so its stored rows are ignored")
     added, removed = len(change.added), len(change.removed)
     return {"added": added, "removed": removed, "unchanged": change.unchanged}, change
 

@@ -93,8 +93,9 @@ def add(
     if bool(words) == bool(record_id) or len(words) > 2:
         raise click.UsageError("give [OPERATION] 'MATCH' (in quotes), or --from ID")
     person = require_person("adding a rule")
-    narrowing["expires"] = timestamp(time.time() + seconds(lifetime)) if lifetime else None
-    changes = {name: value for name, value in narrowing.items() if value}
+    narrowing["expires"] = None if lifetime is None else timestamp(time.time() + seconds(lifetime))
+    # An empty one, as from an unset variable, is refused. Leaving it out would widen the rule.
+    changes = {name: value for name, value in narrowing.items() if value not in (None, False)}
     if server := open_admin():
         if changes.keys() & {"user", "all_projects"}:
             raise click.UsageError("through a server, a rule is your own, and for this project")

@@ -98,7 +98,8 @@ def list_runs() -> None:
 def launch(scope: tuple[str, ...], lifetime: str | None, command: tuple[str, ...]) -> None:
     """Start COMMAND as its own run, which ends when it does (needs a person)."""
     require_person("launching an agent")
-    with _start(given("user") or account_name(), scope, lifetime) as started:
+    user = given("user") or (None if run_token() else account_name())
+    with _start(user, scope, lifetime) as started:
         environment = os.environ | {"SAYSO_RUN": started.token}
         # With the key, the agent could start runs of its own choosing.
         for name in ("SAYSO_KEY", "SAYSO_TOKEN", "SAYSO_SERVER"):

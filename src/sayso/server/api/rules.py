@@ -36,7 +36,8 @@ def add_rule(asked: Asked[Person], body: NewRule) -> list[Rule]:
         drafts = [{"operation": body.operation, "match": body.match, "user": person.name}]
     else:
         raise InputError("give `operation` and `match`, or `record`")
-    changes = {name: value for name in ("agent", "expires") if (value := getattr(body, name))}
+    narrowing = {"agent": body.agent, "expires": body.expires}
+    changes = {name: value for name, value in narrowing.items() if value is not None}
     return rules.add_rules(project, [each | changes for each in drafts], person, rules.BY_API)
 
 
