@@ -3,10 +3,12 @@
 import time
 
 import pytest
+from click.testing import CliRunner
 
 from sayso.approval.approver import Answer
 from sayso.approval.requests import Person
 from sayso.base.errors import InputError, RefusedError
+from sayso.cli.main import sayso
 from sayso.gate.analysis.report.summing import report_of
 from sayso.gate.home import Home
 from tests.approval.overnight import asked_earlier
@@ -101,3 +103,12 @@ def test_a_run_includes_those_below_it_and_no_other(coding):
 def test_a_span_that_runs_backwards_is_refused(coding):
     with pytest.raises(InputError, match="ends before it begins"):
         reports(since=time.time() + 60)
+
+
+def test_the_run_of_one_command_is_listed_and_the_doctor_s_probe_is_not(coding):
+    assert coding.run().authorize(*shell("sayso doctor")).verdict == "deny"
+    call = ["shell.execute", "--args", '{"command": "ls"}', "--user", "mina", "--agent", "coder"]
+    CliRunner().invoke(sayso, ["authorize", *call])
+    [found] = reports()
+    assert (found.refused, [each.detail for each in found.runs]) == ([], ["coder for mina"])
+    assert reports(run=found.runs[0].text) == [found]

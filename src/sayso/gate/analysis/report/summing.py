@@ -80,16 +80,17 @@ def report_of(
         raise InputError("the span ends before it begins")
     wanted = Filter(user=user, agent=agent, events=_EVENTS, since=since, until=until)
     names = project_names(home, actor)
-    if run:
-        names = [name for name in names if _has_run(home, name, run, user)]
-        if not names:
-            raise NotFoundError(f"there is no run {run}; `sayso report` lists them")
-    found = (_Summing(home, actor, name, run).over(wanted) for name in names)
+    # The run of a single command, as with --user and --agent, is only in the record.
+    holding = [name for name in names if run and _has_run(home, name, run, user)]
+    found = (_Summing(home, actor, name, run).over(wanted) for name in holding or names)
+    projects = [each for each in found if each != ProjectReport(project=each.project)]
+    if run and not (holding or projects):
+        raise NotFoundError(f"there is no run {run}; `sayso report` lists them")
     return Report(
         since=None if since is None else timestamp(since),
         until=None if until is None else timestamp(until),
         run=run,
-        projects=[each for each in found if each != ProjectReport(project=each.project)],
+        projects=projects,
     )
 
 
@@ -137,7 +138,7 @@ class _Summing:
             elif record["event"] == "result":
                 if record["outcome"] == "failure":
                     self._errors[record["decision"]] = record.get("error", "")
-            elif self._is_of_the_run(record["run"]):
+            elif self._is_of_the_run(record["run"]) and not _is_probe(record):
                 self._add_decision(record)
         report = self._report
         report.blocked.sort(key=lambda each: (not each.answer, -TIER_ORDER(each.tier)))
@@ -156,6 +157,8 @@ class _Summing:
     def _add_decision(self, record: Record) -> None:
         if run := self._run_by_id(record["run"]):
             self._runs.add(record, run.top, f"{run.holder.partition('/')[0]} for {run.user}")
+        else:
+            self._runs.add(record, record["run"], "{agent} for {user}".format_map(record))
         call = _identity(record)
         if record["verdict"] == Verdict.ALLOW:
             self._add_allowed(record)
@@ -204,6 +207,11 @@ class _Summing:
             self._refused.add(record, request.summary, refusal)
         elif not _was_used(request, record):
             self._report.blocked.append(blocked_by(self._home, self._person, request))
+
+
+def _is_probe(record: Record) -> bool:
+    """`sayso doctor` tries each hook with its own command, which every policy refuses."""
+    return (record["summary"], record["verdict"]) == ("$ sayso doctor", Verdict.DENY)
 
 
 def _identity(record: Record) -> int:
