@@ -87,6 +87,17 @@ def test_a_yes_does_not_erase_what_it_never_showed(coding, side, stored, shown, 
     assert run.authorize(*call).allowed
 
 
+def test_always_does_not_erase_what_it_never_showed(coding):
+    run, call = coding.run(), write_file(coding.write("notes", "a\n"))
+    first = run.authorize(*call).request
+    coding.write("notes", "a\nmine\n")
+    coding.approve(first, Answer.always())
+    second = run.authorize(*call)
+    assert (second.verdict, coding.records("rule_added")) == ("ask", [])
+    coding.approve(second.request, Answer.always())
+    assert run.authorize(*call).approval == "RULE_APPROVED"
+
+
 def test_a_waiting_call_renews_its_card(coding, side, stored):
     (run, keeper), file = side, coding.write("notes", "a\n")
     first = run.authorize(*write_file(file)).request

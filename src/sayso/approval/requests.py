@@ -106,6 +106,8 @@ class Request(Struct, kw_only=True):
     """The whole command, diff or arguments, with secrets masked."""
     cwd: str = ""
     remember: list[Proposal] = []
+    replaces: dict[str, str] = {}
+    """If it can be remembered: a digest of each file on this machine that it would overwrite."""
     state: State = State.OPEN
     spent: bool = False
     escalated: bool = False

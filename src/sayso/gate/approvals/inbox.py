@@ -13,7 +13,7 @@ from sayso.base.text import shortened
 from sayso.gate.admin.rules import save_rules
 from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.quorum import add_yes
-from sayso.gate.approvals.requests import approve, record_exceptions
+from sayso.gate.approvals.requests import approve, files_have_changed, record_exceptions
 from sayso.gate.approvals.settling import ENDINGS, record_closing, settle_covered
 from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
@@ -123,7 +123,8 @@ class Inbox:
         elif answer.choice == "always" and not request.remember:
             return "this call cannot be remembered; allow it once instead"
         else:
-            if answer.choice == "always":
+            # The yes is void then, and the call is asked about again. A rule would let it through.
+            if answer.choice == "always" and not files_have_changed(self._project, request):
                 save_rules(self._project, request, person)
             self._approve(request, person)
         return ""

@@ -1,5 +1,6 @@
 """Opens a request for a call that needs asking, or finds the one that is open already."""
 
+import hashlib
 import secrets
 
 from sayso.approval.requests import Request, State
@@ -11,6 +12,7 @@ from sayso.core.approval import asks_all, exceptions_asked
 from sayso.core.call import RunState
 from sayso.core.case import Case
 from sayso.core.decision import Question
+from sayso.core.overwriting import overwritten_by
 from sayso.gate.approvals.desktop import notify_of
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
@@ -29,12 +31,26 @@ def draft_request(project: Project, case: Case, redactor: Redactor) -> Request:
     request.details = details_of(case, redactor)
     request.risk, request.tool, request.cwd = decision.risk, case.call.tool, case.cwd()
     request.remember, request.asked = decision.remember, exceptions_asked(case)
+    # Through a server or a shared database, whoever answers may not have the caller's files.
+    is_local = case.facts.machine is project.machine and not project.store.database.remote
+    if request.remember and is_local and overwritten_by(case):
+        paths = (part.file.path for part in case.parts if part.file and part.file.changes)
+        request.replaces = {path: _file_digest(project, path) for path in paths}
     if operation.approvers:
         request.approvers.append(operation.approvers)
     if request.approvers:
         types = tuple(f"{target.type}:" for target in operation.named)
         request.subjects = [name for name in decision.targets if name.startswith(types)]
     return request
+
+
+def files_have_changed(project: Project, request: Request) -> bool:
+    return any(_file_digest(project, path) != was for path, was in request.replaces.items())
+
+
+def _file_digest(project: Project, path: str) -> str:
+    text = project.machine.contents(path) or project.machine.stamp(path)
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def request_for(
