@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, Protocol
 
 from sayso.approval.rule_entries import Entry, entry_of, format_rules, parse_rules
+from sayso.base.clock import timestamp
 from sayso.base.errors import InputError, StoreError
 from sayso.base.file_watch import Watch
 from sayso.base.files import replace_file
@@ -67,6 +69,17 @@ class RuleBook:
         if len(text.encode()) > max(MAX_RULES_BYTES, len(self.storage.read().encode())):
             raise InputError("there is no room for more rules", "remove some that are unused")
         self.storage.write(text)
+
+    def expire(self, project: str, was: float, now: float) -> None:
+        """Ends the rules that had expired before the clock was set back from `was`."""
+        with suppress(InputError):  # no rule applies while the file is broken
+            document, revived = self.document(), False
+            for entry in _entries(document):
+                expires = entry.rule.expires if entry.rule and entry.applies_in(project) else None
+                if expires and now < expires <= was:
+                    entry.written["expires"], revived = timestamp(now), True
+            if revived:
+                self.save(document)
 
     def index(self, project: str) -> RuleIndex:
         loaded = self._loaded

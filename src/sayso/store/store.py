@@ -39,9 +39,9 @@ class Store:
         self.documents = Documents(database)
         self.policies = Policies(database, self.projects)
         self.stops = Stops(database, self.projects, self.documents)
-        self.timeline = Timeline(database, self.projects, self.records)
         rules = RuleDocument(database, self.documents) if database.remote else RuleFile(home)
         self.rules = RuleBook(rules)
+        self.timeline = Timeline(database, self.projects, self.records, self.rules)
 
     @classmethod
     def open(cls, home: str | os.PathLike[str] | None = None, url: str | None = None) -> "Store":

@@ -2,7 +2,8 @@
 
 After a small step back, time stands still until the clock has caught up. That would not do for a
 clock that was wrongly a year ahead, so after a large step every expiry is moved back by as much:
-each thing then has the time left that it had, or none.
+each thing then has the time left that it had, or none. Rules, keys and web sessions keep their
+dates, except that those which had expired are ended.
 """
 
 import time
@@ -11,8 +12,10 @@ import msgspec
 from msgspec.structs import replace
 
 from sayso.approval.requests import Request
+from sayso.approval.rule_book import RuleBook
 from sayso.base.clock import timestamp
 from sayso.store.database import Database
+from sayso.store.expiry import drop_shared
 from sayso.store.grants import Grants
 from sayso.store.limits import Limits
 from sayso.store.projects import Projects
@@ -25,10 +28,13 @@ SMALL_STEP = 60.0
 
 
 class Timeline:
-    def __init__(self, database: Database, projects: Projects, records: Records) -> None:
+    def __init__(
+        self, database: Database, projects: Projects, records: Records, rules: RuleBook
+    ) -> None:
         self._database = database
         self._projects = projects
         self._records = records
+        self._rules = rules
         # The time at this process's last write, and what the monotonic clock read then.
         self._seen: dict[str, tuple[float, float]] = {}
 
@@ -61,8 +67,18 @@ class Timeline:
     def _step_back(self, project: str, was: float, now: float) -> None:
         self._seen.pop(project, None)  # or the rest of this write would find the step again
         self._move_expiries(project, was - now, now)
+        self._rules.expire(project, was, now)
+        self._drop_tickets(project, was)
         self._records.ends.forget_latest_time(project)
         self._records.append(project, "clock_set_back", now, {"was": timestamp(was)})
+
+    def _drop_tickets(self, project: str, was: float) -> None:
+        """Only the project's own: another project may have met the step long ago."""
+        sql = "SELECT hash, body FROM tickets WHERE purpose IN ('key', 'session') AND expires <= ?"
+        for digest, body in self._database.rows(sql, (was,)):
+            ticket = msgspec.json.decode(body)
+            if ticket.get("about", ticket).get("project") == project:
+                drop_shared(self._database, "tickets", "hash = ?", digest)
 
     def _move_expiries(self, project: str, step: float, now: float) -> None:
         database = self._database

@@ -65,6 +65,7 @@ def make_key(
     )
     with project.store.write(project.name):
         require(project, person, Right.KEYS, "making a key")
+        project.store.timeline.settle(project.name, project.clock())
         _check(key)
         if any(other.name == name for other in keys.live(project.name, now)):
             raise RefusedError(f"there is a key called {name} already; revoke it, or rename this")
@@ -81,11 +82,16 @@ def make_key(
 
 
 def find_key(project: Project, secret: str) -> Key | None:
-    return Keys(project.store.database).find(project.name, secret, project.clock())
+    now = project.store.timeline.now(project.name, project.clock())
+    return Keys(project.store.database).find(project.name, secret, now)
 
 
 def key_anywhere(home: Home, secret: str) -> Key | None:
-    return Keys(home.store.database).anywhere(secret, home.now())
+    keys = Keys(home.store.database)
+    key = keys.anywhere(secret, home.now())
+    if key and (key.expires or key.retires):  # its project may have reached a later time
+        return keys.anywhere(secret, home.store.timeline.now(key.project, home.now()))
+    return key
 
 
 def writer_of(key: Key, source: str | None) -> str:
@@ -112,6 +118,7 @@ def rotate_key(project: Project, name: str, actor: Person | Key, overlap: float)
         raise InputError(f"an overlap lasts at most {span(_LONGEST_OVERLAP)}")
     keys, now = Keys(project.store.database), project.clock()
     with project.store.write(project.name):
+        project.store.timeline.settle(project.name, project.clock())
         if isinstance(actor, Key) and (actor.project, actor.name) == (project.name, name):
             # Or whoever had stolen the old secret could take the key back.
             if actor.retires is not None or actor not in keys.secrets_of(actor, now):

@@ -231,6 +231,7 @@ def _add(project: Project, drafts: list[Draft], person: Person, origin: str) -> 
     store, now = project.store, project.clock()
     made = {"project": project.name, "created_by": person.name, "created_at": timestamp(now)}
     with store.write(project.name):
+        store.timeline.settle(project.name, project.clock())
         document = store.rules.document()
         present = {_meaning(entry) for entry in store.rules.entries() if entry.rule}
         added = []

@@ -32,14 +32,18 @@ class SignIns:
     def start(self, name: str, how: str, groups: tuple[Relationship, ...], replacing: str) -> str:
         """Returns the session's secret."""
         project, now = self._project, self._project.clock()
-        ticket = Ticket(name, now + SESSION_LIFETIME, {"origin": self._origin}, groups)
+        about = {"origin": self._origin, "project": project.name}
+        ticket = Ticket(name, now + SESSION_LIFETIME, about, groups)
         with project.store.write(project.name):
+            project.store.timeline.settle(project.name, project.clock())
             self.end(replacing)
             project.record("signed_in", user=name, by=name, method=how)
             return self._people.issue("session", ticket, now)
 
     def holder(self, secret: str) -> Person | None:
-        session = self._people.find("session", secret, self._project.clock())
+        project = self._project
+        now = project.store.timeline.now(project.name, project.clock())
+        session = self._people.find("session", secret, now)
         # Another server may share this database, with its own idea of who people are.
         if session is None or session.about.get("origin") != self._origin:
             return None
