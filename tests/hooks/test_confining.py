@@ -123,6 +123,16 @@ def test_p11_a_background_command_keeps_its_ticket_past_its_event(claude):
     assert is_confined(claude.execute(PEEK))
 
 
+def test_p11_of_two_calls_with_one_text_the_first_to_end_leaves_the_other_its_ticket(claude):
+    assert claude.shell(PEEK, tool_use_id="first").runs
+    first = claude.last
+    assert claude.shell(PEEK, tool_use_id="second").runs
+    assert is_confined(claude.execute(PEEK))
+    claude.last = first
+    notice = claude.then(tool_response={}).notice
+    assert is_confined(claude.execute(PEEK)) and not notice
+
+
 def test_an_approved_command_leaves_the_sandbox_while_another_waits(claude):
     command = f"SAYSO_SANDBOX=off {PEEK}"
     assert claude.shell(PEEK, agent_id="helper").runs and claude.run(command) is None

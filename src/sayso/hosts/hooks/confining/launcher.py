@@ -43,10 +43,10 @@ def by_text(tickets: str, text: str) -> "NoReturn":
     pending = [t for name in posix.listdir(tickets) if (t := _read(f"{tickets}/{name}"))]
     pending = [each for each in pending if not _is_over(each)]
     fitting = [each for each in pending if saves and _evaluates(body, each["command"])]
-    if not fitting and any(each["plan"] for each in pending):
+    if not fitting and any(each["plan"] and not each["shared"] for each in pending):
         _refuse("Sayso is waiting to confine a command, and this is not the one that it checked")
     ticket = max(fitting, key=_precedence, default=None)
-    spent = ticket and _spend(ticket)
+    spent = _share(fitting) if len(fitting) > 1 else ticket and _spend(ticket)
     if not (ticket and ticket["plan"]):
         for number in (_signal.SIGPIPE, _signal.SIGXFSZ):  # which Python ignores
             _signal.signal(number, _signal.SIG_DFL)
@@ -94,7 +94,8 @@ def _open_for_folder(file: str) -> None:
 def _read(path: str) -> "Ticket | None":
     try:
         with open(path, "rb") as file:
-            return {**marshal.loads(file.read()), "path": path}
+            shared = is_shared(posix.fstat(file.fileno()).st_mode)
+            return {**marshal.loads(file.read()), "path": path, "shared": shared}
     except FileNotFoundError:
         return None
 
@@ -106,6 +107,23 @@ def _spend(ticket: "Ticket") -> bool:
     except OSError:
         return False
     return True
+
+
+def _share(tickets: "list[Ticket]") -> bool:
+    """Nothing tells which of several calls with one text this is. Were it to spend another's
+    ticket, that call could find none, and run bare. So each stays until its own call is over."""
+    marked = False
+    for ticket in tickets:
+        try:
+            posix.chmod(ticket["path"], 0o400)
+        except OSError:
+            continue
+        marked = True
+    return marked
+
+
+def is_shared(mode: int) -> bool:
+    return not mode & 0o200
 
 
 def _has_sockets() -> bool:

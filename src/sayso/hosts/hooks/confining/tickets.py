@@ -12,6 +12,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sayso.hosts.hooks.confining.launcher import is_shared
 from sayso.hosts.hooks.host import Event, Host, own_folder
 
 _KEPT_SECONDS = 7 * 86400
@@ -73,7 +74,10 @@ class Tickets:
         return name
 
     def is_unspent(self, name: str) -> bool:
-        return os.path.exists(f"{self._folder}/{name}")
+        try:
+            return not is_shared(os.stat(f"{self._folder}/{name}").st_mode)
+        except OSError:
+            return False
 
     def drop(self, name: str) -> None:
         with suppress(FileNotFoundError):
