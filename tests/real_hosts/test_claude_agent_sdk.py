@@ -225,6 +225,16 @@ def test_built_in_tools_under_the_coding_preset(coding, model):
     assert allowed(coding) == ["MODE_APPROVED", "HUMAN_APPROVED"]
 
 
+def test_a_search_that_could_print_a_secret_is_held(coding):
+    coding.write(".env", "KEY=hunter2\n")
+    event = {"session_id": "s", "hook_event_name": "PreToolUse", "cwd": str(coding.folder)}
+    event |= {"tool_name": "Grep", "tool_input": {"pattern": "KEY", "output_mode": "content"}}
+    with coding.run() as run:
+        (before,) = guard(run).hooks["PreToolUse"][-1].hooks
+        asyncio.run(before(event, "1", None))
+    assert [each["verdict"] for each in coding.records("decision")] == ["ask"]
+
+
 def test_a_subagent_is_guarded(coding, model):
     claude = Claude(coding, model)
     with coding.run() as run:

@@ -21,6 +21,7 @@ from claude_agent_sdk import (
 
 from sayso.base.errors import InputError
 from sayso.base.reading import parse_json
+from sayso.base.terms import Verdict
 from sayso.core.call import Call
 from sayso.core.decision import Decision, Denied
 from sayso.gate.library.adapters import RunAdapter
@@ -139,8 +140,10 @@ class _Session:
 
     async def _decide(self, run: Run, event: Any) -> _Admitted | PermissionResultDeny:
         name, given = event["tool_name"], event["tool_input"]
-        call, wait = _call(run, event, given), 0 if self._ask else None
-        decision = await run.authorize_async(call.tool, call.args, cwd=call.cwd, wait=wait)
+        gate, call = RunAdapter(run), _call(run, event, given)
+        decision = await asyncio.to_thread(gate.authorize, call)
+        if decision.verdict is Verdict.ASK and (gate.has_approver or not self._ask):
+            decision = await gate.asking().settle_async(call, decision)
         if not self._ask or (pause := pausing.pause_on(call, decision)) is None:
             return _Admitted(run, call, decision, given)
         # Asked from here rather than by answering `ask`. Any PermissionRequest hook could answer
