@@ -114,3 +114,14 @@ def test_a_tasks_result_is_filtered(hr, stateless):
     assert "hidden" not in json.dumps(handle)
     assert result["structuredContent"] == {"hits": [{"employeeId": 100}]}
     assert outcomes(hr) == ["success"]
+
+
+def test_a_tasks_result_is_filtered_though_the_task_is_forgotten_meanwhile(hr, monkeypatch):
+    monkeypatch.setattr("sayso.hosts.mcp.tasks.MOST_TASKS", 1)
+    wire, search = Wire(hr.run(), stateless=False), call("evaluation.search", {}, task={})
+    wire.served(search, {"task": {"taskId": "t1"}})
+    waiting = wire.forwarded(request("tasks/result", {"taskId": "t1"}, id=2))
+    wire.served(search, {"task": {"taskId": "t2"}})
+    found = {"structuredContent": {"hits": [{"employeeId": 200}]}}
+    wire.server_says(id=waiting["id"], result=found)
+    assert wire.client.next()["result"]["structuredContent"] == {"hits": []}

@@ -28,5 +28,7 @@ class Exchange(Struct, eq=False):
     traceparent: str | None = None
     """From an HTTP header."""
     admitted: Admitted | None = None
+    task_owner: Admitted | None = None
+    """The call that started the task which this request is about."""
     asking: Asking | None = None
     forwarded: bool = False

@@ -75,7 +75,7 @@ class Screen:
         if method in CALLS:
             return self._call(exchange)
         if "taskId" in params:
-            self._tasks.reach(run, method, params)
+            exchange.task_owner = self._tasks.reach(run, method, params)
         elif method == "resources/subscribe":
             if not (decision := foresee(run, call_of("resource", params["uri"]))):
                 raise Denied(decision)
@@ -128,8 +128,8 @@ class Screen:
         """The body, `result` or `error`, that the client gets in place of the server's."""
         if exchange.admitted:
             body = self._outcome(exchange.admitted, body)
-        elif admitted := self._tasks.owner(exchange.params.get("taskId")):
-            body = self._task_reply(exchange.method, admitted, body)
+        elif exchange.task_owner:
+            body = self._task_reply(exchange.method, exchange.task_owner, body)
         elif "result" in body:
             body = {"result": self._narrowed(exchange, part(body, "result"))}
         return {"result": _stamped(exchange, part(body, "result"))} if "result" in body else body
@@ -149,7 +149,7 @@ class Screen:
 
     def shows_progress(self, exchange: Exchange) -> bool:
         """Even a bare count would tell of the items that are dropped."""
-        admitted = exchange.admitted or self._tasks.owner(exchange.params.get("taskId"))
+        admitted = exchange.admitted or exchange.task_owner
         return not (admitted and admitted.filtered)
 
     def lets_server_ask(self, method: str) -> bool:
