@@ -1,26 +1,21 @@
 """What a confined command changed, told from the snapshots before and after it."""
 
-import os
 from collections.abc import Collection
 from typing import Literal
 
-from sayso.sandbox.snapshots import Snapshot, Snapshots, names_in
+from sayso.sandbox.snapshots import EMPTY_TREE, Snapshot, Snapshots, names_in
 
 Change = Literal["added", "changed", "deleted"]
 
 _CHANGES: dict[str, Change] = {"A": "added", "D": "deleted"}
-_COMPARE = ("diff-tree", "-r", "-z", "--no-renames", "--name-status")
-_EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 
 def changes_of(snapshots: Snapshots, snapshot: Snapshot) -> dict[str, Change]:
     """By path."""
     changes: dict[str, Change] = {}
     for folder in snapshot.trees | snapshot.after if snapshot.after else ():
-        trees = [each.get(folder, _EMPTY_TREE) for each in (snapshot.trees, snapshot.after)]
-        listed = snapshots.git("/", *_COMPARE, *trees)
-        fields = os.fsdecode(listed).split("\0")
-        for status, name in zip(fields[::2], fields[1::2], strict=False):
+        trees = [each.get(folder, EMPTY_TREE) for each in (snapshot.trees, snapshot.after)]
+        for name, status in snapshots.differences(*trees).items():
             changes[f"{folder}/{name}"] = _CHANGES.get(status, "changed")
     return changes
 

@@ -20,6 +20,7 @@ MOST_KEPT = 200
 KEPT_DAYS = 7
 LARGEST_FILE = 50 << 20
 MOST_NEW_BYTES = 4 << 30
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"  # which every git knows
 
 _TIDY_EVERY = 50
 _CONFIG = """\
@@ -104,6 +105,12 @@ class Snapshots:
                 trees[folder], nested = self._tree(folder)
                 pending += nested
         return trees
+
+    def differences(self, one: str, other: str) -> dict[str, str]:
+        """Each name in which two trees differ, with git's letter for how."""
+        compare = ("diff-tree", "-r", "-z", "--no-renames", "--name-status", one, other)
+        fields = os.fsdecode(self.git("/", *compare)).split("\0")
+        return dict(zip(fields[1::2], fields[::2], strict=False))
 
     def git(self, folder: str, *arguments: str, data: bytes = b"", index: str = "") -> bytes:
         environ = {

@@ -12,10 +12,17 @@ from msgspec import Struct
 from sayso.base.errors import RefusedError
 from sayso.base.places import upward
 from sayso.policy.patterns import within
-from sayso.sandbox.snapshots import KEPT_DAYS, Snapshot, Snapshots, Trees, ignoring, names_in
+from sayso.sandbox.snapshots import (
+    EMPTY_TREE,
+    KEPT_DAYS,
+    Snapshot,
+    Snapshots,
+    Trees,
+    ignoring,
+    names_in,
+)
 
 _ACTIONS: dict[str, Literal["restore", "remove"]] = {"A": "restore", "D": "remove"}
-_EMPTY = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"  # the tree that every git knows
 
 
 class Change(Struct, frozen=True):
@@ -73,23 +80,18 @@ class Undo:
 
     def _changes(self, now: Trees) -> list[Change]:
         """What was edited since comes first, since a long list is cut short."""
-        changes = []
+        changes, differences = [], self._snapshots.differences
         for folder, tree in self.snapshot.trees.items():
             # A nested repository may have been deleted whole.
             is_gone = not os.path.lexists(folder) and os.path.realpath(folder) == folder
             if folder in now or (is_gone and any(within(folder, each) for each in now)):
-                present, left = now.get(folder, _EMPTY), self.snapshot.after.get(folder)
-                edited = self._differences(present, left) if left else {}
+                present, left = now.get(folder, EMPTY_TREE), self.snapshot.after.get(folder)
+                edited = differences(present, left) if left else {}
                 changes += [
                     Change(_ACTIONS.get(kind, "revert"), folder, name, name in edited)
-                    for name, kind in self._differences(present, tree).items()
+                    for name, kind in differences(present, tree).items()
                 ]
         return sorted(changes, key=lambda change: not change.edited_since)
-
-    def _differences(self, one: str, other: str) -> dict[str, str]:
-        compare = ("diff-tree", "-r", "-z", "--no-renames", "--name-status", one, other)
-        fields = os.fsdecode(self._snapshots.git("/", *compare)).split("\0")
-        return dict(zip(fields[1::2], fields[::2], strict=False))
 
     def _refuse_losses(self) -> None:
         """What stands where a file is to be restored is in a snapshot only if it is listed."""
