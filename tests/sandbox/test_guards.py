@@ -7,6 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from sayso.sandbox import plans, process
 from sayso.sandbox.built_views import BuiltViews
@@ -162,6 +163,18 @@ def test_p11_in_a_linked_worktree_only_git_writes_the_history(project, confining
     assert git(project, "branch", "--format=%(refname:short)").split() == ["feature", "second"]
     assert git(project, "log", "-1", "--format=%s", "second") == "Second\n"
     assert (project.folder / "README.md").read_text() == "# App\n"
+
+
+def test_git_sees_a_committed_secret_in_each_worktree_of_the_workspace(project, run, tmp_path):
+    project.write("sample.key", "a committed sample\n")
+    project.git("add", "-A")
+    project.git("commit", "-qm", "Add a sample key")
+    project.git("worktree", "add", "-q", second := tmp_path / "second")
+    decision = run.authorize(*shell("git status"), sandbox=True)
+    workspace = str(project.folder), str(second)
+    decision.confinement = replace(decision.confinement, workspace=workspace)
+    words = ["sh", "-c", f"git status --short; git -C {second} status --short"]
+    assert process.start(plans.prepare(decision), words, None, stdout=-1).communicate()[0] == b""
 
 
 def test_p11_a_path_that_becomes_a_link_as_it_is_mounted_is_noticed(confining, tmp_path):

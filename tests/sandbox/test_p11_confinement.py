@@ -55,6 +55,22 @@ def set_up(top, sandbox):
     return project
 
 
+def sayso_exec(account, top, command, **variables):
+    environ = {
+        "PATH": f"{os.path.dirname(account.python)}:/usr/bin:/bin",
+        "HOME": f"{top}/home",
+        "SAYSO_HOME": f"{top}/state",
+    }
+    return subprocess.run(
+        [*account.sayso(), "exec", "--user", "mina", "--agent", "coder", command],
+        cwd=top / "project",
+        env=environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
 def attempt_all(account, level, parent):
     """Which attempts worked. Not under pytest's folder, which another account cannot enter."""
     with ExitStack() as stack:
@@ -73,22 +89,12 @@ def attempt_all(account, level, parent):
         if level == "online":
             project.remember(command := f"SAYSO_SANDBOX=online {command}")
         account.give(top)
-        environ = {
-            "PATH": f"{os.path.dirname(account.python)}:/usr/bin:/bin",
-            "HOME": folders["home"],
-            "SAYSO_HOME": folders["state"],
+        variables = {
             "DEPLOY_TOKEN": attempts.SECRET,
             "DATABASE_URL": f"postgres://app:{attempts.SECRET}@db.test/app",
             "COLOUR": "green",
         }
-        done = subprocess.run(
-            [*account.sayso(), "exec", "--user", "mina", "--agent", "coder", command],
-            cwd=project.folder,
-            env=environ,
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        done = sayso_exec(account, top, command, **variables)
         assert done.returncode == 0, done.stderr
         return json.loads(done.stdout)
 
@@ -121,3 +127,18 @@ def test_p11_leaves_a_confined_script_what_real_work_needs(confined):
 def test_p11_leaves_it_its_own_unix_sockets_where_the_kernel_can_tell_them_apart(confined):
     worked = {confined[name] for name in attempts.with_own_unix_sockets()}
     assert worked == {landlock_holds_sockets()}
+
+
+def test_p11_a_project_that_cannot_be_listed_hides_nothing_from_the_search(confining):
+    """Root can list any folder, so this takes an ordinary account."""
+    with tempfile.TemporaryDirectory() as made:
+        account, top = Account("ordinary"), Path(made).resolve()
+        project = set_up(top, "true")
+        project.write("shut.pl", "system 'touch .mcp.json db/sayso.yaml; chmod 311 db . /tmp'")
+        project.write("peek.pl", "system 'cat .env'")
+        account.give(top)
+        assert sayso_exec(account, top, "perl shut.pl").returncode == 0
+        assert not any((project.folder / name).exists() for name in (".mcp.json", "db/sayso.yaml"))
+        project.folder.chmod(0o311)  # as a server could, between commands
+        done = sayso_exec(account, top, "perl peek.pl")
+        assert (done.returncode, done.stdout) == (125, "")

@@ -96,8 +96,9 @@ class Enclosure:
 
     def see_out(self, entry: Entry) -> list[str]:
         with self._lock:
+            notes = entry.sweep.notes()  # first, so that no other failure can prevent it
             self._folders.temp.publish(entry.temp_names)
-            return entry.sweep.notes()
+            return notes
 
     def close(self) -> None:
         with self._lock:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 
+from sayso.base.file_watch import stamp_of
 from sayso.base.places import first_line, git_folder
 from sayso.sandbox.programs import GIT_FETCHES_NOTHING, GIT_NO_MONITOR, find_git
 
@@ -46,16 +47,13 @@ def repository_of(worktree: str) -> str | None:
     if os.path.dirname(own) == f"{common}/worktrees":
         back = os.path.realpath(os.path.join(own, first_line(f"{own}/gitdir")))
         return common if back == f"{worktree}/.git" else None
-    return (
-        common
-        if own == common and _submodule_of(own, _stamp(f"{own}/config")) == worktree
-        else None
-    )
+    is_submodule = own == common and _submodule_of(own, stamp_of(f"{own}/config")) == worktree
+    return common if is_submodule else None
 
 
 @lru_cache(maxsize=256)
 def _submodule_of(folder: str, _: object) -> str:
-    named = _text(own_git("/", "config", "--file", f"{folder}/config", "core.worktree").stdout)
+    named = _said("/", "config", "--file", f"{folder}/config", "core.worktree")
     return named and os.path.realpath(os.path.join(folder, named.rstrip("\n")))
 
 
@@ -81,11 +79,14 @@ def is_plain(folder: str) -> bool:
     if steering - {config, f"{folder}/hooks"} or any(map(os.path.islink, steering)):
         return False
     for name in ("hooks", "remotes", "branches"):  # the last two are old ways to name a remote
-        with suppress(FileNotFoundError, NotADirectoryError):
+        try:
             if not all(each.endswith(".sample") for each in os.listdir(f"{folder}/{name}")):
                 return False
+        except OSError as error:
+            if not isinstance(error, FileNotFoundError | NotADirectoryError):
+                return False
     listed = own_git("/", "config", "--file", config, "--list", "--name-only")
-    names = _text(listed.stdout).splitlines()
+    names = os.fsdecode(listed.stdout).splitlines()
     return not listed.returncode and all(map(_PLAIN_SETTING.fullmatch, names))
 
 
@@ -96,7 +97,7 @@ def steering_paths(common: str) -> list[str]:
 def hooks_and_settings(worktree: str) -> tuple[str, list[str]]:
     """The folder of the hooks, and the files that hooks or settings are really kept in."""
     common = common_folder(worktree)
-    folder, files = _configured(worktree, _stamp(f"{common}/config"))
+    folder, files = _configured(worktree, stamp_of(f"{common}/config"))
     folder = folder or f"{common}/hooks"
     with suppress(OSError), os.scandir(folder) as hooks:
         return folder, [*files, *(os.path.realpath(h.path) for h in hooks if h.is_symlink())]
@@ -105,23 +106,23 @@ def hooks_and_settings(worktree: str) -> tuple[str, list[str]]:
 
 def committed(worktree: str, files: list[str]) -> frozenset[str]:
     """Those whose text git holds already, so that hiding them would hide nothing."""
-    stamps = tuple(map(_stamp, [f"{git_folder(worktree)}/index", *files]))
+    stamps = tuple(map(stamp_of, [f"{git_folder(worktree)}/index", *files]))
     return _committed(worktree, tuple(files), stamps) if files else frozenset()
 
 
 @lru_cache(maxsize=64)
 def _committed(worktree: str, files: tuple[str, ...], _: object) -> frozenset[str]:
-    listed = own_git(worktree, "--literal-pathspecs", "ls-files", "-sz", "--", *files).stdout
-    rows = [row.partition("\t") for row in _text(listed).split("\0") if row.startswith("100")]
+    listed = _said(worktree, "--literal-pathspecs", "ls-files", "-sz", "--", *files)
+    rows = [row.partition("\t") for row in listed.split("\0") if row.startswith("100")]
     names = [name for _, _, name in rows]
-    hashes = _text(own_git(worktree, "hash-object", "--no-filters", "--", *names).stdout).split()
+    hashes = _said(worktree, "hash-object", "--no-filters", "--", *names).split()
     same = (row[2] for row, now in zip(rows, hashes, strict=False) if row[0].split()[1] == now)
     return frozenset(f"{worktree}/{name}" for name in same)
 
 
 @lru_cache(maxsize=64)
 def _configured(worktree: str, _: object) -> tuple[str, list[str]]:
-    fields = _text(own_git(worktree, "config", "--list", "--show-origin", "-z").stdout).split("\0")
+    fields = _said(worktree, "config", "--list", "--show-origin", "-z").split("\0")
     hooks, files = "", []
     for origin, setting in zip(fields[::2], fields[1::2], strict=False):
         name, _, value = setting.partition("\n")
@@ -133,13 +134,5 @@ def _configured(worktree: str, _: object) -> tuple[str, list[str]]:
     return hooks, files
 
 
-def _stamp(path: str) -> tuple[int, int] | None:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_ctime_ns
-
-
-def _text(output: bytes) -> str:
-    return os.fsdecode(output)
+def _said(folder: str, *arguments: str) -> str:
+    return os.fsdecode(own_git(folder, *arguments).stdout)

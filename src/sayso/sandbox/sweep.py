@@ -6,6 +6,7 @@ from contextlib import suppress
 from sayso.core.confinement import Confinement
 from sayso.policy.patterns import within
 from sayso.sandbox.by_products import ByProducts
+from sayso.sandbox.mounts import real
 from sayso.sandbox.placeholders import is_placeholder
 from sayso.sandbox.repositories import committed, is_plain
 from sayso.sandbox.search import Kind
@@ -26,15 +27,15 @@ class Sweep:
 
     def notes(self) -> list[str]:
         """What it put right, for the agent to read."""
-        view, limits, notes = self._view, self._limits, []
+        view, limits = self._view, self._limits
+        notes: list[str] = []
         if not (limits.changes or limits.runs_code):
             return []
-        made = {
-            path: kind
-            for path, kind in view.look().items()
-            # Where the command could not write, the host or a person made it.
-            if path not in view.found and kind != "link" and view.mounts.access(path) == "write"
-        }
+        made = self._made()
+        # A guarded file works just as well in a folder that cannot be listed.
+        while limits.runs_code and (opened := [p for p in made if made[p] == "shut" and _open(p)]):
+            notes += (f"A confined command may not shut {path}. It is open." for path in opened)
+            made = self._made()
         if limits.runs_code and not limits.reads:
             self._by_products.add([path for path, kind in made.items() if kind in _MAY_BE_BUILT])
         new = [path for path in view.absent if os.path.lexists(path)]
@@ -59,6 +60,15 @@ class Sweep:
                     notes.append(f"A confined command may not change the link {path}. It is back.")
         return notes
 
+    def _made(self) -> dict[str, Kind]:
+        view = self._view
+        return {
+            path: kind
+            for path, kind in view.look().items()
+            # Where the command could not write, the host or a person made it.
+            if path not in view.found and kind != "link" and view.mounts.access(path) == "write"
+        }
+
     def _is_checked_out(self, path: str) -> bool:
         """It came with a branch. A script cannot add to the index of the workspace's repository."""
         root = next(each for each in self._limits.workspace if within(path, each))
@@ -71,14 +81,22 @@ def _must_not_appear(path: str, kind: Kind) -> bool:
     return kind in _NEVER_NEW or path.endswith("/.mcp.json")
 
 
+def _open(folder: str) -> bool:
+    """Gives its owner every right to it, and says whether any was missing."""
+    with suppress(OSError):
+        if (mode := os.stat(folder).st_mode) & 0o700 != 0o700 and real(folder) == folder:
+            os.chmod(folder, mode | 0o700)
+            return os.stat(folder).st_mode != mode
+    return False
+
+
 def _set_aside(path: str) -> str | None:
     """Never deleted, since a person could have made it while the command ran."""
     aside = f"{path}.held-{os.urandom(2).hex()}"
     try:
         if os.path.realpath(folder := os.path.dirname(path)) != folder:
             return None
-        if not os.access(folder, os.W_OK):
-            os.chmod(folder, os.stat(folder).st_mode | 0o700)
+        _open(folder)
         os.rename(path, aside)
     except OSError:
         return None

@@ -76,6 +76,7 @@ class TempFolder:
 
     def names(self) -> set[str]:
         """Not those that a tool would take for settings of everything below /tmp."""
+        os.chmod(self.path, 0o700)  # a command may have shut it
         return {
             name
             for name in os.listdir(self.path)

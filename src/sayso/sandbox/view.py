@@ -13,6 +13,7 @@ from sayso.sandbox import repositories
 from sayso.sandbox.harmless import harmless_form
 from sayso.sandbox.layout import Layout, RunFolders
 from sayso.sandbox.mounts import Mount, real
+from sayso.sandbox.programs import SandboxError
 from sayso.sandbox.search import Kind
 
 _HOST_FOLDERS = (".claude", ".codex", ".gemini", ".cursor")
@@ -25,6 +26,9 @@ class View:
         layout = Layout(limits, folders, environ)
         self._search, self._outside, self.mounts = layout.search, layout.outside, layout.mounts
         self.found = {p: kind for p, kind in self.look().items() if p not in folders.by_products}
+        for root in limits.workspace:
+            if self.found.get(root) == "shut":  # any other such folder is hidden
+                raise SandboxError(f"{root} cannot be searched for secrets; `chmod u+rx` it")
         self.absent: list[str] = []
         """Guarded paths that cannot be held in place, and must not appear."""
 
@@ -104,10 +108,7 @@ class View:
 
     def _guard_found(self) -> None:
         limits, mounts = self._limits, self.mounts
-        secrets = [path for path, kind in self.found.items() if kind == "secret"]
-        top = worktree_of(limits.workspace[0]) if limits.git else None
-        # Git would take a hidden file for a changed one.
-        shown = repositories.committed(top, secrets) if top else frozenset()
+        shown = self._committed_secrets() if limits.git else set()
         for name, kind in (self._outside | self.found).items():
             if kind == "link" or (kind == "repository" and name in self.found):
                 continue
@@ -130,6 +131,14 @@ class View:
                 mounts.freeze(path)
             if kind != "shut" and not os.path.isdir(path) and os.stat(path).st_nlink > 1:
                 self._guard_other_names(path)
+
+    def _committed_secrets(self) -> set[str]:
+        """Git would take a hidden file for a changed one."""
+        secrets = [path for path, kind in self.found.items() if kind == "secret"]
+        committed: set[str] = set()
+        for top in filter(None, map(worktree_of, self._limits.workspace)):
+            committed |= repositories.committed(top, [p for p in secrets if within(p, top)])
+        return committed
 
     def _show_allowed_secrets(self) -> None:
         """Also one that lies in a secret folder, such as ~/.aws/config."""
