@@ -18,7 +18,7 @@ def test_no_modules_import_each_other():
 
 
 def test_ways_in_touch_neither_the_store_nor_a_private_part_of_a_gate_or_a_run():
-    private = {"_backend", "_handle", "_gate", "_approver", "_call", "_asking", "_authorize"}
+    private = {"_backend", "_handle", "_gate", "_approver", "_call", "_asking"}
     touched = [
         f"{path.relative_to(SOURCE)}:{node.lineno}"
         for folder in ("cli", "server", "hosts")

@@ -1,5 +1,6 @@
 """What the record holds for a decision."""
 
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -15,12 +16,17 @@ from sayso.policy.patterns import Reach
 
 # These hold only the policy's own words and relationship rows, whatever the arguments are.
 _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "conditions", "mode"}
+# In their stored order, and with those that the chain fills in, so that none moves or is copied.
+_BLANK_DECISION: dict[str, Any] = dict.fromkeys(
+    "agent approval args args_complete checks event exceptions id operation policy prev"
+    " project reason rememberable risk run seq summary targets tier tool ts user v verdict".split()
+)
 
 
 def redactor_for(case: Case, key: bytes) -> Redactor:
     operation = case.operation
     if not (operation.redact or operation.files):
-        return Redactor(key, subjects=lambda: _subjects(case))
+        return Redactor(key, subjects=partial(_subjects, case))
     named = [path.steps for path in operation.redact]
     # Whatever is written to a secret file is a secret, whatever it looks like. And in arguments
     # that do not fit, what `redact` names may be in any other place.
@@ -29,7 +35,7 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
         sources = [each.source for each in operation.files] or operation.target_paths
         shown = {source.argument for source in sources}
         named += [(name,) for name in case.args or () if name not in shown]
-    return Redactor(key, Reach(named), lambda: _subjects(case))
+    return Redactor(key, Reach(named), partial(_subjects, case))
 
 
 def _subjects(case: Case) -> list[str]:
@@ -65,26 +71,27 @@ def shown_questions(case: Case, redactor: Redactor) -> list[Question]:
 def decision_fields(case: Case, redactor: Redactor) -> dict[str, Any]:
     decision, run, call = case.decision, case.run, case.call
     args = redactor.arguments(case.args)
-    fields: dict[str, Any] = {
-        "user": run.user,
-        "agent": run.agent,
-        "run": run.id,
-        "tool": redactor.text(shortened(call.tool, 2000)),
-        "args": args,
-        "args_complete": redactor.complete and case.args is not None,
-        "operation": decision.operation,
-        "verdict": decision.verdict,
-        "reason": decision.reason,
-        "approval": decision.approval,
-        "summary": decision.summary,
-        "targets": decision.targets,
-        "risk": decision.risk,
-        "tier": decision.tier,
-        "exceptions": decision.exceptions,
-        "rememberable": decision.rememberable,
-        "checks": decision.checks,
-        "policy": case.policy.digest,
-    }
+    fields = _BLANK_DECISION.copy()
+    fields["user"] = run.user
+    fields["agent"] = run.agent
+    fields["run"] = run.id
+    fields["tool"] = call.tool
+    fields["args"] = args
+    fields["args_complete"] = redactor.complete and case.args is not None
+    fields["operation"] = decision.operation
+    fields["verdict"] = decision.verdict
+    fields["reason"] = decision.reason
+    fields["approval"] = decision.approval
+    fields["summary"] = decision.summary
+    fields["targets"] = decision.targets
+    fields["risk"] = decision.risk
+    fields["tier"] = decision.tier
+    fields["exceptions"] = decision.exceptions
+    fields["rememberable"] = decision.rememberable
+    fields["checks"] = decision.checks
+    fields["policy"] = case.policy.digest
+    if call.tool not in case.policy.tools:  # or it is the policy's own word
+        fields["tool"] = redactor.text(shortened(call.tool, 2000))
     if not redactor.complete or case.args is None or case.folder:
         fields["summary"] = redactor.text(decision.summary)
         fields["targets"] = redactor.evidence(decision.targets)

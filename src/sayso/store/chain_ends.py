@@ -64,7 +64,7 @@ class ChainEnds:
             raise database.lost(f"the records of {project} have been deleted")
         if type(seq) is int and seq < written:
             raise database.lost(f"it had {written:,} records of {project}, and now ends at {seq:,}")
-        latest = max(_seconds(moment), _seconds(latest))
+        latest = max(_seconds(moment), _seconds(latest)) if latest else _seconds(moment)
         return End(seq or 0, body_hash or GENESIS, latest, bool(marked))
 
     def _set(self, name: str, value: str) -> None:

@@ -4,6 +4,7 @@ A new store would have forgotten every accepted policy, ended run and answered r
 """
 
 import hashlib
+from functools import lru_cache
 
 from sayso.base.errors import StoreError
 from sayso.store.database import Connection
@@ -20,6 +21,7 @@ class VanishedError(Exception):
     """What happened to it. The pool adds which store it was, and what to do."""
 
 
+@lru_cache(maxsize=16)
 def identity_of(key: object) -> str:
     return hashlib.sha256(f"identity of {key}".encode()).hexdigest()[:32]
 

@@ -156,7 +156,8 @@ class Pool:
             if thread == self.hurried:
                 raise WouldWait
             writer = self._writers.get(name) or self._new_writer(name)
-            self._take(writer)
+            if self._inherited or not writer.lock.acquire(False):
+                self._wait_for(writer)
             try:
                 self._begin(writer, synced)
             except BaseException as error:
@@ -261,10 +262,10 @@ class Pool:
             raise self._refusal()
         return writer.connection
 
-    def _take(self, slot: Slot) -> None:
+    def _wait_for(self, slot: Slot) -> None:
         if self._inherited:
             raise self._refusal()
-        if not (slot.lock.acquire(False) or slot.lock.acquire(timeout=LOCK_TIMEOUT)):
+        if not slot.lock.acquire(timeout=LOCK_TIMEOUT):
             raise StoreError(f"{self.name} is kept busy by another thread")
 
     def _fill(self, slot: Slot) -> Connection:

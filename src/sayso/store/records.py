@@ -37,23 +37,19 @@ class Records:
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
         """Returns the record's id. It is synced when the outermost write ends."""
         with self._database.write(project):
-            return self.add(project, event, now, fields)
+            return self.add(project, event, now, {**fields})
 
-    def add(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
-        """As `append`, inside the project's write, which an error from here must end."""
+    def add(self, project: str, event: str, now: float, record: dict[str, Any]) -> str:
+        """As `append`, inside the project's write, which an error from here must end.
+
+        It fills in the chain's own fields.
+        """
         end = self.ends.of(project)
         seq = end.seq + 1
         record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
-        record = {
-            **fields,
-            "v": RECORD_VERSION,
-            "project": project,
-            "seq": seq,
-            "id": record_id,
-            "ts": timestamp(now),
-            "event": event,
-            "prev": end.hash,
-        }
+        record["v"], record["project"], record["event"] = RECORD_VERSION, project, event
+        record["seq"], record["id"], record["prev"] = seq, record_id, end.hash
+        record["ts"] = timestamp(now)
         body = canonical(record)
         body_hash = digest(body)
         self.ends.extend(project, end, body_hash, now)

@@ -77,7 +77,8 @@ class _Connection:
         self._sqlite = sqlite3.connect(
             path, timeout=LOCK_TIMEOUT, isolation_level=None, check_same_thread=False
         )
-        self._execute = self._sqlite.cursor().execute
+        cursor = self._sqlite.cursor()
+        self._execute, self._execute_many = cursor.execute, cursor.executemany
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
         return self._execute(sql, values).fetchall()
@@ -86,7 +87,7 @@ class _Connection:
         return self._execute(sql, values).rowcount
 
     def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._sqlite.executemany(sql, rows)
+        self._execute_many(sql, rows)
 
     def begin(self, synced: bool, lock: str | None = None) -> bool:
         self._execute("BEGIN IMMEDIATE")
@@ -104,7 +105,7 @@ class _Connection:
     def close(self) -> None:
         if hasattr(self, "_sqlite"):
             # An open statement would keep the connection, and its transaction, alive.
-            del self._execute
+            del self._execute, self._execute_many
             self.__dict__.pop("_sqlite").close()
 
     def __del__(self) -> None:
@@ -161,7 +162,8 @@ class _File(_Connection):
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
         self._execute("BEGIN IMMEDIATE")
-        before, self._data_version = self._data_version, self.rows("PRAGMA data_version")
+        before = self._data_version
+        self._data_version = self._execute("PRAGMA data_version").fetchall()
         return before == self._data_version
 
     def commit(self) -> None:

@@ -81,7 +81,11 @@ class Run:
         `resumes` is the request that this call was paused on, so that a no stays a no. `sandbox`
         promises that the caller will confine the command as the decision says, as `execute` does.
         """
-        return self._authorize(self._call(tool, args, mode, cwd, resumes, sandbox), wait)
+        call = self._call(tool, args, mode, cwd, resumes, sandbox)
+        decision = self._backend.authorize(self._handle, call)
+        if decision.verdict is not Verdict.ASK:
+            return decision
+        return self._asking(wait).settle(call, decision)
 
     async def authorize_async(
         self,
@@ -215,12 +219,6 @@ class Run:
 
     def __repr__(self) -> str:
         return f"Run(id={self.id!r}, user={self.user!r}, agent={self.agent!r})"
-
-    def _authorize(self, call: Call, wait: float | None) -> Decision:
-        decision = self._backend.authorize(self._handle, call)
-        if decision.verdict is not Verdict.ASK:
-            return decision
-        return self._asking(wait).settle(call, decision)
 
     def _asking(self, wait: float | None) -> Asking:
         gate = self._gate
