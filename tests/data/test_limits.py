@@ -71,6 +71,25 @@ def test_the_window_slides(engine, shop):
     assert (count(project.store, "limit_sums"), reasons(run, 1)) == (1, [NO])
 
 
+@pytest.mark.parametrize(
+    ("kind", "table"), [("", "limit_sums"), (", distinct: targets", "limit_targets")]
+)
+def test_sweeps_reach_every_lapsed_use_and_no_other(engine, shop, monkeypatch, kind, table):
+    monkeypatch.setattr(expiry, "STRETCH", 4)
+    limit(shop, f"per: user, window: 1h, max: 100{kind}")
+    run = shop.run()
+    for customer in range(100, 130):
+        shop.relate(f"user:dana manager customer:{customer}")
+        at(run, customer - 100 + 1800 * (customer >= 110))
+        assert refund(run, 1, customer).allowed
+    at(run, 3700)
+    project = run._backend.project
+    for _ in range(7):
+        with project.store.write(project.name):
+            expiry.sweep(project.store.database, project.name, project.clock())
+    assert count(project.store, table) == 20
+
+
 def test_a_clock_that_is_set_back_neither_frees_nor_blocks_for_good(shop):
     limit(shop, "per: user, window: 1h, max: 1")
     gate = shop.gate()

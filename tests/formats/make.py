@@ -21,7 +21,7 @@ from sayso.gate.admin.mode import set_mode
 from sayso.gate.approvals.inbox import Inbox
 from sayso.gate.engine.engine import Engine
 from sayso.gate.project import Project
-from sayso.policy.loading import FixedPolicy, PolicyText
+from sayso.policy.loading import PolicyText
 from sayso.relations.relationship import Relationship
 from sayso.store import schema
 from sayso.store.migration import migrate
@@ -40,6 +40,17 @@ limits:
   reads: {{operations: [evaluation.read], per: user, window: 1d, max: 2}}
   people: {{operations: [evaluation.read], per: user, window: 1d, distinct: targets, max: 5}}
 """
+
+
+class FixedPolicy:
+    def __init__(self, policy):
+        self._policy = policy
+
+    def current(self):
+        return self._policy
+
+    def stands(self, policy):
+        return policy is self._policy
 
 
 def project_on(store, policy, name="hr"):

@@ -17,10 +17,9 @@ from sayso.policy.patterns import Reach
 # These hold only the policy's own words and relationship rows, whatever the arguments are.
 _STEPS_WITHOUT_ARGUMENTS = {"operation", "input", "permission", "delegation", "conditions", "mode"}
 # In their stored order, and with those that the chain fills in, so that none moves or is copied.
-_BLANK_DECISION: dict[str, Any] = dict.fromkeys(
-    "agent approval args args_complete checks event exceptions id operation policy prev"
-    " project reason rememberable risk run seq summary targets tier tool ts user v verdict".split()
-)
+_DECISION_FIELDS = """agent approval args args_complete checks event exceptions id operation policy
+    prev project reason rememberable risk run seq summary targets tier tool ts user v verdict"""
+_BLANK_DECISION: dict[str, Any] = dict.fromkeys(_DECISION_FIELDS.split())
 
 
 def redactor_for(case: Case, key: bytes) -> Redactor:

@@ -16,7 +16,7 @@ class Charge(Struct, frozen=True):
     """Digests, if it counts distinct targets. Those counted already then add nothing."""
     window: float | None
     run: str
-    """The top of the run's tree, whose end is that of a charge without a window."""
+    """For a child run, the top of its tree, whose end is that of a charge without a window."""
     run_expires: float
 
 

@@ -73,6 +73,8 @@ class Facts(Protocol):
     looked_up: LookedUp | None
     """None if no type is looked up."""
     machine: Machine
+    guesses: bool
+    """Whether a limit may be taken to have room, since it is read under the lock anyway."""
 
     def rules(self) -> RuleIndex: ...
 

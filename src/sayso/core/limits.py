@@ -25,7 +25,7 @@ def check_limits(case: Case) -> None:
             continue
         evidence: dict[str, Any] = {"step": "limit", "ok": True, **_about(limit)}
         tally = Tally(limit, charges, evidence)
-        tally.past = tally.is_past(case.facts.used)
+        tally.past = not case.facts.guesses and tally.is_past(case.facts.used)
         case.tallies.append(tally)
         case.decision.checks.append(evidence)
         if not tally.past:
@@ -60,15 +60,22 @@ def _charges(case: Case, limit: Limit) -> list[Charge]:
             raise case.refuse("target", Reason.INVALID_ARGUMENTS, message)
     # Those of the top run, or a child would get a fresh allowance with its own id or name.
     top, agent = run.top, run.ancestors[0].agent if run.ancestors else run.agent
-    whose = {"run": top, "user": run.user, "agent": agent, "target": ""}
+    above = top if run.ancestors else ""
+    amount = _sum(case, limit.sum) if limit.sum else ONE
+    counted = tuple(dict.fromkeys(map(_digest, targets))) if limit.distinct else ()
+    charges = []
+    for target in dict.fromkeys(targets) if by_target else ("",):
+        counter = _counter(limit, top, run.user, agent, target)
+        charges.append(Charge(counter, amount, counted, limit.window, above, run.expires))
+    return charges
+
+
+@lru_cache(maxsize=4096)
+def _counter(limit: Limit, run: str, user: str, agent: str, target: str) -> str:
+    whose = {"run": run, "user": user, "agent": agent, "target": ""}
     kind = "sum" if limit.sum else "distinct" if limit.distinct else "calls"
     key = (limit.name, kind, limit.window is None, *[(per, whose[per]) for per in limit.per])
-    amount = _sum(case, limit.sum) if limit.sum else ONE
-    counted = tuple({_digest(each): None for each in targets}) if limit.distinct else ()
-    return [
-        Charge(_digest(key, target), amount, counted, limit.window, top, run.expires)
-        for target in (dict.fromkeys(targets) if by_target else ("",))
-    ]
+    return _digest(ascii((key, target)))
 
 
 def _sum(case: Case, path: ArgumentPath) -> int:
@@ -83,7 +90,6 @@ def _sum(case: Case, path: ArgumentPath) -> int:
     return total
 
 
-@lru_cache(maxsize=4096)
-def _digest(*values: object) -> str:
+def _digest(text: str) -> str:
     """The store keeps no target's name, which the policy may redact."""
-    return blake2b(ascii(values).encode(), digest_size=12).hexdigest()
+    return blake2b(text.encode(errors="surrogatepass"), digest_size=12).hexdigest()

@@ -71,7 +71,7 @@ class LimitSpec(Struct, forbid_unknown_fields=True):
     then: Literal["deny", "ask"] = "deny"
 
 
-class Limit(Struct, frozen=True):
+class Limit(Struct, frozen=True, cache_hash=True):
     name: str
     operations: frozenset[str]
     per: tuple[Per, ...]

@@ -242,14 +242,3 @@ class PolicyFile:
             return True
         personal = {last.personal.path: last.personal.text} if last.personal else {}
         return are_on_disk(last.text.texts() | personal)
-
-
-class FixedPolicy:
-    def __init__(self, policy: Policy) -> None:
-        self._policy = policy
-
-    def current(self) -> Policy:
-        return self._policy
-
-    def stands(self, policy: Policy) -> bool:
-        return policy is self._policy

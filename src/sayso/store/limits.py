@@ -6,6 +6,7 @@ window is then the last total less the first, however many calls lie between the
 
 import math
 from collections.abc import Iterable
+from operator import countOf
 from typing import Any
 
 import msgspec
@@ -15,8 +16,7 @@ from sayso.core.charges import Charge, Reading
 from sayso.policy.company_data import ONE
 from sayso.store.database import Database
 
-_MOST_REMEMBERED = 2000
-_MOST_SEEN = 1000
+_MOST_REMEMBERED = 100_000  # counters and targets together
 _COUNTER = "project = ? AND counter = ?"
 _HELD = f"SELECT 'held', expires, amount FROM limit_holds WHERE {_COUNTER}"
 _SUM = (
@@ -38,7 +38,8 @@ _ADD_TARGET = (
     " ON CONFLICT (project, counter, target)"
     " DO UPDATE SET spent = excluded.spent, expires = excluded.expires"
 )
-TABLES = ("limit_sums", "limit_targets", "limit_holds")
+KEYS = {"limit_sums": "counter, spent", "limit_targets": "counter, target"}
+"""The tables of uses, each with what follows the project in its primary key."""
 
 
 class _Sum(Struct):
@@ -60,18 +61,21 @@ class _Targets(Struct):
     count: int = 0
     seen: dict[str, float | None] = {}
     """When each target that has been asked about was last counted, if it was."""
+    has_all: bool = False
+    """Whether `seen` holds every target that counts, so that any other is new."""
     holds: list[tuple[float, int]] = []
 
 
 class Limits:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._remembered = 0
 
     def read(self, project: str, charge: Charge, now: float) -> Reading:
         if charge.targets:
             named = self._targets(project, charge, now)
             used, holds = named.count * ONE, named.holds
-            adds = ONE * sum(named.seen[each] is None for each in charge.targets)
+            adds = ONE * countOf(map(named.seen.get, charge.targets), None)
         else:
             found = self._sum(project, charge, now)
             used = 0 if found.first == math.inf else found.after - found.before
@@ -126,13 +130,13 @@ class Limits:
 
     def move_back(self, project: str, step: float) -> None:
         """After the clock was set back, each use has the time left that it had."""
-        for table in ("limit_sums", "limit_targets"):
+        for table in KEYS:
             sql = f"UPDATE {table} SET spent = spent - ?, expires = expires - ?"
             self._database.run(f"{sql} WHERE project = ? AND spent > 0", (step, step, project))
         self._forget()
 
     def clear(self, project: str) -> None:
-        for table in TABLES:
+        for table in (*KEYS, "limit_holds"):
             self._database.run(f"DELETE FROM {table} WHERE project = ?", (project,))
         self._forget()
 
@@ -142,6 +146,7 @@ class Limits:
         if (found := memo.get(key)) and found.since <= since < found.first:
             return found
         found = _Sum(since)
+        self._remembered += 1
         for kind, moment, amount in self._database.rows(_SUM, (*key, since, *key, *key)):
             if kind == "first":
                 found.first, found.before = moment, int(amount)
@@ -156,24 +161,31 @@ class Limits:
         memo: dict[tuple[str, str], _Targets] = self._memo()
         key, since = (project, charge.counter), _since(charge, now)
         found = memo.get(key)
-        if not (found and found.since <= since < found.first and len(found.seen) < _MOST_SEEN):
-            found = memo[key] = _Targets(since)
-            for kind, moment, amount in self._database.rows(_COUNT, (*key, since, *key)):
-                if kind == "held":
-                    found.holds.append((moment, int(amount)))
-                elif moment is not None:
-                    found.first, found.count = moment, int(amount)
-        if unseen := [each for each in charge.targets if each not in found.seen]:
-            found.seen |= dict.fromkeys(unseen)
+        if not (found and found.since <= since < found.first):
+            found = memo[key] = self._read_targets(key, since)
+        if not found.has_all and (unseen := [t for t in charge.targets if t not in found.seen]):
             sql = f"{_SPENT} IN ({', '.join('?' * len(unseen))})"
-            for target, spent in self._database.rows(sql, (*key, since, *unseen)):
-                found.seen[target] = spent
+            rows = self._database.rows(sql, (*key, since, *unseen))
+            found.seen |= dict.fromkeys(unseen) | dict(rows)
+            self._remembered += len(unseen)
+        return found
+
+    def _read_targets(self, key: tuple[str, str], since: float) -> _Targets:
+        found = _Targets(since)
+        for kind, moment, amount in self._database.rows(_COUNT, (*key, since, *key)):
+            if kind == "held":
+                found.holds.append((moment, int(amount)))
+            elif moment is not None:
+                found.first, found.count = moment, int(amount)
+        found.has_all = not found.count
+        self._remembered += 1
         return found
 
     def _spend_targets(self, project: str, charge: Charge, now: float, spent: float) -> None:
         found, end = self._targets(project, charge, now), _end(charge, spent)
         for target in charge.targets:
-            if (before := found.seen[target]) is None:
+            if (before := found.seen.get(target)) is None:
+                self._remembered += 1
                 found.count, found.first = found.count + 1, min(found.first, spent)
             if before is None or before < spent:
                 found.seen[target] = spent
@@ -183,8 +195,9 @@ class Limits:
     def _memo(self) -> dict[tuple[str, str], Any]:
         """What has been read of each counter. It lasts for as long as nobody else writes."""
         memo: dict[tuple[str, str], Any] = self._database.memo().setdefault("limits", {})
-        if len(memo) >= _MOST_REMEMBERED:
+        if self._remembered >= _MOST_REMEMBERED and memo:
             memo.clear()
+            self._remembered = 0
         return memo
 
     def _forget(self) -> None:
@@ -203,5 +216,7 @@ def _rounded_up(now: float, window: float | None) -> float:
     return math.ceil(now / step) * step
 
 
-def _end(charge: Charge, spent: float) -> tuple[str, float]:
-    return ("", spent + charge.window) if charge.window else (charge.run, charge.run_expires)
+def _end(charge: Charge, spent: float) -> tuple[str | None, float]:
+    if charge.window:
+        return None, spent + charge.window
+    return charge.run or None, charge.run_expires

@@ -9,6 +9,7 @@ from sayso.audit import chain
 from sayso.base.errors import InputError, RefusedError
 from sayso.store import schema
 from sayso.store.database import Database, Row
+from sayso.store.limits import KEYS
 from sayso.store.sqlite import DATABASE_FILE
 from sayso.store.store import Store
 
@@ -63,10 +64,13 @@ def _copy(table: str, source: Database, target: Database) -> None:
 
 
 def _pages(table: str, source: Database) -> Iterator[list[Row]]:
-    sql, after = f"SELECT rowid, * FROM {table} WHERE rowid > ? ORDER BY rowid LIMIT {_PAGE}", 0
-    while page := source.rows(sql, (after,)):
-        yield [row[1:] for row in page]
-        after = page[-1][0]
+    after: Row
+    key, after = (f"project, {KEYS[table]}", ("", "", "")) if table in KEYS else ("rowid", (0,))
+    marks = ", ".join("?" * len(after))
+    sql = f"SELECT {key}, * FROM {table} WHERE ({key}) > ({marks}) ORDER BY {key} LIMIT {_PAGE}"
+    while page := source.rows(sql, after):
+        yield [row[len(after) :] for row in page]
+        after = page[-1][: len(after)]
 
 
 def _same_count(table: str, source: Store, target: Store) -> int:

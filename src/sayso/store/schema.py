@@ -82,13 +82,11 @@ CREATE TABLE policies (
 CREATE TABLE limit_sums (
     project TEXT NOT NULL, counter TEXT NOT NULL, spent DOUBLE PRECISION NOT NULL,
     total_before TEXT NOT NULL, total_after TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (project, counter, spent));
-CREATE INDEX limit_sums_by_expiry ON limit_sums (project, expires);
+    PRIMARY KEY (project, counter, spent)) WITHOUT ROWID;
 CREATE TABLE limit_targets (
     project TEXT NOT NULL, counter TEXT NOT NULL, target TEXT NOT NULL,
     spent DOUBLE PRECISION NOT NULL, expires DOUBLE PRECISION NOT NULL,
-    PRIMARY KEY (project, counter, target));
-CREATE INDEX limit_targets_by_expiry ON limit_targets (project, expires);
+    PRIMARY KEY (project, counter, target)) WITHOUT ROWID;
 CREATE TABLE limit_holds (
     project TEXT NOT NULL, counter TEXT NOT NULL, decision TEXT NOT NULL, request TEXT NOT NULL,
     amount TEXT NOT NULL, expires DOUBLE PRECISION NOT NULL, body TEXT NOT NULL,
@@ -104,12 +102,18 @@ class Dialect(NamedTuple):
     has_meta: str
     text: str
     """The type of text that compares and sorts byte by byte."""
+    keyed: str
+    """Keeps a table's rows in its primary key, so that a commit writes one page and not two."""
+
+    def translated(self, statement: str) -> str:
+        return statement.replace("TEXT", self.text).replace("WITHOUT ROWID", self.keyed)
 
 
-SQLITE = Dialect("SELECT 1 FROM sqlite_master WHERE name = 'meta'", "TEXT")
+SQLITE = Dialect("SELECT 1 FROM sqlite_master WHERE name = 'meta'", "TEXT", "WITHOUT ROWID")
 POSTGRES = Dialect(
     "SELECT 1 FROM pg_tables WHERE tablename = 'meta' AND schemaname = current_schema()",
     'TEXT COLLATE "C"',
+    "",
 )
 
 
@@ -125,7 +129,7 @@ def upgrade(connection: Connection, dialect: Dialect) -> None:
         connection.run(sql, [os.urandom(32).hex()])
     for step in STEPS[version:]:
         for statement in filter(str.strip, step.split(";")):
-            connection.run(statement.replace("TEXT", dialect.text))
+            connection.run(dialect.translated(statement))
     connection.run("UPDATE meta SET value = ? WHERE name = 'version'", [str(VERSION)])
     connection.commit()
 

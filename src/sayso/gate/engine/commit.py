@@ -86,8 +86,9 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
     if prepared.answer and (answered := store.requests.get(prepared.answer)):
         spend(project, answered)
     if prepared.tallies and decision.verdict is Verdict.ALLOW:
-        for charge in [each for tally in prepared.tallies for each in tally.charges]:
-            store.limits.spend(project.name, charge, now)
+        for tally in prepared.tallies:
+            for charge in tally.charges:
+                store.limits.spend(project.name, charge, now)
     if prepared.request:
         _open_request(project, prepared, prepared.request, now, most_open)
     decision.id = store.records.add(project.name, "decision", now, prepared.fields)

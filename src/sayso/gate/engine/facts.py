@@ -73,7 +73,6 @@ class StoredFacts:
         if lookups:
             self.graph = lookups.over(self.graph)
         self.guesses = False
-        """Whether a limit may be taken to have room, since it is read under the lock anyway."""
         self.machine: Machine = machine or project.machine
 
     def rules(self) -> RuleIndex:
@@ -91,8 +90,6 @@ class StoredFacts:
         return self._noted(StoredFacts._opening, kind, target)
 
     def used(self, charge: Charge) -> Reading:
-        if self.guesses:
-            return 0, 0
         return self._project.store.limits.read(self._project.name, charge, self.now)
 
     def shares_branch(self, branch: str) -> bool:
