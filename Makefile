@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Containers often set it. Each of the tests' many processes would then compile Sayso afresh.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-hosts lint bench mutants
 

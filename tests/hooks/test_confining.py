@@ -84,6 +84,14 @@ def claude(project):
     return Running("claude", project)
 
 
+def refusal_of(call):
+    return {"type": "tool_result", "is_error": True, "tool_use_id": call}
+
+
+def transcript_row(block):
+    return compact({"message": {"content": [block]}})
+
+
 def is_confined(printed):
     return printed.startswith("ran\n") and "hunter2" not in printed
 
@@ -112,9 +120,16 @@ def test_p11_a_ticket_runs_its_own_command_once_and_in_its_own_folder(project):
 def test_p11_claude_runs_no_other_text_while_a_ticket_waits(claude):
     assert claude.shell(PEEK).runs
     assert "did not run" in claude.execute(f"true; {PEEK}")
-    refused = {"type": "tool_result", "is_error": True, "tool_use_id": claude.last["tool_use_id"]}
-    claude.transcript.write_text(claude.transcript.read_text() + compact(refused))
+    refused = refusal_of(claude.last["tool_use_id"])
+    claude.transcript.write_text(claude.transcript.read_text() + transcript_row(refused))
     assert "hunter2" in claude.execute(PEEK)  # the person's own, after the host refused the call
+
+
+def test_p11_a_refusal_among_a_tool_s_arguments_frees_no_command(claude):
+    assert claude.shell(PEEK).runs
+    posed = {"type": "tool_use", "input": refusal_of(claude.last["tool_use_id"])}
+    claude.transcript.write_text(claude.transcript.read_text() + transcript_row(posed))
+    assert is_confined(claude.execute(PEEK))
 
 
 def test_p11_a_background_command_keeps_its_ticket_past_its_event(claude):
@@ -196,8 +211,7 @@ def test_p11_another_hook_could_replace_the_rewriting(project, name, matcher, co
 
 
 def test_p11_an_earlier_refusal_under_the_same_id_frees_no_command(claude):
-    refused = {"type": "tool_result", "is_error": True, "tool_use_id": "call_0"}
-    claude.transcript.write_text(compact(refused))
+    claude.transcript.write_text(transcript_row(refusal_of("call_0")))
     assert claude.shell(PEEK, tool_use_id="call_0").runs
     claude.env["CLAUDE_CODE_SESSION_ID"] = ""
     assert is_confined(claude.execute(PEEK))

@@ -24,9 +24,7 @@ class Watch:
         stamp = stamp_of(path)
         self._stamps.append((path, stamp))
         if stamp:
-            changed = stamp[0]
-            settling = _SETTLING_NS if changed % 10**9 else _WHOLE_SECOND_SETTLING_NS
-            self._settled &= abs(time.time_ns() - changed) > settling
+            self._settled &= has_settled(stamp[0])
 
     def unchanged(self) -> bool:
         for path, stamp in self._stamps:
@@ -40,6 +38,12 @@ class Watch:
     def moved(self) -> bool:
         """Whether a file has surely changed, where `unchanged` also doubts a very recent one."""
         return any(stamp_of(path) != stamp for path, stamp in self._stamps)
+
+
+def has_settled(changed_ns: int) -> bool:
+    """Whether a further change would be sure to show in the file's times."""
+    settling = _SETTLING_NS if changed_ns % 10**9 else _WHOLE_SECOND_SETTLING_NS
+    return abs(time.time_ns() - changed_ns) > settling
 
 
 def stamp_of(path: str) -> Stamp:

@@ -8,12 +8,12 @@ import os
 import time
 from typing import NamedTuple
 
+from sayso.base.file_watch import has_settled
 from sayso.core.sensitive_files import NOT_LOOKED_INTO, is_secret_path, secrets_among
 
 MOST_ENTRIES = 1_000_000
 MOST_SECONDS = 5.0
 _MOST_FOLDERS_KEPT = 200_000
-_FINE_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
 
 
 class Look(NamedTuple):
@@ -71,9 +71,7 @@ class FolderIndex:
             stamp = status.st_ino, status.st_mtime_ns, status.st_ctime_ns
             if (kept := self._listings.get(folder)) and kept.stamp == stamp:
                 return kept
-            # A change within the same tick of the file system's clock would leave no trace.
-            tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
-            settled = time.time_ns() - status.st_ctime_ns > tick
+            settled = has_settled(status.st_ctime_ns)
             listing = _read(folder, stamp, most)
         except OSError:  # what cannot be listed cannot be searched either
             return _Listing(None, 0)

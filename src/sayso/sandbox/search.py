@@ -4,12 +4,12 @@ A folder's times change whenever a name in it does, so a second search costs a `
 """
 
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from operator import attrgetter
 from typing import Literal, NamedTuple
 
+from sayso.base.file_watch import has_settled
 from sayso.core.sensitive_files import (
     NOT_LOOKED_INTO,
     is_guarded_name,
@@ -21,7 +21,6 @@ from sayso.core.sensitive_files import (
 Kind = Literal["secret", "hidden", "frozen", "guarded", "code", "repository", "link", "shut"]
 """`hidden` and `frozen` are so by the policy's own globs; `code` makes tools run code."""
 
-_FINE_TICK_NS, _COARSE_TICK_NS = 50_000_000, 2_000_000_000
 _ANY_DEPTH = 4096
 _stamp = attrgetter("st_ino", "st_ctime_ns")
 
@@ -76,9 +75,7 @@ class Search:
             stamp = _stamp(status)
             if (kept := self._listings.get((folder, skip))) and kept.stamp == stamp:
                 return kept
-            # A change within the same tick of the file system's clock would leave no trace.
-            tick = _FINE_TICK_NS if status.st_ctime_ns % 1_000_000_000 else _COARSE_TICK_NS
-            settled = time.time_ns() - status.st_ctime_ns > tick
+            settled = has_settled(status.st_ctime_ns)
             if not os.access(folder or "/", os.X_OK):
                 raise PermissionError
             listing = self._read(folder, skip, stamp if settled else None)

@@ -173,7 +173,8 @@ class Confiner:
 
     def _keep_for_news(self, obstacle: str | None) -> None:
         """For an event on which every host shows a message."""
-        if obstacle and not self._notes.get(("told", self._host.name, obstacle), bool):
+        is_known = obstacle is None or obstacle == self._notes.get(self._untold, str)
+        if not (is_known or self._notes.get(("told", self._host.name, obstacle), bool)):
             self._notes.put(self._untold, obstacle)
 
     def _give_up(self, obstacle: str) -> None:

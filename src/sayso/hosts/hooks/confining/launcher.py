@@ -74,12 +74,23 @@ def _is_over(ticket: "Ticket") -> bool:
     try:
         with open(ticket["transcript"], "rb") as file:
             file.seek(ticket["transcript_size"])  # some providers use a call's id again
-            is_over = ticket["refusal"] in file.read()
+            rows = [row for row in file if b'"is_error":true' in row]
     except OSError:
         return False
-    if is_over:
+    if is_over := any(ticket["call"] in _failed_calls(row) for row in rows):
         _spend(ticket)
     return is_over
+
+
+def _failed_calls(row: bytes) -> "list[str]":
+    """The row is parsed, since the same words can be among arguments that the agent writes."""
+    import json
+
+    try:
+        results = (b for b in json.loads(row)["message"]["content"] if b["type"] == "tool_result")
+        return [each["tool_use_id"] for each in results if each.get("is_error")]
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return []
 
 
 def _open_for_folder(file: str) -> None:

@@ -1,7 +1,6 @@
 """What a hook leaves for the launcher: one command that was checked, and how to confine it."""
 
 import hashlib
-import json
 import marshal
 import os
 import re
@@ -64,7 +63,7 @@ class Tickets:
             "made": time.time(),
             "transcript": transcript,
             "transcript_size": os.path.getsize(transcript) if os.path.exists(transcript) else 0,
-            "refusal": f'"is_error":true,"tool_use_id":{json.dumps(event.tool_use_id)}'.encode(),
+            "call": event.tool_use_id,
         }
         os.makedirs(self._folder, 0o700, exist_ok=True)
         draft = f"{own_folder(self._host)}/{os.urandom(6).hex()}.draft"
