@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One worker more than there are cores, since tests often wait for a process or a page.
+PARALLEL = -n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --dist worksteal
 # Containers often set it. Each of the tests' many processes would then compile Sayso afresh.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test test-hosts lint bench mutants
+.PHONY: run test test-long test-hosts lint bench mutants
 
 run: .venv/.demo
 	$(BIN)/python examples/hr/demo.py
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q $(PARALLEL) -m "not long"
+
+test-long: .venv/.installed
+	$(BIN)/pytest -q $(PARALLEL) -m long
 
 test-hosts: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[hosts-test]'

@@ -20,6 +20,8 @@ from pexpect.replwrap import REPLWrapper
 from sayso.sandbox.probe import unavailable
 from tests.test_manual import ROOT, blocks
 
+pytestmark = pytest.mark.long
+
 BIN = os.environ.get("SAYSO_TEST_BIN") or Path(sys.executable).parent
 # The inbox heads a request with `$ ` too, and then goes on with `Who`.
 COMMAND = re.compile(r"^\$ (?!.*\n  Who )", re.M)

@@ -42,6 +42,7 @@ def blocks(page):
     return re.findall(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```$", page.read_text(), re.M | re.S)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", RUNNABLE)
 def test_examples_run(workspace, name):
     page = ROOT / f"docs/{name}.md"

@@ -4,6 +4,7 @@ import asyncio
 import json
 import shutil
 
+import pytest
 from mcp import Client
 
 from tests.mcp.processes import DANA, EXAMPLES, gated
@@ -12,6 +13,7 @@ from tests.node_tools import npm_package
 PACKAGE, VERSION = "@modelcontextprotocol/server-filesystem", "2026.8.31"
 
 
+@pytest.mark.long
 def test_a_refused_call_never_reaches_the_filesystem_server(workspace, tmp_path, monkeypatch):
     program = npm_package(PACKAGE, VERSION) / "node_modules" / PACKAGE / "dist" / "index.js"
     shutil.copy(EXAMPLES / "filesystem" / "sayso.yaml", workspace.policy)

@@ -63,6 +63,7 @@ def outcomes(server, calls):
     return [no["reason"] if no else reply.content[0].text for reply, no in pairs], tools
 
 
+@pytest.mark.long
 def test_the_git_server_with_pins_and_a_limit(workspace):
     server = [python_program("mcp-server-git", "2026.10.19")]
     own, shared, other = (str(workspace.folder / name) for name in ("own", "shared", "other"))
@@ -102,6 +103,7 @@ def test_the_git_server_with_pins_and_a_limit(workspace):
     assert branches == [b"main\none\n", b"main\n"]
 
 
+@pytest.mark.long
 def test_the_sqlite_server_with_the_schema_that_sqlite_keeps(workspace):
     program = python_program("mcp-server-sqlite", "2025.4.25", "mcp==1.30.0")
     with closing(sqlite3.connect(file := workspace.folder / "company.db")) as database:

@@ -35,6 +35,7 @@ def schemathesis():
 
 
 @pytest.mark.parametrize("kind", [Kind.RUN, Kind.APPLICATION], ids=lambda kind: kind.name)
+@pytest.mark.long
 def test_generated_requests(server, schemathesis, user, kind):
     key = server.key()
     bearer = server.gate(key).start(user, "assistant").token if kind is Kind.RUN else key
