@@ -7,7 +7,6 @@ import pytest
 
 from sayso import Answer, Denied, SaysoError
 from sayso.gate.admin.grants import make_grant, revoke_grant
-from sayso.gate.approvals.inbox import Inbox
 from tests.workspace import PERSON, shell
 
 H1 = {"employeeId": 100, "period": "2026-H1"}
@@ -284,7 +283,7 @@ def test_p8_a_grant_is_scoped_expires_and_is_not_passed_on(coding):
     gate._backend.project.clock = time.time
     revoke_grant(project, grant.id, "pat")
     assert not builder.exception_is_open("same-branch", "feature/a")
-    assert len(Inbox(project).waiting(PERSON)) == 3, "what no grant covered waits for a person"
+    assert len(coding.waiting()) == 3, "what no grant covered waits for a person"
 
 
 def test_p8_a_grant_never_covers_a_destructive_call(coding):

@@ -14,6 +14,8 @@ from sayso.approval.approver import Answer
 from sayso.approval.requests import Person
 from sayso.gate.admin.relationships import checked, store_rows
 from sayso.gate.approvals.inbox import Inbox
+from sayso.gate.approvals.waiting import WaitingList
+from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.relations.relationship import Relationship
 
@@ -162,6 +164,9 @@ class Workspace:
         if answer is None:
             answer = Answer.confirm(phrase) if phrase else Answer.once()
         return inbox.answer(request, person, answer)
+
+    def waiting(self):
+        return WaitingList(Home.of(self.project())).answerable(PERSON)
 
     def records(self, event=None):
         project = self.project()

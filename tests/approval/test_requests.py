@@ -70,7 +70,7 @@ def test_with_nobody_there_the_agent_is_told_how_and_requests_do_not_pile_up(cod
     first, again = (coding.run().authorize(*MAKE) for _ in "12")
     assert f"sayso approve {first.request}" in first.message
     assert first.request == again.request
-    assert len(Inbox(coding.project()).waiting(PERSON)) == 1
+    assert len(coding.waiting()) == 1
 
 
 @pytest.mark.parametrize("answer", [Answer.once(), Answer.no("not today")])
@@ -125,9 +125,9 @@ def test_approvers_names_who_answers(hr):
     for stranger in ("mina", "joon"):
         with pytest.raises(SaysoError, match="no such request"):
             hr.approve(request, person=Person(stranger, "web"))
-        with listening(hr.project().store, None, stranger):
+        with listening(hr.project().store, stranger):
             assert not run._backend.attended(run._handle)
-    with listening(hr.project().store, None, "dana"):
+    with listening(hr.project().store, "dana"):
         assert run._backend.attended(run._handle)
     hr.approve(request, person=Person("dana", "web"))
     assert run.authorize(*WRITE).checks[-1]["by"] == "dana"

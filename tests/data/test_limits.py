@@ -78,8 +78,8 @@ def test_sweeps_reach_every_lapsed_use_and_no_other(engine, shop, monkeypatch, k
     monkeypatch.setattr(expiry, "STRETCH", 4)
     limit(shop, f"per: user, window: 1h, max: 100{kind}")
     run = shop.run()
+    shop.relate(*(f"user:dana manager customer:{customer}" for customer in range(100, 130)))
     for customer in range(100, 130):
-        shop.relate(f"user:dana manager customer:{customer}")
         at(run, customer - 100 + 1800 * (customer >= 110))
         assert refund(run, 1, customer).allowed
     at(run, 3700)

@@ -94,7 +94,7 @@ def fill(store, policy):
     retention.prune(project, NOW - 1, PERSON)
     with store.write():
         people.save_passkey(Passkey("aWQ", "dana", "a2V5", 3, NOW))
-        store.requests.listen("inbox", "hr", "dana", NOW + 6)
+        store.requests.listen("inbox", "dana", NOW + 6)
         store.activity.write_branch("hr", "feature", run._handle.run)
         store.activity.make_file("hr", f"{FOLDER}/scratch.py", run.id, "", "digest")
     fill_limited(store)

@@ -159,6 +159,12 @@ def test_a_cache_is_a_plain_write_only_while_git_ignores_all_of_it(committed, ru
     assert verdicts(run, *caches) == ["ask"] * 2
 
 
+def test_always_on_deleting_a_cache_names_that_cache(committed, run):
+    committed.write(".next/a", "a")
+    asked = run.check(*shell("rm -rf .next"), mode="ask")
+    assert [each.match for each in asked.remember] == ["rm -rf .next"]
+
+
 def test_a_link_named_like_a_cache_is_none(committed, run):
     os.symlink("src", ".next")
     assert verdicts(run, "rm -rf .next/") == ["ask"]

@@ -131,7 +131,7 @@ def open_request(workspace):
 
 @contextmanager
 def inbox_open(workspace):
-    with listening(workspace.project().store, None, None):
+    with listening(workspace.project().store, None):
         yield
 
 

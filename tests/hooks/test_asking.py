@@ -81,7 +81,7 @@ def test_what_the_dialog_keeps_approving_is_suggested_as_a_rule(claude):
 )
 def test_a_request_leaves_the_inbox_when_its_dialog_is_over(claude, event, left):
     def waiting():
-        return Inbox(claude.workspace.project()).waiting(PERSON)
+        return claude.workspace.waiting()
 
     command = claude.shell("npm run build").reason.rpartition("sayso ")[2].split()
     claude.shell("touch a", agent_id="in the background")

@@ -35,7 +35,7 @@ def test_a_waiting_call_holds_up_no_other_and_goes_on_at_the_yes(hr, connect):
 
 
 def test_a_call_waits_while_an_inbox_is_open_and_gets_the_reason_for_a_no(hr, wire):
-    with listening(hr.project().store, None, None):
+    with listening(hr.project().store, None):
         wire.send(WRITE)
         hr.approve(open_request(hr), Answer.no("wait for the calibration"))
         reply = wire.client.next()

@@ -79,7 +79,7 @@ def test_a_call_waits_for_the_answer_and_spends_it_once(server, user):
 def test_by_default_it_waits_only_while_an_inbox_is_open(server, user):
     run = server.gate(wait=None).start(user, "claude")
     assert run.authorize(*shell("npm test")).verdict == "ask"
-    with listening(server.workspace.project().store, None, user), ThreadPoolExecutor() as pool:
+    with listening(server.workspace.project().store, user), ThreadPoolExecutor() as pool:
         waiting = pool.submit(run.authorize, *shell("npm test"))
         eventually(lambda: sum(r.get("run") == run.id for r in server.workspace.records()) == 3)
         server.workspace.approve(open_request(server, user), Answer.no())

@@ -92,7 +92,7 @@ def test_expired_rows_go_and_live_ones_stay(hr):
     hr.approve(run.authorize(*OLD_READ).request)
     hr.approve(run.request_exception("same-branch", "feature").request)
     with store.write():
-        store.requests.listen("inbox", None, None, now + 600)
+        store.requests.listen("inbox", None, now + 600)
         store.activity.write_branch(project.name, "feature", run._handle.run)
         store.activity.make_file(project.name, "/a", run.id, "", None)
         store.database.run("INSERT INTO tickets VALUES ('h', 'link', 'pat', ?, '')", [now + 600])

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from sayso.base.terms import RISK_ORDER, Access, Mode, Reason, Risk, Verdict
+from sayso.base.terms import RISK_ORDER, Access, Effect, Mode, Reason, Risk, Verdict
 from sayso.core.access import first_role, relation_path, scope_gap
 from sayso.core.case import Case
 from sayso.core.modes import mode_of, mode_runs
@@ -90,6 +90,8 @@ def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
         return not matcher.commands
     if matcher.destinations and not (operation.command or operation.url):
         return False
+    if operation.files and not matcher.commands and Effect.ENV_EDIT in matcher.effects:
+        return True
     if matcher.commands or matcher.effects:
         return bool(operation.command or (operation.sql and not matcher.commands))
     return not matcher.paths or bool(operation.files or operation.command)

@@ -136,12 +136,12 @@ class Requests:
     def use_opening(self, request_id: str) -> None:
         self._database.run("DELETE FROM openings WHERE request = ? AND once = 1", (request_id,))
 
-    def listen(self, listener: str, project: str | None, user: str | None, until: float) -> None:
-        """None stands for every project, or every user."""
+    def listen(self, listener: str, user: str | None, until: float) -> None:
+        """In every project. None stands for every user."""
         self._database.run(
-            "INSERT INTO listeners VALUES (?, ?, ?, ?)"
+            "INSERT INTO listeners VALUES (?, NULL, ?, ?)"
             " ON CONFLICT (id) DO UPDATE SET expires = excluded.expires",
-            (listener, project, user, until),
+            (listener, user, until),
         )
 
     def stop_listening(self, listener: str, now: float) -> None:

@@ -15,8 +15,6 @@ from sayso.gate.approvals.approvers import may_answer
 from sayso.gate.approvals.quorum import add_yes
 from sayso.gate.approvals.requests import approve, files_have_changed, record_exceptions
 from sayso.gate.approvals.settling import ENDINGS, record_closing, settle_covered
-from sayso.gate.approvals.waiting import WaitingList
-from sayso.gate.home import Home
 from sayso.gate.project import Project
 
 _LONGEST_NOTE = 2000
@@ -27,11 +25,6 @@ class Inbox:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._store = project.store
-
-    def waiting(self, person: Person) -> list[Request]:
-        found = WaitingList(Home.of(self._project)).answerable(person)
-        here = (request for request in found if request.project == self._project.name)
-        return [request for request in here if not request.has_yes_from(person.name)]
 
     def show(self, request_id: str, person: Person) -> ApprovalRequest:
         """Makes the phrase, if the tier has one. Any phrase shown before is void."""

@@ -44,17 +44,17 @@ def is_attended(project: Project, run: RunState) -> bool:
 
 def attending(home: Home, person: Person) -> AbstractContextManager[None]:
     """For as long as this person has an inbox open."""
-    return listening(home.store, None, None if person.owns_state else person.name)
+    return listening(home.store, None if person.owns_state else person.name)
 
 
 @contextmanager
-def listening(store: Store, project: str | None, user: str | None) -> Iterator[None]:
-    """None stands for every project, or every user. A killed inbox lapses within seconds."""
+def listening(store: Store, user: str | None) -> Iterator[None]:
+    """None stands for every user. A killed inbox lapses within seconds."""
     listener, stopped = secrets.token_hex(8), threading.Event()
 
     def beat() -> None:
         with store.write(SHARED):
-            store.requests.listen(listener, project, user, time.time() + 3 * HEARTBEAT)
+            store.requests.listen(listener, user, time.time() + 3 * HEARTBEAT)
 
     def keep_beating() -> None:
         while not stopped.wait(HEARTBEAT):

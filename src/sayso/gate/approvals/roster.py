@@ -51,7 +51,8 @@ class _Candidates:
         policy = project.policy()
         self._graph = project.graph(policy, project.store.projects.state(project.name)[0])
         self.complete = True
-        self._looks_up = bool(project.lookups(policy))  # what is looked up cannot be listed
+        # What is looked up cannot be listed. No approver depends on the policy's own lookups.
+        self._looks_up = bool(project.lookup_functions.keys() - policy.lookups.keys())
         self._names: set[str] = set()
         self._by_sign_in = False
         if role := policy.roles.get(named.role or ""):
