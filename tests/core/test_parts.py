@@ -196,7 +196,7 @@ def test_what_is_worth_offering(coding, mode, tools):
     assert coding.run().usable(offered) == tools
 
 
-def test_the_outlook_says_what_only_a_call_can_settle(coding):
+def test_a_capability_says_what_only_a_call_can_settle(coding):
     coding.extend_policy("mode: accept-edits\ndeny: [{paths: [a], reason: mine}]\n")
     run = coding.run()
     found = {each.operation: each for each in run._backend.capabilities(run._handle, None)}
@@ -204,6 +204,7 @@ def test_the_outlook_says_what_only_a_call_can_settle(coding):
         *found["shell.execute"].depends_on
     }
     assert found["filesystem.read"].depends_on == ["the paths", "denial: mine"]
+    assert "exception env-edit" in found["filesystem.write"].depends_on
     assert found["web.search"].depends_on == []
     best = [found[name].verdict for name in ("filesystem.write", "filesystem.delete", "web.search")]
     assert best == ["allow", "ask", "ask"]

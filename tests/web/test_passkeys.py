@@ -49,6 +49,16 @@ def test_signing_in_takes_a_fresh_answer_from_a_verified_user(dana):
     assert "was not verified" in dana.post("/sign-in", credential=credential()).text()
 
 
+def test_signing_in_waits_for_the_page_s_script(visit):
+    visitor = visit()
+    script = visitor.hold("/static/passkeys.js")
+    with visitor.page.expect_request("**/static/passkeys.js"):
+        visitor.page.goto("/sign-in", wait_until="commit")
+    visitor.page.wait_for_function("document.querySelector('#sign-in')?.disabled", polling=20)
+    script.release()
+    expect(visitor.page.get_by_role("button", name="Sign in with a passkey")).to_be_focused()
+
+
 def test_a_lost_passkey_can_be_removed_but_not_the_last(dana, team):
     dana.change_device()
     dana.enrol(dana.name, team.link(dana.name))

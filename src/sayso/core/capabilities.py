@@ -90,7 +90,8 @@ def _could_fit(matcher: Matcher | None, operation: Operation) -> bool:
         return not matcher.commands
     if matcher.destinations and not (operation.command or operation.url):
         return False
-    if operation.files and not matcher.commands and Effect.ENV_EDIT in matcher.effects:
+    writes = any(each.access is Access.WRITE for each in operation.files)
+    if writes and not matcher.commands and Effect.ENV_EDIT in matcher.effects:
         return True
     if matcher.commands or matcher.effects:
         return bool(operation.command or (operation.sql and not matcher.commands))

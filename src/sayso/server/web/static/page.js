@@ -10,6 +10,11 @@ if (list) watch();
 document.querySelectorAll("#notices").forEach(offerNotices);
 document.querySelectorAll("#enrol").forEach(greet);
 document.querySelectorAll("form:has([type=datetime-local])").forEach(useLocalZone);
+// Pressed before this script has loaded, it would send a form with no passkey's answer in it.
+for (const button of document.querySelectorAll("#sign-in")) {
+  button.disabled = false;
+  button.focus();
+}
 
 document.addEventListener("submit", async (event) => {
   const form = event.target;
