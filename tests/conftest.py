@@ -1,11 +1,16 @@
 """Fixtures for every test: a private state folder, projects, and the command."""
 
+import gc
 import os
 
 import pytest
 
 from sayso.cli.person import AGENT_VARIABLES
 from tests.workspace import CODING_POLICY, HR_POLICY, HR_RELATIONSHIPS, Workspace
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection goes over every library that some test has imported
 
 
 @pytest.fixture(autouse=True)

@@ -18,8 +18,10 @@ from sayso.gate.approvals.waiting import WaitingList
 from sayso.gate.home import Home
 from sayso.gate.project import Project
 from sayso.relations.relationship import Relationship
+from tests.forked import run_forked
 
 SAYSO = [sys.executable, "-m", "sayso"]
+_READ_AT_START = ("PYTHON", "LANG", "LC_")
 PERSON = Person("pat", "terminal")
 
 CODING_POLICY = """\
@@ -175,15 +177,11 @@ class Workspace:
 
     def sayso(self, *arguments, input=None, env=None, cwd=None):
         """The command with no terminal, as a script or an agent runs it."""
-        return subprocess.run(
-            [*SAYSO, *map(str, arguments)],
-            input=input or "",
-            env=os.environ | (env or {}),
-            cwd=cwd or self.folder,
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
+        arguments, env, cwd = [*map(str, arguments)], env or {}, cwd or self.folder
+        if not any(name.startswith(_READ_AT_START) for name in env):
+            return run_forked(arguments, input or "", os.environ | env, cwd)
+        options = {"input": input or "", "capture_output": True, "text": True, "timeout": 120}
+        return subprocess.run([*SAYSO, *arguments], env=os.environ | env, cwd=cwd, **options)
 
     def json(self, *arguments, **options):
         return json.loads(self.sayso(*arguments, "--json", **options).stdout)

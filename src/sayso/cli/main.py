@@ -1,5 +1,7 @@
 """The `sayso` command. Each subcommand is imported only when it is used."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -79,6 +81,9 @@ def sayso() -> None:
 
 
 def main() -> None:
+    # Most commands only import and then end. Looking for garbage at both times adds a tenth.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if reconfigure := getattr(stream, "reconfigure", None):
             reconfigure(errors="backslashreplace")
