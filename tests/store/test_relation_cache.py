@@ -1,6 +1,5 @@
 """What a change costs other processes' caches, and what a sync holds the lock for."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from functools import partial
@@ -38,7 +37,7 @@ class Replica:
     def _noting(self, sql, values=()):
         found = self._rows(sql, values)
         if "relationships" in sql:
-            self.reads.append(len(json.loads(found[0][1] or "[]")))
+            self.reads.append(len((found[0][2] or "").split()))
         return found
 
     def stamp(self):

@@ -10,13 +10,13 @@ from operator import attrgetter
 
 import msgspec
 
+from sayso.base.errors import StoreError
 from sayso.relations.relationship import Relationship
 from sayso.relations.source import CROWD, End, Loaded, Slice, Stamp
 from sayso.store.database import Database
 from sayso.store.relationship_changes import RelationshipChanges
 
 COLUMNS = "subject, relation, object, condition, context"
-_GATHERED = ("subject", "relation", "object", "NULLIF(condition, '')", "context")
 _FIRST_ROWS = f"project = ?1 AND object = given.value ORDER BY relation, subject LIMIT {CROWD + 1}"
 
 # The list of names leads each join, so that no plan can turn into a scan of the project.
@@ -105,18 +105,25 @@ class RelationshipReads:
     def _read(self, sql: str, *values: str | int) -> tuple[Stamp, list[Relationship]]:
         sql = _as_one_row(sql, self._database.remote)
         stamp, *columns = self._database.rows(sql, (self._project, *values))[0]
-        *fields, contexts = (msgspec.json.decode(column or "[]") for column in columns)
-        if any(contexts):
+        if columns[0] is None:
+            return stamp, []
+        # Some versions of SQLite join one empty text to NULL.
+        *fields, conditions, contexts = ((column or "").split("\n") for column in columns)
+        if len({len(each) for each in (*fields, conditions, contexts)}) > 1:
+            raise StoreError("a stored relationship holds a line break, so the store was edited")
+        if any(conditions):
+            fields.append([name or None for name in conditions])
             fields.append([msgspec.json.decode(text) if text else None for text in contexts])
         return stamp, list(map(Relationship, *fields))
 
 
 @cache
 def _as_one_row(sql: str, postgres: bool) -> str:
-    """The stamp, and each column as a JSON list: drivers are slow to hand over many rows."""
-    gather = "json_agg({})::text" if postgres else "json_group_array({})"
+    """The stamp, and each column as lines of text: drivers are slow to hand over many rows."""
+    joined = "string_agg" if postgres else "group_concat"
+    columns = (f"{joined}(coalesce({name}, ''), '\n')" for name in COLUMNS.split(", "))
     stamp = "(SELECT relations_stamp FROM projects WHERE name = ?1)"
-    whole = f"SELECT {stamp}, {', '.join(map(gather.format, _GATHERED))} FROM ({sql}) found"
+    whole = f"SELECT {stamp}, {', '.join(columns)} FROM ({sql}) found"
     return whole.replace("?", "$") if postgres else whole
 
 
