@@ -81,7 +81,8 @@ def main(employees: int = 100_000, records: int = 1_000_000) -> None:
             calls = contestants(company, gate)
             report(f"run.authorize, {employees:,} employees, a new store", calls)
             fill(project, calls, records)
-            report(f"after {records:,} limited calls", calls)
+            # New runs, or every target would have been counted already, and cost no write.
+            report(f"after {records:,} limited calls", contestants(company, gate))
 
 
 if __name__ == "__main__":
