@@ -56,6 +56,8 @@ class Engine:
         self.project = project
         self._most_open_requests = most_open_requests
         self._confirmed: tuple[Policy, Row] | None = None
+        self._last_allowed: tuple[str, str | None] | None = None
+        """A run and its call that made no file, whose outcome then needs nothing to be read."""
         self._withheld = WithheldTools(project)
         exceptions = Exceptions(project, most_open_requests)
         self.request_exception = exceptions.request
@@ -104,8 +106,12 @@ class Engine:
                 except Exception as error:
                     return self.refuse(handle.run, call, error)
                 with project.store.write(project.name):
-                    if self.commit(pending):
-                        return case.decision
+                    committed = self.commit(pending)
+                if committed:
+                    decision = case.decision
+                    if decision.verdict is Verdict.ALLOW and not pending.prepared.note_files:
+                        self._last_allowed = handle.run.id, decision.id
+                    return decision
             return self.refuse(handle.run, call, StoreError(UNSETTLED))
         except Exception as error:
             return _failure(call.tool, error)
@@ -210,7 +216,12 @@ class Engine:
         ]
 
     def finish(self, handle: RunHandle, decision_id: str, error: str | None) -> None:
-        results.finish(self.project, handle.run, decision_id, error)
+        project, run = self.project, handle.run
+        is_known = self._last_allowed == (run.id, decision_id)
+        note_files = None if is_known else results.prepare_outcome(project, run, decision_id)
+        # The tool has run, so nothing waits on this record. The next decision syncs it.
+        with project.store.database.write_unsynced(project.name):
+            results.record_outcome(project, run, decision_id, error, note_files)
 
     def filter(self, handle: RunHandle, decision_id: str, result: Any) -> Any:
         return results.filtered(self.project, handle, decision_id, result)

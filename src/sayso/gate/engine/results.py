@@ -14,14 +14,11 @@ from sayso.gate.engine.facts import gather
 from sayso.gate.project import Project
 
 
-def finish(project: Project, run: RunState, decision_id: str, error: str | None) -> None:
+def prepare_outcome(project: Project, run: RunState, decision_id: str) -> Callable[[], None] | None:
     record = project.store.records.get(project.name, decision_id) or {}
     if (record.get("run"), record.get("verdict")) != (run.id, Verdict.ALLOW):
         raise RefusedError("this run has no such allowed call")
-    note_files = own_files.prepare_result(project, run.id, decision_id)
-    # The tool has run, so nothing waits on this record. The next decision syncs it.
-    with project.store.database.write_unsynced(project.name):
-        record_outcome(project, run, decision_id, error, note_files)
+    return own_files.prepare_result(project, run.id, decision_id)
 
 
 def record_outcome(
