@@ -18,6 +18,7 @@ DATABASE_FILE = "sayso.db"
 IDENTITY_FILE = "store-id"
 """Tells a new process that the folder has had a database, and which."""
 _POLL = 0.04
+_COMMITS_A_CHECKPOINT = 200
 
 
 class SqliteDatabase(Pool):
@@ -133,6 +134,7 @@ class _File(_Connection):
     _lock_file: int | None = None
     _synced = True
     _changed = 0
+    _commits = 0
 
     def __init__(self, path: str, expected: str | None) -> None:
         self._path = path
@@ -168,6 +170,9 @@ class _File(_Connection):
 
     def commit(self) -> None:
         self._execute("COMMIT")
+        self._commits += 1
+        if self._commits % _COMMITS_A_CHECKPOINT == 0:
+            self._checkpoint()
         self._unlock()
 
     def rollback(self) -> None:
@@ -198,6 +203,13 @@ class _File(_Connection):
             self.rows("PRAGMA journal_mode = WAL")
         self.identity = identity.prepared(self, schema.SQLITE, expected)
         self._unlock()
+
+    def _checkpoint(self) -> None:
+        """Before SQLite would, so that `begin` knows the change as its own and keeps its caches."""
+        with suppress(sqlite3.Error, OSError):  # the commit stands
+            if os.stat(self._path).st_mtime_ns == self._changed:
+                self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+                self._changed = os.stat(self._path).st_mtime_ns
 
     def _lock(self) -> None:
         """Writers take turns on a file lock, since older SQLite builds race at checkpoints."""
