@@ -1,7 +1,7 @@
 """How much of each limit has been used.
 
-A sum is kept as a running total, with a row for each second in which it grew. What was used in a
-window is then the last total less the first, however many calls lie between them.
+A sum is kept as a running total, with a row for each step of time in which it grew. What was used
+in a window is then the last total less the first, however many calls lie between them.
 """
 
 import math
@@ -16,6 +16,7 @@ from sayso.core.charges import Charge, Reading
 from sayso.policy.company_data import ONE
 from sayso.store.database import Database
 
+_MOST_STEPS = 3600
 _MOST_REMEMBERED = 100_000  # counters and targets together
 _COUNTER = "project = ? AND counter = ?"
 _HELD = f"SELECT 'held', expires, amount FROM limit_holds WHERE {_COUNTER}"
@@ -212,7 +213,7 @@ def _rounded_up(now: float, window: float | None) -> float:
     """So a use counts a little too long, and never too briefly."""
     if window is None:
         return 0.0
-    step = min(1.0, window / 100)
+    step = max(min(1.0, window / 100), window / _MOST_STEPS)
     return math.ceil(now / step) * step
 
 
