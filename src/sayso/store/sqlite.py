@@ -41,6 +41,8 @@ class SqliteDatabase(Pool):
                 return _Blank(self.path)
         connection = _File(self.path, expected)
         self.identity = connection.identity
+        if to_write:  # 32 MB at most: each limited call goes to another page of a large table
+            connection.run("PRAGMA cache_size = -32000")
         if not noted:
             with suppress(OSError):  # a backup may be read where nothing can be written
                 replace_file(self._identity_file, f"{self.identity}\n", 0o600)
