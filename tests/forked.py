@@ -40,7 +40,9 @@ def run_forked(arguments, input, env, cwd):
 
 def _start():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    parent = subprocess.Popen([sys.executable, "-P", __file__], **pipes)
+    # It outlives this test, whose clean-up may end every process that has its HOME.
+    env = {name: value for name, value in os.environ.items() if not name.endswith("HOME")}
+    parent = subprocess.Popen([sys.executable, "-P", __file__], env=env, cwd="/", **pipes)
     atexit.register(parent.communicate)
     return parent
 
