@@ -9,6 +9,7 @@ import os
 import re
 import socket
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from glob import escape, glob
@@ -28,6 +29,7 @@ from sayso.hosts.hooks.setting_files import (
 from sayso.hosts.hooks.settings import within
 
 _START_UP_SECONDS = 30
+_TRANSCRIPT_SECONDS = 1.0
 _GEMINI_SHELL = "run_shell_command"
 _CODEX_FILES = ("hooks.json", "config.toml", "managed_config.toml", "requirements.toml")
 
@@ -71,7 +73,10 @@ def start_up_obstacle(hook_shell: int) -> str | None:
 
 def must_nest_in_codex(event: Event) -> bool | None:
     """None if its own sandbox is of a kind that Sayso's cannot start in, or is not known."""
-    policy = _codex_sandbox_policy(event)
+    # Codex writes its transcript in the background, so a session's first call can be ahead of it.
+    deadline = time.monotonic() + _TRANSCRIPT_SECONDS * bool(event.transcript_path)
+    while (policy := _codex_sandbox_policy(event)) is None and time.monotonic() < deadline:
+        time.sleep(0.02)
     if within(policy, "type") == "workspace-write" and not policy.get("network_access"):
         return True
     return False if within(policy, "type") == "danger-full-access" else None
