@@ -16,9 +16,10 @@ test: .venv/.installed
 test-long: .venv/.installed
 	$(BIN)/pytest -q $(PARALLEL) -m long
 
+# The clients have timing of their own, so a test that fails is shown and then run once more.
 test-hosts: .venv/.installed
 	$(BIN)/pip install --quiet --editable '.[hosts-test]'
-	$(BIN)/python -m tests.real_hosts -q -n auto
+	$(BIN)/python -m tests.real_hosts -q -n auto || $(BIN)/python -m tests.real_hosts -q --last-failed
 	$(BIN)/pytest -q -n auto tests/sandbox/real_projects.py
 
 bench: .venv/.installed
