@@ -82,9 +82,10 @@ def is_plain(folder: str) -> bool:
         try:
             if not all(each.endswith(".sample") for each in os.listdir(f"{folder}/{name}")):
                 return False
-        except OSError as error:
-            if not isinstance(error, FileNotFoundError | NotADirectoryError):
-                return False
+        except (FileNotFoundError, NotADirectoryError):
+            continue
+        except OSError:
+            return False
     listed = own_git("/", "config", "--file", config, "--list", "--name-only")
     names = os.fsdecode(listed.stdout).splitlines()
     return not listed.returncode and all(map(_PLAIN_SETTING.fullmatch, names))
