@@ -15,7 +15,8 @@ from sayso.relations.solver import MAX_DEPTH, Solver
 from sayso.relations.source import MemorySource, Source, Stamp
 
 MAX_CACHED = 1_000_000  # rows, objects, users and index entries together
-_ATTEMPTS = range(50)
+_ATTEMPTS = tuple(range(50))
+_CLIMB = tuple(range(50))  # anything deeper may be a cycle
 
 
 class Graph:
@@ -57,12 +58,13 @@ class Graph:
 
     def stands(self, stamp: Stamp) -> bool:
         """Whether all of this view's answers still hold, given a stamp read under the lock."""
-        shared = self
-        while shared._below:
-            shared = shared._below
-        if stamp != shared.rows.stamp:
-            shared.rows.follow(stamp)
-        return not self.moved
+        rows = self.rows
+        if self._below:
+            self._below.stands(stamp)
+            rows.follow(self._below.rows.step)
+        elif stamp != rows.stamp:
+            rows.follow(stamp)
+        return rows.generation == self._generation
 
     def watched(self) -> "Graph":
         """A slower view, which moves only when an object that it has itself read changes."""
@@ -105,7 +107,7 @@ class Graph:
             try:
                 wildcard = nodes.wildcards.get(user) or nodes.wildcard(user)
                 start = nodes.known.get((relation, object)) or self._start(relation, object)
-                path = _search(nodes, start, user, wildcard, context)
+                path = _climb(nodes, start, user, wildcard, context)
             except InputError as error:
                 raise EvaluationError(str(error)) from None
             except MovedError:
@@ -146,6 +148,26 @@ class Graph:
 
     def _start(self, relation: str, object: str) -> Node:
         return self.nodes.node(self.model.rule(object, relation), object)
+
+
+def _climb(
+    nodes: Nodes, start: Node, user: str, wildcard: str, context: Mapping[str, Any] | None
+) -> tuple[str, ...] | None:
+    """In a tree of folders or teams there is one way up, so nothing needs to be searched."""
+    node = start
+    rows: list[str] = []
+    for _ in _CLIMB:
+        if not node.chained:
+            break
+        users = node.users
+        if user in users or wildcard in users:
+            return *rows, users.get(user) or users[wildcard]
+        if (parent := node.parent) is None:
+            return None
+        if node.parent_row:
+            rows.append(node.parent_row)
+        node = parent
+    return _search(nodes, start, user, wildcard, context)
 
 
 def _search(

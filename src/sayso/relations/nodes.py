@@ -29,6 +29,9 @@ class Node(Struct, eq=False, gc=False):
     guarded_users: dict[str, list[Relationship]] = _NOTHING  # the same, for rows with a condition
     guarded_edges: Sequence[tuple["Node", Relationship]] = ()
     plain: bool = False  # any one input is enough, and no row has a condition
+    chained: bool = False  # it is ready and plain, with at most one input
+    parent: "Node | None" = None  # that input
+    parent_row: str = ""
     crowd: Crowd | None = None
     asked: set[str] = _NOTHING  # of a crowded object: the users who have been looked up
 
@@ -39,7 +42,7 @@ class _Known(dict[tuple[str | int, str], Node]):
 
     def __del__(self) -> None:
         for node in self.values():
-            node.edges, node.guarded_edges = _NOTHING, ()
+            node.edges, node.guarded_edges, node.parent = _NOTHING, (), None
 
 
 class Nodes:
@@ -132,7 +135,8 @@ class Nodes:
             if type(cached) is Crowd:
                 node.asked, node.crowd = set(), cached
             else:
-                node.ready = True
+                node.parent, node.parent_row = next(iter(edges.items()), (None, ""))
+                node.ready, node.chained = True, node.plain and len(edges) < 2
         self.rows.size += len(users)
 
     def _look_up(self, node: Node, crowd: Crowd, user: str) -> None:
@@ -183,7 +187,7 @@ class Nodes:
         for object in objects:
             for rule in self.model.all_rules.get(object.partition(":")[0], ()):
                 if node := self.known.get((rule.key, object)):
-                    node.ready, node.crowd = False, None
+                    node.ready, node.chained, node.crowd = False, False, None
 
 
 def _by_user(rows: Iterable[Relationship]) -> dict[str, list[Relationship]]:
