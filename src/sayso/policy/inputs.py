@@ -9,6 +9,8 @@ from sayso.base.text import shortened
 
 COMPOSING = ("allOf", "anyOf", "oneOf", "$ref", "if", "dependentSchemas")
 OPENING = ("additionalProperties", "unevaluatedProperties")
+_PLAIN_TYPES = {"string": str, "integer": int, "boolean": bool}
+_PLAIN_SCHEMAS = ({}, *({"type": name} for name in _PLAIN_TYPES))
 
 
 def compile_input(schema: dict[str, Any]) -> Callable[[Any], str | None]:
@@ -18,31 +20,37 @@ def compile_input(schema: dict[str, Any]) -> Callable[[Any], str | None]:
         schema = schema | {OPENING[composed]: False}
         if composed:
             schema.pop("$schema", None)  # older drafts would ignore `unevaluatedProperties`
-    if (plainly_fits := _plain_check(schema)) is None:
+    if (types := _plain_types(schema)) is None:
         return _validator(schema)
     # The validator is slow to import, and a hook's process may decide only one call.
-    validator = cache(lambda: _validator(schema))
-    return lambda arguments: None if plainly_fits(arguments) else validator()(arguments)
+    validator, required = cache(lambda: _validator(schema)), schema.get("required", ())
+
+    def problem_with(arguments: dict[str, Any]) -> str | None:
+        for name in arguments:
+            if name not in types or types[name] not in (type(arguments[name]), None):
+                return validator()(arguments)
+        for name in required:
+            if name not in arguments:
+                return validator()(arguments)
+        return None
+
+    return problem_with
 
 
-def _plain_check(schema: dict[str, Any]) -> Callable[[dict[str, Any]], bool] | None:
-    """For a schema that only lists names, some required and some text, as the preset's do."""
+def _plain_types(schema: dict[str, Any]) -> dict[str, type | None] | None:
+    """Of a schema that only lists names, with at most a simple type, and requires some of them."""
     listed, required = schema.get("properties"), schema.get("required", [])
     if not (
-        schema.keys() <= {"properties", "required", "additionalProperties"}
+        schema.keys() <= {"type", "properties", "required", "additionalProperties"}
+        and schema.get("type", "object") == "object"
         and schema.get("additionalProperties") is False
         and isinstance(listed, dict)
-        and all(each in ({}, {"type": "string"}) for each in listed.values())
-        and required in ([], *([name] for name in listed))
+        and all(each in _PLAIN_SCHEMAS for each in listed.values())
+        and isinstance(required, list)
+        and len(required) == sum(name in required for name in listed)
     ):
         return None
-    return lambda given: (
-        all(name in given for name in required)
-        and all(
-            name in listed and (type(value) is str or not listed[name])
-            for name, value in given.items()
-        )
-    )
+    return {name: _PLAIN_TYPES.get(each.get("type")) for name, each in listed.items()}
 
 
 def _validator(schema: dict[str, Any]) -> Callable[[Any], str | None]:
