@@ -1,6 +1,5 @@
 """What the record holds for a decision."""
 
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -25,7 +24,7 @@ _BLANK_DECISION: dict[str, Any] = dict.fromkeys(_DECISION_FIELDS.split())
 def redactor_for(case: Case, key: bytes) -> Redactor:
     operation = case.operation
     if not (operation.redact or operation.files):
-        return Redactor(key, subjects=partial(_subjects, case))
+        return Redactor(key, case.subjects)
     named = [path.steps for path in operation.redact]
     # Whatever is written to a secret file is a secret, whatever it looks like. And in arguments
     # that do not fit, what `redact` names may be in any other place.
@@ -34,19 +33,7 @@ def redactor_for(case: Case, key: bytes) -> Redactor:
         sources = [each.source for each in operation.files] or operation.target_paths
         shown = {source.argument for source in sources}
         named += [(name,) for name in case.args or () if name not in shown]
-    return Redactor(key, Reach(named), partial(_subjects, case))
-
-
-def _subjects(case: Case) -> list[str]:
-    """What the call is about, unless the policy itself redacts an argument that says so."""
-    operation = case.operation
-    sources = [*operation.target_paths, operation.command, operation.url]
-    sources += [each.source for each in operation.files]
-    if {path.argument for path in sources if path} & {path.argument for path in operation.redact}:
-        return [operation.name]
-    commands = operation.command.values(case.args) if operation.command else []
-    texts = [part.text for part in case.parts] + [each for each in commands if type(each) is str]
-    return [operation.name, *case.decision.targets, *texts]
+    return Redactor(key, case.subjects, Reach(named)) if named else Redactor(key, case.subjects)
 
 
 def shown_questions(case: Case, redactor: Redactor) -> list[Question]:

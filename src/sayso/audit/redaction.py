@@ -4,10 +4,10 @@ import hashlib
 import hmac
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from sayso.base.secrets import PAIRED, holds_secret, is_secret_entry, is_secret_name, mask_secrets
 from sayso.policy.patterns import Reach, children
@@ -17,33 +17,33 @@ MAX_VALUES = 2_000
 _MAX_TOTAL_TEXT = 8 * MAX_TEXT
 _MOST_HIDDEN = 200
 _SMALL = 200
+_MOST_NAMES_KEPT = 4096
 _NOWHERE = Reach()
+_harmless_names: set[str] = set()
 
 
-class Redactor:
+class Redactor(Struct, eq=False):
     """For one call. A mask is a keyed hash: equal values can be matched, but not guessed."""
 
-    def __init__(
-        self, key: bytes, named: Reach = _NOWHERE, subjects: Callable[[], Iterable[str]] = tuple
-    ) -> None:
-        """`subjects` stay in sight, or an agent could hide its target by calling it a password."""
-        self._key = key
-        self._subjects = subjects
-        self._named = named
-        self._hidden: dict[str, str] = {}
-        self._hidden_text_left = _MAX_TOTAL_TEXT
-        self._values_left = MAX_VALUES
-        self._text_left = _MAX_TOTAL_TEXT
-        self.complete = True
-        """Whether `arguments` kept everything."""
+    _key: bytes
+    _subjects: Callable[[], Iterable[str]] = tuple
+    """They stay in sight, or an agent could hide its target by calling it a password."""
+    _named: Reach = _NOWHERE
+    complete: bool = True
+    """Whether `arguments` kept everything."""
+    _hidden: dict[str, str] = {}
+    _patterns: tuple[re.Pattern[str], ...] = ()
+    _hidden_text_left: int = _MAX_TOTAL_TEXT
+    _values_left: int = MAX_VALUES
+    _text_left: int = _MAX_TOTAL_TEXT
 
     def fresh(self) -> "Redactor":
         """One that hides the same arguments, with its limits unspent."""
-        return Redactor(self._key, self._named, self._subjects)
+        return Redactor(self._key, self._subjects, self._named)
 
     def arguments(self, args: Any) -> Any:
         """Call it before `text`, which then also masks the values that this one hid."""
-        if not self._named and _is_plainly_harmless(args):
+        if self._named is _NOWHERE and _is_plainly_harmless(args):
             return args
         self._learn(args, self._named)
         if self._hidden:
@@ -127,19 +127,24 @@ def _is_plainly_harmless(args: Any) -> bool:
     """True of most calls, which then need no walk."""
     if type(args) is not dict or len(args) > _SMALL:
         return False
-    for key, value in args.items():
-        if len(key) > _SMALL or not _is_harmless_name(key):
+    for name in args:
+        if name not in _harmless_names and not _is_harmless_name(name):
             return False
-        if type(value) is not int and (
-            type(value) is not str or len(value) > _SMALL or holds_secret(value)
-        ):
+        value = args[name]
+        if type(value) is str:
+            if len(value) > _SMALL or holds_secret(value):
+                return False
+        elif type(value) is not int:
             return False
     return True
 
 
-@lru_cache(maxsize=4096)
 def _is_harmless_name(name: str) -> bool:
-    return not (is_secret_name(name) or name in PAIRED or holds_secret(name))
+    if len(name) > _SMALL or is_secret_name(name) or name in PAIRED or holds_secret(name):
+        return False
+    if len(_harmless_names) < _MOST_NAMES_KEPT:
+        _harmless_names.add(name)
+    return True
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -1,4 +1,8 @@
-"""The words that decisions are made of. Each value is part of the public contract."""
+"""The words that decisions are made of. Each value is part of the public contract.
+
+Reading a member from its class is slow in Python 3.11, so code that every call runs keeps its own
+names for the members that it needs.
+"""
 
 from enum import StrEnum
 

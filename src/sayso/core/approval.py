@@ -19,6 +19,7 @@ from sayso.policy.compiled import Approvers, Policy
 
 PERSON_MUST_RUN = "you cannot run this. Show the user the exact command, so that they can run it"
 _GOING = "to:"
+_ALLOW, _ALLOWED, _BY_MODE = Verdict.ALLOW, Reason.ALLOWED, Approval.MODE
 _ENDINGS = {
     "rejected": (Reason.REJECTED, "a person said no"),
     "person_must_run": (Reason.PERSON_MUST_RUN, PERSON_MUST_RUN),
@@ -50,7 +51,7 @@ def check_approval(case: Case, mode: Mode) -> None:
         _check_not_refused(case, asked=False)
 
     if (asking or case.call.resumes) and case.answer and _answers(case, case.answer):
-        case.rules = case.rules if asking else []
+        case.rules = case.rules if asking else ()
         _allow(case, case.answer)
     elif not asking:
         _allow(case, case.openings[0][1] if case.openings else None)
@@ -87,7 +88,7 @@ def _lifted(case: Case, raised: Raised) -> bool:
     opening = case.facts.opening(raised.kind, raised.target)
     if opening is None or not holds_open(opening, raised, case.policy, case.facts.now):
         return False
-    case.openings.append((raised, opening))
+    case.openings += ((raised, opening),)
     return True
 
 
@@ -109,7 +110,7 @@ def _is_from(consent: Consent, named: Approvers | None) -> bool:
 
 def _ruled(case: Case, part: Part) -> bool:
     rules = covering_rules(case, part)
-    case.rules += [rule for rule in rules if rule not in case.rules]
+    case.rules += tuple(rule for rule in rules if rule not in case.rules)
     return bool(rules)
 
 
@@ -186,7 +187,7 @@ def _answers(case: Case, answer: Consent) -> bool:
 
 def _allow(case: Case, consent: Consent | None) -> None:
     decision = case.decision
-    approval = consent.approval if consent else Approval.RULE if case.rules else Approval.MODE
+    approval = consent.approval if consent else Approval.RULE if case.rules else _BY_MODE
     evidence: dict[str, Any] = {"step": "approval", "ok": True, "approval": approval}
     if case.rules:
         evidence["rules"] = [{"id": rule.id, "match": rule.match} for rule in case.rules]
@@ -198,4 +199,4 @@ def _allow(case: Case, consent: Consent | None) -> None:
         decision.checks += [evidence | {"by": name} for name in consent.people]
     else:
         decision.checks.append(evidence)
-    decision.verdict, decision.reason, decision.approval = Verdict.ALLOW, Reason.ALLOWED, approval
+    decision.verdict, decision.reason, decision.approval = _ALLOW, _ALLOWED, approval

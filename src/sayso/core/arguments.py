@@ -16,8 +16,8 @@ _SMALL = 1000
 
 
 def plain_arguments(args: Any) -> dict[str, Any]:
-    if type(args) is dict and _is_small_and_flat(args):
-        return args.copy()
+    if type(args) is dict and _is_small_and_flat(flat := args.copy()):
+        return flat
     if not isinstance(args, Mapping):
         raise InputError("the arguments must be an object of names and values")
     copied: dict[str, Any] = _copy(args, 0, [MAX_CALL_SIZE, MAX_VALUES])
@@ -26,13 +26,14 @@ def plain_arguments(args: Any) -> dict[str, Any]:
 
 def _is_small_and_flat(args: dict[Any, Any]) -> bool:
     """True of most calls, which then need no walk."""
-    for key, value in args.items():
+    for key in args:
         if type(key) is not str or not key.isprintable() or len(key) > _SMALL:
             return False
+        value = args[key]
         if type(value) is str:
             if len(value) > _SMALL or not value.isprintable():
                 return False
-        elif type(value) is not int or value.bit_length() > 64:
+        elif type(value) is not int or not -_LARGEST_NUMBER < value < _LARGEST_NUMBER:
             return False
     return len(args) < _SMALL
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from sayso.base.terms import Reason
 from sayso.core.call import Call, RunState
@@ -40,18 +41,24 @@ class Case(Struct):
     args: dict[str, Any] | None = None
     """The checked copy; None until the Input step has made it."""
     folder: str = ""
-    parts: list[Part] = []
+    parts: Sequence[Part] = ()
     statement: Usage | None = None
     """What its SQL uses."""
-    tallies: list[Tally] = []
+    tallies: tuple[Tally, ...] = ()
     binding: str = ""
     answer: Consent | None = None
     """Used up by this decision."""
-    openings: list[tuple[Raised, Consent]] = []
-    rules: list[Rule] = []
-    budget: Budget = field(default_factory=Budget)
+    openings: tuple[tuple[Raised, Consent], ...] = ()
+    rules: tuple[Rule, ...] = ()
     remotes: list[str] | None = None
     """The project's own, once they have been looked up."""
+    _budget: Budget | None = None
+
+    @property
+    def budget(self) -> Budget:
+        if self._budget is None:
+            self._budget = Budget()
+        return self._budget
 
     def refuse(self, step: str, reason: Reason, message: str, **evidence: Any) -> Refusal:
         self.decision.checks.append({"step": step, "ok": False, "detail": message, **evidence})
@@ -63,6 +70,18 @@ class Case(Struct):
             absolute = given if given.startswith("/") else f"{machine.cwd()}/{given}"
             self.folder = machine.resolve(absolute)
         return self.folder
+
+    def subjects(self) -> list[str]:
+        """What the call is about, unless the policy itself redacts an argument that says so."""
+        operation = self.operation
+        sources = [*operation.target_paths, operation.command, operation.url]
+        sources += [each.source for each in operation.files]
+        redacted = {path.argument for path in operation.redact}
+        if any(path and path.argument in redacted for path in sources):
+            return [operation.name]
+        commands = operation.command.values(self.args) if operation.command else []
+        texts = [part.text for part in self.parts] + [c for c in commands if type(c) is str]
+        return [operation.name, *self.decision.targets, *texts]
 
     def holds(self, condition: PolicyCondition, target: str, agent: str) -> bool:
         """Ask it for each of the run's agents, or a child could shed a limit with its name."""

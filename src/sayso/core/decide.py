@@ -1,7 +1,6 @@
 """The one path that every call takes. It does no I/O of its own."""
 
 from contextlib import suppress
-from itertools import product
 from operator import attrgetter
 
 from sayso.base.addresses import UNTOLD
@@ -28,12 +27,13 @@ from sayso.policy.compiled import Operation, Policy
 
 MAX_TARGETS = 10_000
 
+_DENY, _ERROR, _NOT_RELATED = Verdict.DENY, Reason.ERROR, Reason.NOT_RELATED
 _risk_of = attrgetter("risk")
 
 
 def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: bool) -> Case:
     # The decision starts as a denial, and only the last step can change that.
-    decision = Decision(Verdict.DENY, Reason.ERROR)
+    decision = Decision(_DENY, _ERROR)
     case = Case(policy, run, call, facts, decision, dry_run)
     try:
         _check_operation(case)
@@ -70,16 +70,17 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
 
 
 def _check_operation(case: Case) -> None:
-    call, policy = case.call, case.policy
+    call, policy, decision = case.call, case.policy, case.decision
     found = policy.operations_for(call.kind, call.tool)
     if len(found) == 1:
-        case.operation = found[0]
-        case.decision.operation = found[0].name
-        case.decision.filters_result = found[0].results is not None
-        case.decision.checks.append({"step": "operation", "ok": True})
+        case.operation = operation = found[0]
+        decision.operation = operation.name
+        if operation.results is not None:
+            decision.filters_result = True
+        decision.checks.append({"step": "operation", "ok": True})
     elif not found and policy.asks_about_unmapped and call.kind == "tool":
         case.operation = Operation(call.tool)
-        case.decision.checks.append({"step": "operation", "ok": True, "unmapped": True})
+        decision.checks.append({"step": "operation", "ok": True, "unmapped": True})
     else:
         problem = "could mean several operations" if found else "is not in the policy"
         message = f"the {call.kind} `{shortened(call.tool, 200)}` {problem}"
@@ -116,18 +117,20 @@ def _check_permission(case: Case) -> None:
     if held is None:
         message = f"the user does not have the permission `{permission}`"
         raise case.refuse("permission", Reason.NO_PERMISSION, message, permission=permission)
-    evidence = {"step": "permission", "ok": True, "permission": permission, "role": held[0]}
-    case.decision.checks.append(evidence | {"path": list(held[1])} if held[1] else evidence)
+    role, path = held
+    evidence = {"step": "permission", "ok": True, "permission": permission, "role": role}
+    case.decision.checks.append(evidence | {"path": list(path)} if path else evidence)
 
 
 def _check_delegation(case: Case) -> None:
-    if case.run.stopped:
+    run = case.run
+    if run.stopped:
         message = "the run was stopped. Do no more, and tell the user"
         raise case.refuse("delegation", Reason.STOPPED, message)
-    if not case.run.live(case.facts.now):
-        message = "the run has ended" if case.run.ended else "the run has expired"
+    if not run.live(case.facts.now):
+        message = "the run has ended" if run.ended else "the run has expired"
         raise case.refuse("delegation", Reason.RUN_ENDED, message)
-    if gap := scope_gap(case.policy, case.run, case.operation.permission):
+    if gap := scope_gap(case.policy, run, case.operation.permission):
         raise case.refuse("delegation", Reason.OUT_OF_SCOPE, gap)
     case.decision.checks.append({"step": "delegation", "ok": True})
 
@@ -141,7 +144,7 @@ def _check_targets(case: Case) -> None:
         if path is None:
             # The same words whether or not the target exists.
             message = "the user has no access to what it names"
-            raise case.refuse("target", Reason.NOT_RELATED, message, target=name, relation=relation)
+            raise case.refuse("target", _NOT_RELATED, message, target=name, relation=relation)
         decision.checks.append(
             {"step": "target", "ok": True, "target": name, "relation": relation, "path": [*path]}
         )
@@ -174,11 +177,12 @@ def _named_targets(case: Case) -> dict[tuple[str, str], None]:
 
 def _check_conditions(case: Case) -> None:
     for name, condition in case.operation.conditions:
-        for target, agent in product(case.decision.targets or [""], case.run.agents):
-            if not case.holds(condition, target, agent):
-                message = f"the condition `{name}` does not hold"
-                evidence = {"condition": name, "target": target}
-                raise case.refuse("conditions", Reason.CONDITION_FAILED, message, **evidence)
+        for target in case.decision.targets or [""]:
+            for agent in case.run.agents:
+                if not case.holds(condition, target, agent):
+                    message = f"the condition `{name}` does not hold"
+                    evidence = {"condition": name, "target": target}
+                    raise case.refuse("conditions", Reason.CONDITION_FAILED, message, **evidence)
         case.decision.checks.append({"step": "conditions", "ok": True, "condition": name})
 
 

@@ -26,7 +26,7 @@ def check_limits(case: Case) -> None:
         evidence: dict[str, Any] = {"step": "limit", "ok": True, **_about(limit)}
         tally = Tally(limit, charges, evidence)
         tally.past = not case.facts.guesses and tally.is_past(case.facts.used)
-        case.tallies.append(tally)
+        case.tallies += (tally,)
         case.decision.checks.append(evidence)
         if not tally.past:
             continue

@@ -4,6 +4,7 @@ from sayso.base.terms import MODE_ORDER, Mode, Reason, Risk
 from sayso.core.case import Case
 from sayso.core.parts import Part
 
+_READ_ONLY, _AUTO = Mode.READ_ONLY, Mode.AUTO
 _RUNS = {
     Mode.READ_ONLY: {Risk.READ},
     Mode.ASK_ALL: set(),
@@ -16,16 +17,16 @@ _RUNS = {
 def mode_of(case: Case) -> Mode:
     policy, call = case.policy, case.call
     mode = case.facts.mode or call.host_mode or policy.mode
-    if call.host_mode is Mode.READ_ONLY:  # a host's plan mode, whatever a person has set
+    if call.host_mode is _READ_ONLY:  # a host's plan mode, whatever a person has set
         mode = Mode.READ_ONLY
     if call.mode:
         mode = call.mode if case.dry_run else min(mode, call.mode, key=MODE_ORDER)
-    return mode if policy.max_mode is Mode.AUTO else min(mode, policy.max_mode, key=MODE_ORDER)
+    return mode if policy.max_mode is _AUTO else min(mode, policy.max_mode, key=MODE_ORDER)
 
 
 def check_mode(case: Case) -> Mode:
     mode, risk = mode_of(case), case.decision.risk
-    if mode is Mode.READ_ONLY and risk is not Risk.READ:
+    if mode is _READ_ONLY and risk is not Risk.READ:
         raise case.refuse("mode", Reason.MODE_DENIED, "the mode is read-only", mode=mode, risk=risk)
     case.decision.checks.append({"step": "mode", "ok": True, "mode": mode, "risk": risk})
     return mode

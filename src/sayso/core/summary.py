@@ -24,9 +24,9 @@ def summarise(case: Case) -> str:
             parts = sorted(parts, key=lambda part: part.risk is not Risk.DESTRUCTIVE)
         return _listed([part.text for part in parts], ", ")
     details = []
-    for key, value in args.items():
+    for key in args:
         if key not in operation.unsummarised and not is_secret_name(key):
-            details.append(f"{key} {_brief(value)}")
+            details.append(f"{key} {_brief(args[key])}")
     text = f"{name} {_listed(targets, ' ')}" if targets else name
     return f"{text} ({_listed(details, ', ')})" if details else text
 

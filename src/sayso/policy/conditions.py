@@ -48,11 +48,13 @@ def _only_fields_read(reads: tuple[tuple[str, ...], ...]) -> tuple[str, ...]:
 
 
 def _inputs(fields: tuple[str, ...], args: Any) -> tuple[Any, ...]:
-    values = tuple(map(args.get, fields))
-    for value in values:
+    values: tuple[Any, ...] = ()
+    for field in fields:
+        value = args.get(field)
         # Only these two types: to a dictionary, True and 1.0 are both the key 1.
         if type(value) is not int and (type(value) is not str or len(value) > _LONGEST_REMEMBERED):
             return ()
+        values += (value,)
     return values
 
 

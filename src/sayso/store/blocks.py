@@ -98,7 +98,8 @@ def contains(column: str) -> str:
 
 
 def listed(names: Iterable[str]) -> str:
-    return "\n" + "\n".join(names) + "\n"
+    lines = "\n".join(names)
+    return f"\n{lines}\n"
 
 
 def joined(tests: list[Test]) -> tuple[str, list[Any]]:

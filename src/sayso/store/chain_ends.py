@@ -1,7 +1,6 @@
 """Where each project's chain ends. It only grows, so a shorter one means a damaged store."""
 
 from datetime import datetime
-from functools import partial
 
 from msgspec import Struct
 
@@ -9,46 +8,56 @@ from sayso.audit.chain import GENESIS
 from sayso.base.clock import timestamp
 from sayso.store.database import Database
 from sayso.store.identity import KEY, identity_of
+from sayso.store.projects import COLUMNS, Projects
 
 _LAST = "SELECT seq, hash, ts FROM records WHERE project = ? ORDER BY seq DESC LIMIT 1"
+# With the project's row, which a commit wants next.
 _END = f"""
 SELECT last.seq, last.hash, last.ts, ({KEY}),
-    (SELECT value FROM meta WHERE name = ?), (SELECT value FROM meta WHERE name = ?)
-FROM (SELECT 1) one LEFT JOIN ({_LAST}) last ON true"""
+    (SELECT value FROM meta WHERE name = ?), (SELECT value FROM meta WHERE name = ?), {COLUMNS}
+FROM (SELECT 1) one LEFT JOIN ({_LAST}) last ON true LEFT JOIN projects ON name = ?"""
 
 
-class End(Struct):
+class End(Struct, gc=False):
+    project: str
     seq: int
     hash: str
     latest: float
     """The latest time in the chain since the clock was last found to be set back."""
     marked: bool
     """Whether `meta` says that the chain has begun, for processes that never saw it."""
+    written: dict[str, int]
+    """By project, the last record that this process has committed."""
+
+    def note_written(self) -> None:
+        self.written[self.project] = self.seq
 
 
 class ChainEnds:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, projects: Projects) -> None:
         self._database = database
+        self._projects = projects
         self._written: dict[str, int] = {}
 
     def of(self, project: str) -> End:
         """Raises StoreLostError if records that are known to have been there are gone."""
-        memo = self._database.memo()
-        end: End | None = memo.get(("end", project))
-        if end is None:
-            end = memo["end", project] = self._read(project)
-        return end
+        memo: dict[tuple[str, str], End] = self._database.memo()
+        if (key := ("end", project)) not in memo:
+            memo[key] = self._read(project)
+        return memo[key]
 
-    def extend(self, project: str, end: End, body_hash: str, now: float) -> None:
+    def extend(self, end: End, body_hash: str, now: float) -> None:
         """By one record. `end` is what `of` gave in this write."""
         if not end.marked:
-            self._set(f"chain of {project}", "begun")
+            self._set(f"chain of {end.project}", "begun")
+            end.marked = True
         if now >= end.latest:
             end.latest = now
         elif now < end.latest - 1:  # the last record will no longer tell the latest time
-            self._set(f"clock of {project}", timestamp(end.latest))
-        end.seq, end.hash, end.marked = end.seq + 1, body_hash, True
-        self._database.on_commit(partial(self._written.__setitem__, project, end.seq))
+            self._set(f"clock of {end.project}", timestamp(end.latest))
+        end.seq += 1
+        end.hash = body_hash
+        self._database.on_commit(end.note_written)
 
     def forget_latest_time(self, project: str) -> None:
         self.of(project).latest = 0
@@ -57,7 +66,8 @@ class ChainEnds:
     def _read(self, project: str) -> End:
         database, written = self._database, self._written.get(project, 0)
         names = f"chain of {project}", f"clock of {project}"
-        [(seq, body_hash, moment, key, marked, latest)] = database.rows(_END, (*names, project))
+        [row] = database.rows(_END, (*names, project, project))
+        seq, body_hash, moment, key, marked, latest = row[:6]
         if database.identity not in (None, identity_of(key)):
             raise database.lost("it has been replaced by another" if key else "it has been emptied")
         if seq is None and (marked or written):
@@ -65,7 +75,8 @@ class ChainEnds:
         if type(seq) is int and seq < written:
             raise database.lost(f"it had {written:,} records of {project}, and now ends at {seq:,}")
         latest = max(_seconds(moment), _seconds(latest)) if latest else _seconds(moment)
-        return End(seq or 0, body_hash or GENESIS, latest, bool(marked))
+        self._projects.note_state(project, row[6:])
+        return End(project, seq or 0, body_hash or GENESIS, latest, bool(marked), self._written)
 
     def _set(self, name: str, value: str) -> None:
         sql = (

@@ -20,26 +20,25 @@ class Holder(Protocol):
 _holders: "weakref.WeakSet[Holder]" = weakref.WeakSet()
 _paused: list[Holder] = []
 _forking = threading.Lock()
-_deciding: set[int] = set()
+_waiting = False
+"""Whether a fork is on its way."""
+_deciding: dict[int, None] = {}
 
 PATIENCE = 10.0
 
 
-class _HeldOff:
-    """A fork waits for it, since its child would inherit the lock of any import under way."""
-
-    def __enter__(self) -> None:
-        _deciding.add(thread := threading.get_ident())
-        if _forking.locked():
-            _deciding.discard(thread)
-            with _forking:
-                _deciding.add(thread)
-
-    def __exit__(self, *_: object) -> None:
-        _deciding.discard(threading.get_ident())
+def hold_forks_off() -> int:
+    """A child would inherit the lock of any import under way. Pass the result to `allow_forks`."""
+    _deciding[thread := threading.get_ident()] = None
+    if _waiting:
+        del _deciding[thread]
+        with _forking:
+            _deciding[thread] = None
+    return thread
 
 
-forks_held_off = _HeldOff()
+def allow_forks(thread: int) -> None:
+    _deciding.pop(thread, None)
 
 
 def tell_of_forks(holder: Holder) -> None:
@@ -48,9 +47,11 @@ def tell_of_forks(holder: Holder) -> None:
 
 
 def _before() -> None:
+    global _waiting
     _forking.acquire()
+    _waiting = True
     deadline = time.monotonic() + PATIENCE
-    while _deciding - {threading.get_ident()} and time.monotonic() < deadline:
+    while {*_deciding} - {threading.get_ident()} and time.monotonic() < deadline:
         time.sleep(0.001)
     for holder in list(_holders):
         _paused.append(holder)
@@ -58,10 +59,12 @@ def _before() -> None:
 
 
 def _after(*, in_child: bool) -> None:
+    global _waiting
     if in_child:
         _deciding.clear()
     while _paused:
         _paused.pop().after_fork(in_child=in_child)
+    _waiting = False
     _forking.release()
 
 

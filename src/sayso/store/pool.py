@@ -25,7 +25,7 @@ _READERS = 4
 _WRITERS_KEPT = 6
 
 
-class _Write(Struct):
+class _Write(Struct, gc=False):
     pool: "Pool"
     name: str | None
     synced: bool
@@ -118,8 +118,8 @@ class Pool:
         """For an engine whose connections can outlive their database."""
 
     def memo(self) -> dict[Any, Any]:
-        writer = self._by_thread.get(get_ident()) if self._by_thread else None
-        return writer.memo if writer else {}
+        writer = self._by_thread.get(get_ident())
+        return {} if writer is None else writer.memo
 
     def lost(self, what_happened: object) -> StoreLostError:
         fix = f"restore a backup, or to start afresh {self.how_to_start_afresh}"
@@ -151,43 +151,45 @@ class Pool:
             slot.lock.release()
 
     def enter(self, name: str | None, synced: bool) -> Transaction:
-        thread, name = get_ident(), name if self.has_named_locks else None
-        if (writer := self._by_thread.get(thread)) is None:
-            if thread == self.hurried:
-                raise WouldWait
-            writer = self._writers.get(name) or self._new_writer(name)
-            if self._inherited or not writer.lock.acquire(False):
-                self._wait_for(writer)
-            try:
-                self._begin(writer, synced)
-            except BaseException as error:
-                writer.empty()
-                writer.lock.release()
-                if isinstance(error, self._errors):
-                    raise self._failure(error) from None
-                raise
-            self._by_thread[thread], writer.spoiled = writer, False
-        elif name != writer.name and name is not None and writer.name is not None:
-            self._lock_also(writer, name)
-        writer.depth += 1
+        thread = get_ident()
+        if not self.has_named_locks:
+            name = None
+        if thread in self._by_thread:
+            return self._nest(self._by_thread[thread], name)
+        if thread == self.hurried:
+            raise WouldWait
+        writer = self._writers.get(name) or self._new_writer(name)
+        if self._inherited or not writer.lock.acquire(False):
+            self._wait_for(writer)
+        try:
+            writer.usable = self._begin(writer, synced)
+        except BaseException as error:
+            writer.empty()
+            writer.lock.release()
+            if isinstance(error, self._errors):
+                raise self._failure(error) from None
+            raise
+        self._by_thread[thread] = writer
         return writer.transaction
 
     def leave(self, error: BaseException | None) -> None:
         if self._inherited:
             raise self._refusal()
         writer = self._by_thread[thread := get_ident()]
-        writer.depth -= 1
-        if error is not None:
-            # Half of a nested write must not commit, even if its caller carries on.
-            writer.spoiled = True
-        if writer.depth:
+        if writer.nested:
+            writer.nested -= 1
+            if error is not None:
+                # Half of a nested write must not commit, even if its caller carries on.
+                writer.usable = None
             return
-        committed = False
+        committed, transaction = False, writer.transaction
         try:
             if error is None:
-                self._writing().commit()
+                if writer.usable is None:
+                    raise self._refusal()
+                writer.usable.commit()
                 committed = True
-                for action in writer.transaction.then:
+                for action in transaction.then:
                     action()
         except self._errors as failure:
             raise self._failure(failure) from None
@@ -196,8 +198,9 @@ class Pool:
                 if not committed:
                     self._abandon(writer)
             finally:
-                writer.transaction.undo, writer.transaction.then = [], []
-                writer.further = ()
+                transaction.undo.clear()
+                transaction.then.clear()
+                writer.further, writer.usable = (), None
                 del self._by_thread[thread]
                 writer.lock.release()
 
@@ -220,30 +223,36 @@ class Pool:
                 return slot
         raise StoreError(f"{self.name} is kept busy by other threads")
 
-    def _begin(self, writer: Writer, synced: bool) -> None:
+    def _begin(self, writer: Writer, synced: bool) -> Connection:
         if connection := writer.connection:
             try:
                 if not connection.begin(synced, writer.name):
                     writer.memo.clear()
-                return
+                return connection
             except StaleConnectionError:
                 self.close()  # the readers lead to the same place
         writer.memo.clear()
         connected = [each for each in [*self._writers.values()] if each.connection]
         for surplus in connected[_WRITERS_KEPT - 1 :]:
             surplus.empty_if_idle()
-        self._fill(writer).begin(synced, writer.name)
+        connection = self._fill(writer)
+        connection.begin(synced, writer.name)
+        return connection
 
-    def _lock_also(self, writer: Writer, name: str) -> None:
-        if name not in writer.further:
+    def _nest(self, writer: Writer, name: str | None) -> Transaction:
+        held = writer.name, *writer.further
+        if name is not None and name not in held and None not in held:
             try:
                 self._writing().lock(name)
             except self._errors as error:
                 raise self._failure(error) from None
             writer.further += (name,)
             writer.memo.clear()  # its last holder may have changed what was read without it
+        writer.nested += 1
+        return writer.transaction
 
     def _abandon(self, writer: Writer) -> None:
+        writer.usable = None
         writer.memo.clear()
         try:
             for undo in reversed(writer.transaction.undo):
@@ -258,9 +267,9 @@ class Pool:
 
     def _writing(self) -> Connection:
         writer = self._by_thread.get(get_ident())
-        if writer is None or writer.connection is None or writer.spoiled:
+        if writer is None or writer.usable is None:
             raise self._refusal()
-        return writer.connection
+        return writer.usable
 
     def _wait_for(self, slot: Slot) -> None:
         if self._inherited:
@@ -283,7 +292,7 @@ class Pool:
     def _failure(self, error: Exception) -> StoreError:
         if writer := self._by_thread.get(get_ident()):
             # An engine may have rolled back by itself; what follows must not commit alone.
-            writer.spoiled = True
+            writer.usable = None
         if isinstance(error, VanishedError):
             return self.lost(error)
         return StoreError(f"{self.name} cannot be used: {self.describe(error)}")

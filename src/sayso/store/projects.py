@@ -7,8 +7,8 @@ from sayso.base.terms import Mode
 from sayso.store.database import Database, Row
 
 _UNTOUCHED = (None, None, None, None)
-_COLUMNS = "relations_stamp, runs_stamp, mode, policy_stamp"
-_ONE = f"SELECT {_COLUMNS} FROM projects WHERE name = ?"
+COLUMNS = "relations_stamp, runs_stamp, mode, policy_stamp"
+_ONE = f"SELECT {COLUMNS} FROM projects WHERE name = ?"
 
 
 class Projects:
@@ -16,16 +16,26 @@ class Projects:
         self._database = database
 
     def state(self, project: str) -> Row:
-        """The stamp of its relationships, the stamp of its runs, and the mode a person set."""
-        return self._row(project)[:3]
+        """The stamps of its relationships and its runs, the mode a person set, and the stamp of
+        its published policy."""
+        memo = self._database.memo()
+        row: Row | None = memo.get(("state", project))
+        if row is None:
+            found = self._database.rows(_ONE, (project,))
+            row = memo["state", project] = found[0] if found else _UNTOUCHED
+        return row
+
+    def note_state(self, project: str, row: Row) -> None:
+        """For a write that has read it along with something else."""
+        self._database.memo()["state", project] = row
 
     def policy_stamp(self, project: str) -> str | None:
         """None until a policy is published. Inside a write, it costs nothing beyond `state`."""
-        stamp: str | None = self._row(project)[3]
+        stamp: str | None = self.state(project)[3]
         return stamp
 
     def every_state(self) -> list[Row]:
-        return self._database.rows(f"SELECT name, {_COLUMNS} FROM projects ORDER BY name")
+        return self._database.rows(f"SELECT name, {COLUMNS} FROM projects ORDER BY name")
 
     def restamp(self, project: str, column: Literal["runs_stamp", "policy_stamp"]) -> None:
         """Random rather than counted, so that a rollback or a restore cannot repeat a stamp."""
@@ -36,14 +46,6 @@ class Projects:
 
     def set_mode(self, project: str, mode: Mode | None) -> None:
         self._set(project, "mode", mode and mode.value)
-
-    def _row(self, project: str) -> Row:
-        memo = self._database.memo()
-        row: Row | None = memo.get(("state", project))
-        if row is None:
-            found = self._database.rows(_ONE, (project,))
-            row = memo["state", project] = found[0] if found else _UNTOUCHED
-        return row
 
     def _set(self, project: str, column: str, value: str | None) -> None:
         self._database.memo().pop(("state", project), None)

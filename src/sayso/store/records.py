@@ -1,10 +1,10 @@
 """The audit record: one hash chain a project."""
 
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from functools import lru_cache, partial
 from itertools import chain
-from random import Random
 from typing import Any
 
 import msgspec
@@ -16,6 +16,7 @@ from sayso.store.blocks import Blocks, joined, listed
 from sayso.store.chain_ends import ChainEnds
 from sayso.store.database import Database, Row
 from sayso.store.filters import EVERYTHING, Filter, block_tests, row_tests
+from sayso.store.projects import Projects
 
 __all__ = ["INSERT", "Filter", "Records"]
 
@@ -24,14 +25,14 @@ _INDEXED = f"project, seq, {blocks.COLUMNS}"
 _PAGE = 1000
 _BETWEEN_SWEEPS = 30.0
 _FAR = 2**62
-_chance = Random()  # an id is no secret: its suffix only tells chains apart
+_spare_suffixes: list[str] = []
 
 
 class Records:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, projects: Projects) -> None:
         self._database = database
         self._blocks = Blocks(database)
-        self.ends = ChainEnds(database)
+        self.ends = ChainEnds(database, projects)
         self._swept: dict[str, float] = {}
 
     def append(self, project: str, event: str, now: float, fields: dict[str, Any]) -> str:
@@ -46,13 +47,13 @@ class Records:
         """
         end = self.ends.of(project)
         seq = end.seq + 1
-        record_id = f"{seq}-{_chance.getrandbits(24).to_bytes(3).hex()}"
+        record_id = f"{seq}-{_id_suffix()}"
         record["v"], record["project"], record["event"] = RECORD_VERSION, project, event
         record["seq"], record["id"], record["prev"] = seq, record_id, end.hash
         record["ts"] = timestamp(now)
         body = canonical(record)
         body_hash = digest(body)
-        self.ends.extend(project, end, body_hash, now)
+        self.ends.extend(end, body_hash, now)
         self._database.run_many(INSERT, [(*_indexed(record), body_hash, body.decode())])
         if seq % blocks.SIZE == 0:
             self._blocks.seal(project, seq // blocks.SIZE - 1)
@@ -182,23 +183,33 @@ class Records:
         return seq // blocks.SIZE if isinstance(seq, int) else 0  # SQLite takes any type
 
 
+def _id_suffix() -> str:
+    """An id is no secret: its suffix only tells chains apart. They are drawn many at a time."""
+    while True:
+        try:
+            return _spare_suffixes.pop()
+        except IndexError:
+            _spare_suffixes.extend(os.urandom(3 * 256).hex(" ", 3).split())
+
+
 def _indexed(record: dict[str, Any]) -> Row:
-    get = record.get
-    targets = get("targets") or ([record["target"]] if get("target") else ())
-    verdict = get("verdict")
-    # Under a grant, a check's `by` is an agent, which might share a person's name.
-    actors = [c["by"] for c in get("checks") or () if "by" in c and c["by"] and "grant" not in c]
-    if actor := get("by") or get("granted_by"):
+    actors = []
+    for check in record.get("checks") or ():
+        # Under a grant, a check's `by` is an agent, which might share a person's name.
+        if "by" in check and check["by"] and "grant" not in check:
+            actors.append(check["by"])
+    if actor := record.get("by") or record.get("granted_by"):
         actors.append(actor)
+    verdict = record.get("verdict")
     return (
-        get("project"),
-        get("seq"),
-        get("ts"),
-        get("event"),
-        get("user"),
-        get("agent"),
+        record["project"],
+        record["seq"],
+        record["ts"],
+        record["event"],
+        record.get("user"),
+        record.get("agent"),
         verdict and str(verdict),
-        listed(targets),
+        listed(record.get("targets") or ([record["target"]] if record.get("target") else ())),
         listed(actors) if actors else "",
     )
 
@@ -206,7 +217,7 @@ def _indexed(record: dict[str, Any]) -> Row:
 def _agrees(record: dict[str, Any], columns: Row) -> bool:
     try:
         return _indexed(record) == columns
-    except (TypeError, AttributeError):
+    except (TypeError, AttributeError, KeyError):
         return False
 
 

@@ -19,6 +19,8 @@ IDENTITY_FILE = "store-id"
 """Tells a new process that the folder has had a database, and which."""
 _POLL = 0.04
 _COMMITS_A_CHECKPOINT = 200
+_TRY_TO_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
+_CLOSED = -1
 
 
 class SqliteDatabase(Pool):
@@ -133,13 +135,11 @@ class _Blank(_Connection):
 
 
 class _File(_Connection):
-    _lock_file: int | None = None
-    _synced = True
-    _changed = 0
-    _commits = 0
+    _lock_file = _CLOSED
 
     def __init__(self, path: str, expected: str | None) -> None:
-        self._path = path
+        self._path = os.fsencode(path)  # once, since every write looks at it
+        self._synced, self._commits, self._changed = True, 0, 0
         self._data_version: list[Row] = []
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self._lock_file = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
@@ -183,9 +183,9 @@ class _File(_Connection):
 
     def close(self) -> None:
         super().close()
-        if self._lock_file is not None:
+        if self._lock_file != _CLOSED:
             os.close(self._lock_file)
-            self._lock_file = None
+            self._lock_file = _CLOSED
 
     def _open(self, expected: str | None) -> None:
         if not os.path.exists(self._path):
@@ -197,7 +197,7 @@ class _File(_Connection):
         self._inode, self._changed = file.st_ino, file.st_mtime_ns
         if expected and not file.st_size:  # SQLite would delete the log, which may hold the rest
             raise VanishedError(f"{DATABASE_FILE} has been emptied")
-        super().__init__(self._path)
+        super().__init__(os.fsdecode(self._path))
         self._execute("PRAGMA synchronous = FULL")
         self._execute("PRAGMA fullfsync = ON")  # on macOS, fsync leaves it in the drive's cache
         if self.rows("PRAGMA journal_mode") != [("wal",)]:
@@ -215,11 +215,10 @@ class _File(_Connection):
 
     def _lock(self) -> None:
         """Writers take turns on a file lock, since older SQLite builds race at checkpoints."""
-        assert self._lock_file is not None
         pause, deadline = 0.0001, 0.0
         while True:
             try:
-                return fcntl.flock(self._lock_file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return fcntl.flock(self._lock_file, _TRY_TO_LOCK)
             except BlockingIOError:
                 deadline = deadline or time.monotonic() + LOCK_TIMEOUT
                 if time.monotonic() > deadline:
@@ -228,5 +227,4 @@ class _File(_Connection):
             pause = min(pause * 1.5, 0.002)
 
     def _unlock(self) -> None:
-        assert self._lock_file is not None
         fcntl.flock(self._lock_file, fcntl.LOCK_UN)

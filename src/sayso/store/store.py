@@ -29,7 +29,7 @@ class Store:
         self.home = home
         self.write = database.write
         self.projects = Projects(database)
-        self.records = Records(database)
+        self.records = Records(database, self.projects)
         self.relationships = Relationships(database, self.projects)
         self.runs = Runs(database, self.projects)
         self.requests = Requests(database)

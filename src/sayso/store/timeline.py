@@ -34,6 +34,7 @@ class Timeline:
         self._database = database
         self._projects = projects
         self._records = records
+        self._ends = records.ends
         self._rules = rules
         # The time at this process's last write, and what the monotonic clock read then.
         self._seen: dict[str, tuple[float, float]] = {}
@@ -47,20 +48,25 @@ class Timeline:
 
     def settle(self, project: str, clock: float) -> float:
         """First thing in a write that judges or sets an expiry. Returns the time to go by."""
-        expected = reached = self._records.ends.of(project).latest
-        seen, ticks = self._seen.get(project), time.monotonic()
-        if seen and seen[0] < reached + SMALL_STEP:  # or another process has dealt with the step
-            reached = seen[0] if seen[0] > reached else reached
-            expected = seen[0] + ticks - seen[1]
-        if clock < expected - SMALL_STEP or clock < reached - SMALL_STEP:
-            self._step_back(project, max(expected, reached), clock)
+        expected = reached = self._ends.of(project).latest
+        ticks = time.monotonic()
+        if seen := self._seen.get(project):
+            then, ticks_then = seen
+            if then < reached + SMALL_STEP:  # or another process has dealt with the step
+                expected = then + ticks - ticks_then
+                if then > reached:
+                    reached = then
+        if expected < reached:
+            expected = reached
+        if clock < expected - SMALL_STEP:
+            self._step_back(project, expected, clock)
             return clock
         now = clock if clock > reached else reached
         self._seen[project] = now, ticks
         return now
 
     def _look(self, project: str, clock: float) -> float:
-        if clock >= (reached := self._records.ends.of(project).latest):
+        if clock >= (reached := self._ends.of(project).latest):
             self._seen[project] = clock, time.monotonic()
         return max(clock, reached)
 
@@ -69,7 +75,7 @@ class Timeline:
         self._move_expiries(project, was - now, now)
         self._rules.expire(project, was, now)
         self._drop_tickets(project, was)
-        self._records.ends.forget_latest_time(project)
+        self._ends.forget_latest_time(project)
         self._records.append(project, "clock_set_back", now, {"was": timestamp(was)})
 
     def _drop_tickets(self, project: str, was: float) -> None:

@@ -29,14 +29,15 @@ class Slot:
 class Writer(Slot):
     """Threads that want the same lock take turns on one of these."""
 
-    __slots__ = ("depth", "further", "memo", "name", "spoiled", "transaction")
+    __slots__ = ("further", "memo", "name", "nested", "transaction", "usable")
 
     def __init__(self, name: str | None) -> None:
         super().__init__()
         self.name = name
         self.further: tuple[str, ...] = ()
         """The other locks that this write has taken."""
-        self.depth = 0
-        self.spoiled = False
+        self.nested = 0
+        self.usable: Connection | None = None
+        """The connection, during a write of which no part has failed."""
         self.transaction = Transaction()
         self.memo: dict[Any, Any] = {}

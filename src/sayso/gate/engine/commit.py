@@ -35,22 +35,23 @@ MOST_TRIES = 8
 UNSETTLED = f"what it depends on changed each of the {MOST_TRIES} times that it was decided"
 
 _NO_EFFECTS = Effects()
+_ALLOW, _ASK = Verdict.ALLOW, Verdict.ASK
 
 
-class Prepared(Struct):
+class Prepared(Struct, gc=False):
     """All that committing a decision writes."""
 
     run: RunState
     decision: Decision
     fields: dict[str, Any]
     """Of its record."""
+    tallies: Sequence[Tally] = ()
     answer: str | None = None
     """The request whose answer it uses up."""
     effects: Effects = _NO_EFFECTS
     request: Request | None = None
     """To open, unless one is open for the same call."""
     note_files: Callable[[str], None] | None = None
-    tallies: Sequence[Tally] = ()
 
 
 def prepare(project: Project, case: Case) -> Prepared:
@@ -58,12 +59,12 @@ def prepare(project: Project, case: Case) -> Prepared:
     fields = decision_fields(case, redactor_for(case, key))
     if case.folder and case.facts.machine is not project.machine:
         fields["machine"] = "remote"
-    prepared = Prepared(case.run, decision, fields, case.answer.request if case.answer else None)
-    prepared.tallies = case.tallies
-    if decision.verdict is Verdict.ALLOW:
+    answer = case.answer.request if case.answer else None
+    prepared = Prepared(case.run, decision, fields, case.tallies, answer)
+    if decision.verdict is _ALLOW:
         prepared.effects = _effects_of(case)
         prepared.note_files = own_files.prepare_writes(project, case)
-    elif decision.verdict is Verdict.ASK:
+    elif decision.verdict is _ASK:
         prepared.request = draft_request(project, case, redactor_for(case, key))
         prepared.request.effects = _effects_of(case)
         prepared.request.unanswerable = is_unanswerable(project, prepared.request)
@@ -85,7 +86,7 @@ def commit(project: Project, prepared: Prepared, now: float, most_open: int | No
     # Spent before the tool runs: a crash then costs a second question, never a second run.
     if prepared.answer and (answered := store.requests.get(prepared.answer)):
         spend(project, answered)
-    if prepared.tallies and decision.verdict is Verdict.ALLOW:
+    if prepared.tallies and decision.verdict is _ALLOW:
         for tally in prepared.tallies:
             for charge in tally.charges:
                 store.limits.spend(project.name, charge, now)

@@ -32,17 +32,19 @@ from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
 from sayso.relations.listing import Listing, Page
 from sayso.store.database import Row
-from sayso.store.forks import forks_held_off
+from sayso.store.forks import allow_forks, hold_forks_off
 from sayso.store.identity import StoreLostError
 
-_DRY_TRIES = (None, *range(1, MOST_TRIES))
+_ALLOW = Verdict.ALLOW
+_TRIES = tuple(range(MOST_TRIES))
+_DRY_TRIES = (None, *_TRIES[1:])
 _STORE_LOST = (
     "Sayso's store has been deleted, emptied or replaced, so no call can run. "
     "Tell the user, who can see more with `sayso audit verify`."
 )
 
 
-class Pending(Struct):
+class Pending(Struct, gc=False):
     """A decision that permits nothing until it has been committed."""
 
     handle: RunHandle
@@ -98,18 +100,20 @@ class Engine:
     def authorize(self, handle: RunHandle, call: Call, machine: Machine | None = None) -> Decision:
         project = self.project
         try:
-            for tries in range(MOST_TRIES):
+            for tries in _TRIES:
+                thread = hold_forks_off()
                 try:
-                    with forks_held_off:
-                        case = self.case(handle, call, machine, dry_run=False, tries=tries)
-                        pending = self.prepare(handle, case)
+                    case = self.case(handle, call, machine, dry_run=False, tries=tries)
+                    pending = self.prepare(handle, case)
                 except Exception as error:
                     return self.refuse(handle.run, call, error)
+                finally:
+                    allow_forks(thread)
                 with project.store.write(project.name):
                     committed = self.commit(pending)
                 if committed:
                     decision = case.decision
-                    if decision.verdict is Verdict.ALLOW and not pending.prepared.note_files:
+                    if decision.verdict is _ALLOW and not pending.prepared.note_files:
                         self._last_allowed = handle.run.id, decision.id
                     return decision
             return self.refuse(handle.run, call, StoreError(UNSETTLED))
@@ -141,24 +145,25 @@ class Engine:
 
     def prepare(self, handle: RunHandle, case: Case) -> Pending:
         """The rest of the work that needs no lock."""
-        assert isinstance(case.facts, StoredFacts)
+        facts = case.facts
+        assert isinstance(facts, StoredFacts)
         prepared = prepare(self.project, case)
-        case.facts.ready(case.rules)
-        return Pending(handle, case.policy, case.facts, prepared)
+        facts.ready(case.rules)
+        return Pending(handle, case.policy, facts, prepared)
 
     def commit(self, pending: Pending) -> bool:
         """Inside the project's write. False if the call must be decided again."""
-        project = self.project
-        if not confirm(project, pending.handle, pending.policy, pending.facts):
+        project, policy, facts = self.project, pending.policy, pending.facts
+        if not confirm(project, pending.handle, policy, facts):
             self._confirmed = None
             return False
-        tallies = pending.prepared.tallies
-        if tallies and not limits_stand(project, tallies, pending.facts.now):
+        prepared = pending.prepared
+        if prepared.tallies and not limits_stand(project, prepared.tallies, facts.now):
             return False
-        commit(project, pending.prepared, pending.facts.now, self._most_open_requests)
-        state, known = pending.facts.state, self._confirmed
-        if known is None or known[0] is not pending.policy or known[1] != state:
-            confirmed = pending.policy, state
+        commit(project, prepared, facts.now, self._most_open_requests)
+        known = self._confirmed
+        if known is None or known[0] is not policy or known[1] != facts.state:
+            confirmed = policy, facts.state
             project.store.database.on_commit(partial(setattr, self, "_confirmed", confirmed))
         return True
 

@@ -59,12 +59,12 @@ class StoredFacts:
         state: Row | None = None,
         machine: Machine | None = None,
     ) -> None:
-        stamp, _, mode = self.state = state or project.store.projects.state(project.name)
+        stamp, _, mode, _ = self.state = state or project.store.projects.state(project.name)
         self._project = project
         self._run = run
         self._asked: dict[tuple[Any, ...], object] = {}
         self._rules: RuleIndex | None = None
-        self._used_rules: list[Rule] = []
+        self._used_rules: tuple[Rule, ...] = ()
         self.now = self._was_ready = project.store.timeline.now(project.name, project.clock())
         self.mode: Mode | None = Mode(mode) if mode else None
         self.graph = project.graph(policy, stamp)
@@ -108,9 +108,11 @@ class StoredFacts:
     def places_made(self) -> list[str]:
         return self._project.store.activity.made_paths(self._project.name, self._run.top)
 
-    def ready(self, used_rules: list[Rule]) -> None:
+    def ready(self, used_rules: tuple[Rule, ...]) -> None:
         """The slow work is done, and the wait for the lock begins."""
-        self._used_rules, self._was_ready = used_rules, max(self.now, self._project.clock())
+        self._used_rules, clock = used_rules, self._project.clock()
+        if clock > self._was_ready:
+            self._was_ready = clock
 
     def stands(self, run: RunState, state: Row, now: float) -> bool:
         """Under the lock: whether all that was read is the same for the run as it is `now`."""
@@ -126,10 +128,13 @@ class StoredFacts:
             return False
         if self._rules is not None and not self._rules_stand(self._rules, run):
             return False
-        for (read, *arguments), found in self._asked.items():
-            if read(self, *arguments) != found or _has_lapsed(found, then, now):
-                return False
-        return True
+        return not self._asked or self._answers_stand(then)
+
+    def _answers_stand(self, then: float) -> bool:
+        return all(
+            read(self, *arguments) == found and not _has_lapsed(found, then, self.now)
+            for (read, *arguments), found in self._asked.items()
+        )
 
     def _rules_stand(self, rules: RuleIndex, run: RunState) -> bool:
         project = self._project

@@ -3,7 +3,6 @@
 import hashlib
 import os
 from collections.abc import Callable
-from operator import attrgetter
 
 from sayso.base.places import worktree_of
 from sayso.base.terms import Access
@@ -17,12 +16,13 @@ from sayso.gate.project import Project
 
 _LARGEST_FOLLOWED = 50_000_000
 
-_file_of = attrgetter("file")
-
 
 def prepare_writes(project: Project, case: Case) -> Callable[[str], None] | None:
     """Before a call runs. What it returns takes the decision's id, and only writes rows."""
-    if not any(map(_file_of, case.parts)):
+    for part in case.parts:
+        if part.file:
+            break
+    else:
         return None
     local = case.facts.machine is project.machine
     digests = _digests_before(project, case) if local and case.policy.cleans_own_files else {}

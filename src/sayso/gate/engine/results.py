@@ -44,7 +44,7 @@ def filtered(project: Project, handle: RunHandle, decision_id: str, result: Any)
             counts = found.for_record()
             if facts.looked_up:
                 counts["lookups"] = facts.looked_up.evidence() or None
-            facts.ready([])
+            facts.ready(())
             with project.store.write(project.name):
                 if confirm(project, handle, policy, facts):
                     _record(project, run, "result_filtered", decision=decision_id, **counts)

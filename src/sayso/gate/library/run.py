@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Arguments = Mapping[str, Any]
 Folder = str | os.PathLike[str]
 
+_ASK = Verdict.ASK
+
 
 class _Gate(Protocol):
     """What the runs of one gate share."""
@@ -83,7 +85,7 @@ class Run:
         """
         call = self._call(tool, args, mode, cwd, resumes, sandbox)
         decision = self._backend.authorize(self._handle, call)
-        if decision.verdict is not Verdict.ASK:
+        if decision.verdict is not _ASK:
             return decision
         return self._asking(wait).settle(call, decision)
 
@@ -103,7 +105,7 @@ class Run:
 
         call = self._call(tool, args, mode, cwd, resumes, sandbox)
         decision = await asyncio.to_thread(self._backend.authorize, self._handle, call)
-        if decision.verdict is not Verdict.ASK:
+        if decision.verdict is not _ASK:
             return decision
         return await self._asking(wait).settle_async(call, decision)
 
