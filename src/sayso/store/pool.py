@@ -126,8 +126,8 @@ class Pool:
         return StoreLostError(f"{self.name} is lost: {what_happened}. Fix: {fix}")
 
     def close(self) -> None:
-        """A connection that is in use is left to its user."""
-        for slot in self._slots():
+        """A connection that is in use is left to its user, and an inherited one to the parent."""
+        for slot in () if self._inherited else self._slots():
             slot.empty_if_idle()
 
     def before_fork(self) -> None:

@@ -1,9 +1,11 @@
 """SQLite in the user's state folder. Nothing is created there until something is written."""
 
+import atexit
 import fcntl
 import os
 import sqlite3
 import time
+import weakref
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,6 +23,8 @@ _POLL = 0.04
 _COMMITS_A_CHECKPOINT = 200
 _TRY_TO_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
 _CLOSED = -1
+_LONGEST_LOG = 8 * 1024 * 1024
+_databases: "weakref.WeakSet[SqliteDatabase]" = weakref.WeakSet()
 
 
 class SqliteDatabase(Pool):
@@ -32,6 +36,7 @@ class SqliteDatabase(Pool):
         self.path = os.path.join(home, DATABASE_FILE)
         self._identity_file = os.path.join(home, IDENTITY_FILE)
         self.how_to_start_afresh = f"move {home} away and restart whatever uses Sayso"
+        _databases.add(self)
 
     def connect(self, *, to_write: bool) -> Connection:
         noted = self._noted_identity()
@@ -45,6 +50,7 @@ class SqliteDatabase(Pool):
         self.identity = connection.identity
         if to_write:  # 32 MB at most: each limited call goes to another page of a large table
             connection.run("PRAGMA cache_size = -32000")
+            connection.shorten_log()
         if not noted:
             with suppress(OSError):  # a backup may be read where nothing can be written
                 replace_file(self._identity_file, f"{self.identity}\n", 0o600)
@@ -75,6 +81,13 @@ class SqliteDatabase(Pool):
                 return file.read().strip() or None
         except (FileNotFoundError, NotADirectoryError):
             return None
+
+
+@atexit.register
+def _close_all() -> None:
+    """The last to close removes SQLite's log, which the next process would have to read whole."""
+    for database in list(_databases):
+        database.close()
 
 
 class _Connection:
@@ -186,6 +199,14 @@ class _File(_Connection):
         if self._lock_file != _CLOSED:
             os.close(self._lock_file)
             self._lock_file = _CLOSED
+
+    def shorten_log(self) -> None:
+        """Processes that each write once, and never close, would add to it for ever."""
+        with suppress(FileNotFoundError):
+            if os.path.getsize(self._path + b"-wal") > _LONGEST_LOG:
+                self._lock()
+                self._checkpoint()
+                self._unlock()
 
     def _open(self, expected: str | None) -> None:
         if not os.path.exists(self._path):

@@ -83,7 +83,7 @@ class Hooks:
             output |= self._output(invocation, host, event, watch)
         except Exception as error:
             if isinstance(error, StoreError):
-                self._gates.reopen()
+                self.close()  # or this process would refuse a store that a person has since mended
             cause = visible(str(error) if isinstance(error, SaysoError | OSError) else repr(error))
             if moment is Moment.BEFORE:
                 reason = f"Sayso could not check this call, so it did not run: {cause}"
@@ -91,6 +91,9 @@ class Hooks:
             elif moment not in (Moment.PERMISSION, *ENDINGS):
                 output["systemMessage"] = f"Sayso: {cause}"
         return wire.printed(output, host.blocking(output, invocation.environ))
+
+    def close(self) -> None:
+        self._gates.close()
 
     def _output(
         self, invocation: wire.Invocation, host: Host, event: Event, watch: Watcher | None

@@ -62,8 +62,8 @@ class Gates:
         """That of the store on this machine, once something has been written to it."""
         return self._home.identity() if self._home else None
 
-    def reopen(self) -> None:
-        """After a failure, or this process would refuse a store that a person has since mended."""
+    def close(self) -> None:
+        """The next use opens them afresh."""
         self._open.clear()
         if home := self.__dict__.pop("_home", None):
             home.close()

@@ -98,7 +98,7 @@ class Session:
             return top  # so that the refusal is recorded
 
     def failed(self) -> None:
-        self._gates.reopen()
+        self._gates.close()
 
     def _own_run(self) -> RunHandle:
         folder, name = self._beginning.folder, self._host.name

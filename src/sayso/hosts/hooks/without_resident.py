@@ -26,7 +26,9 @@ def answer_alone(state: bytes, socket_name: str, request: bytes, silent_worker: 
     os.environ["SAYSO_HOME"] = folder
     if server := given.get("SAYSO_SERVER"):
         os.environ["SAYSO_SERVER"] = server
-    reply = Hooks().answer(request)
+    hooks = Hooks()
+    reply = hooks.answer(request)
+    hooks.close()  # the client ends without Python's own clean-up
     if given.get("SAYSO_RESIDENT") != "off" and not is_there:
         with suppress(OSError):
             _start_resident(socket_name)
