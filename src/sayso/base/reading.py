@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections import Counter
 from typing import Any
 
 from sayso.base.documents import MAX_DEPTH, Document
@@ -45,11 +46,12 @@ def parse_json(text: str | bytes, file: str = "") -> Any:
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    for key, value in pairs:
-        if key in found:
-            raise ValueError(f"the key {key!r} appears twice")
-        found[key] = value
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        counts = Counter(key for key, _ in pairs)
+        raise ValueError(
+            f"the key {next(key for key in counts if counts[key] > 1)!r} appears twice"
+        )
     return found
 
 

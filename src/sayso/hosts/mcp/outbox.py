@@ -19,18 +19,21 @@ class Outbox:
         self._pipe = pipe
         self._unsent: deque[memoryview] = deque()
         self._size = 0
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
+        self._changed = threading.Condition(self._lock)
         os.set_blocking(pipe.fileno(), False)
 
     def put(self, line: bytes) -> bool:
         """False if too much is unread already. If the reader has gone, the line is dropped."""
-        with self._changed:
+        with self._lock:
             if self._size + len(line) > MOST_UNREAD:
                 return False
-            self._unsent.append(memoryview(line))
-            self._size += len(line)
-            if len(self._unsent) == 1 and not self._flush():
-                threading.Thread(target=self._drain, daemon=True).start()
+            written = 0 if self._unsent else self._write(line)
+            if written < len(line):
+                if not self._unsent:
+                    threading.Thread(target=self._drain, daemon=True).start()
+                self._unsent.append(memoryview(line)[written:])
+                self._size += len(line) - written
         return True
 
     def close(self, patience: float) -> None:
@@ -38,19 +41,23 @@ class Outbox:
             self._changed.wait_for(lambda: not self._unsent, patience)
             self._pipe.close()
 
+    def _write(self, data: bytes | memoryview) -> int:
+        """How much of it is dealt with."""
+        try:
+            return os.write(self._pipe.fileno(), data)
+        except BlockingIOError:
+            return 0
+        except (OSError, ValueError):  # closed, at either end
+            return len(data)
+
     def _flush(self) -> bool:
         """True once nothing is left."""
-        try:
-            while self._unsent:
-                written = os.write(self._pipe.fileno(), self._unsent[0])
-                self._size -= written
-                if rest := self._unsent.popleft()[written:]:
-                    self._unsent.appendleft(rest)
-        except BlockingIOError:
-            return False
-        except (OSError, ValueError):  # closed, at either end
-            self._unsent.clear()
-            self._size = 0
+        while self._unsent:
+            if not (written := self._write(self._unsent[0])):
+                return False
+            self._size -= written
+            if rest := self._unsent.popleft()[written:]:
+                self._unsent.appendleft(rest)
         self._changed.notify_all()
         return True
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from sayso.base.documents import MAX_DEPTH
@@ -123,11 +123,16 @@ def _envelope_flaw(message: Any) -> str | None:
 def _value_flaw(holder: dict[str, Any] | list[Any], depth: int) -> str | None:
     if depth > _DEEPEST:
         return f"it is nested more than {MAX_DEPTH} deep"
-    # Go's JSON reader ignores case, and would take the last of `id` and `ID`.
-    if isinstance(holder, dict) and len({key.casefold() for key in holder}) < len(holder):
-        return "two keys of one object differ only in case"
-    for value in holder.values() if isinstance(holder, dict) else holder:
+    values: Iterable[Any] = holder
+    if type(holder) is dict:
+        # Go's JSON reader ignores case, and would take the last of `id` and `ID`.
+        if len({*map(str.casefold, holder)}) < len(holder):
+            return "two keys of one object differ only in case"
+        values = holder.values()
+    for value in values:
         kind = type(value)
+        if kind is str:
+            continue
         if kind is dict or kind is list:
             if flaw := _value_flaw(value, depth + 1):
                 return flaw

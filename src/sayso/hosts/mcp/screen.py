@@ -63,7 +63,7 @@ class Screen:
 
     def call_in(self, exchange: Exchange) -> Call:
         """As the gate is to decide it."""
-        call = self.definitions.attached_to(call_in(exchange.method, exchange.params))
+        call = self.definitions.attached_to(exchange.call)
         trace = part(exchange.params, "_meta").get("traceparent", exchange.traceparent)
         is_trace = type(trace) is str and is_traceparent(trace)
         return replace(call, traceparent=trace) if is_trace else call
@@ -95,8 +95,7 @@ class Screen:
         self.definitions.learn_from(decision)
         if not decision.allowed:
             raise Denied(decision)
-        call = call_in(exchange.method, exchange.params)
-        exchange.admitted = admitted = Admitted(exchange.run, call, decision)
+        exchange.admitted = admitted = Admitted(exchange.run, exchange.call, decision)
         if admitted.filtered:
             over = {old for old in tuple(self._filtered_calls) if not old.running}
             self._filtered_calls.add(admitted)  # first, so that the set is never empty again
@@ -163,8 +162,8 @@ class Screen:
         self._tasks.close()
 
     def _call(self, exchange: Exchange) -> Decision | None:
-        run, call = exchange.run, call_in(exchange.method, exchange.params)
-        if paused := self._continuations.resume(call, exchange.params):
+        run, exchange.call = exchange.run, call_in(exchange.method, exchange.params)
+        if paused := self._continuations.resume(exchange.call, exchange.params):
             if paused.still_covered(run):
                 exchange.admitted = paused
                 return None
