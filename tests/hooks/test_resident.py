@@ -1,5 +1,6 @@
 """The client and the resident process: whatever goes wrong, nothing gets through."""
 
+import gc
 import json
 import os
 import shutil
@@ -73,6 +74,18 @@ def test_with_a_resident_the_client_imports_nothing_from_disk(hook):
     assert reply.verdict == "deny"
     imported = {line.rpartition(" ")[2] for line in reply.stderr.splitlines()}
     assert "_socket" in imported and not imported & {"sayso", "site", "os"}
+
+
+def test_without_a_resident_the_client_spares_slow_imports_and_leaves_no_log(hook):
+    gc.collect()  # of the connections that set the workspace up
+    hook.env["SAYSO_RESIDENT"] = "off"
+    hook.start()
+    hook.file.write_text(hook.file.read_text().replace(" -I -S ", " -I -S -X importtime "))
+    reply = hook.shell("ls")
+    imported = {line.rpartition(" ")[2] for line in reply.stderr.splitlines()}
+    assert reply.runs and "sayso.core.decide" in imported
+    assert not imported & {"inspect", "jsonschema_rs", "random", "ruamel.yaml", "subprocess"}
+    assert not (hook.workspace.home / "sayso.db-wal").exists()
 
 
 def test_it_goes_when_idle(hook):

@@ -1,6 +1,8 @@
 """What the library needs from a gate, whether it is in this process or on a server."""
 
-from typing import Any, Protocol
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Protocol
 
 from msgspec import Struct
 
@@ -8,8 +10,10 @@ from sayso.approval.approver import Answer, ApprovalRequest
 from sayso.base.terms import Tier
 from sayso.core.call import Call, CallKind, RunState
 from sayso.core.decision import Decision, Raised
-from sayso.relations.listing import Listing, Page
 from sayso.relations.relationship import Relationship
+
+if TYPE_CHECKING:
+    from sayso.relations.listing import Listing, Page
 
 Definitions = dict[str, str] | None
 """For each MCP tool's name, the digest that `Call.definition` would hold."""

@@ -17,11 +17,12 @@ from sayso.approval.requests import Request
 from sayso.base.errors import RefusedError
 from sayso.base.files import replace_file
 from sayso.base.text import shortened, visible
-from sayso.gate.home import Home
 from sayso.gate.project import Project
 
 if TYPE_CHECKING:
     from subprocess import Popen
+
+    from sayso.gate.home import Home
 
 QUIET_SECONDS = 10.0
 """A burst of requests raises one notification."""

@@ -1,7 +1,7 @@
 """Opens a request for a call that needs asking, or finds the one that is open already."""
 
 import hashlib
-import secrets
+import os
 
 from sayso.approval.requests import Request, State
 from sayso.audit.records import shown_questions
@@ -95,7 +95,7 @@ def new_request(
     raised = [each for question in questions for each in question.exceptions]
     kinds = [policy.exceptions[name] for name in dict.fromkeys(each.kind for each in raised)]
     return Request(
-        id=f"req-{secrets.token_hex(5)}",
+        id=f"req-{os.urandom(5).hex()}",
         project=project.name,
         policy_file=project.policy_file,
         policy_source=project.policy_source,

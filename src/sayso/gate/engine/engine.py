@@ -1,7 +1,12 @@
-"""The gate in this process: gathers facts, decides, and records before anything runs."""
+"""The gate in this process: gathers facts, decides, and records before anything runs.
+
+What an allowed call does not need is imported late, since a hook's process may decide only one.
+"""
+
+from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -19,21 +24,20 @@ from sayso.core.decision import Decision, failure
 from sayso.core.facts import Machine
 from sayso.gate.approvals import host_dialog
 from sayso.gate.approvals.exceptions import Exceptions
-from sayso.gate.approvals.listeners import is_attended
-from sayso.gate.approvals.waiting import mark_awaited
 from sayso.gate.backend import Definitions, RunHandle, RunSpec
 from sayso.gate.engine import own_files, results, runs
 from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED, Prepared, commit, confirm, prepare
 from sayso.gate.engine.facts import StoredFacts, gather
 from sayso.gate.engine.limits import hold_for_dialog, limits_stand
 from sayso.gate.engine.withheld import WithheldTools
-from sayso.gate.listings import visible_to
 from sayso.gate.project import Project
 from sayso.policy.compiled import Policy
-from sayso.relations.listing import Listing, Page
 from sayso.store.database import Row
 from sayso.store.forks import allow_forks, hold_forks_off
 from sayso.store.identity import StoreLostError
+
+if TYPE_CHECKING:
+    from sayso.relations.listing import Listing, Page
 
 _ALLOW = Verdict.ALLOW
 _TRIES = tuple(range(MOST_TRIES))
@@ -232,9 +236,13 @@ class Engine:
         return results.filtered(self.project, handle, decision_id, result)
 
     def visible(self, handle: RunHandle, type: str, relation: str, page: Page) -> Listing:
+        from sayso.gate.listings import visible_to
+
         return visible_to(self.project, handle, type, relation, page)
 
     def attended(self, handle: RunHandle) -> bool:
+        from sayso.gate.approvals.listeners import is_attended
+
         return is_attended(self.project, handle.run)
 
     def wait(self, handle: RunHandle, request: str, timeout: float) -> bool:
@@ -258,11 +266,13 @@ class Engine:
         ):
             return True
         if awaited:
+            from sayso.gate.approvals.waiting import mark_awaited
+
             mark_awaited(project, request)
         return False
 
     def show(self, handle: RunHandle, request: str) -> ApprovalRequest:
-        from sayso.gate.approvals.inbox import Inbox  # which most hooks can do without
+        from sayso.gate.approvals.inbox import Inbox
 
         return Inbox(self.project).show(request, Person(handle.run.user, "approver"))
 

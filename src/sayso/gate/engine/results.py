@@ -6,7 +6,6 @@ from typing import Any
 from sayso.base.errors import EvaluationError, RefusedError
 from sayso.base.terms import Verdict
 from sayso.core.call import RunState
-from sayso.core.results import filter_for
 from sayso.gate.backend import RunHandle
 from sayso.gate.engine import own_files
 from sayso.gate.engine.commit import MOST_TRIES, UNSETTLED, confirm
@@ -36,6 +35,8 @@ def record_outcome(
 
 def filtered(project: Project, handle: RunHandle, decision_id: str, result: Any) -> Any:
     """Filtered before the lock and confirmed under it, as a call is decided."""
+    from sayso.core.results import filter_for  # which a hook can do without
+
     record = project.store.records.get(project.name, decision_id) or {}
     try:
         for tries in range(MOST_TRIES):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING
 
@@ -45,6 +44,8 @@ def start_run(project: Project, start: RunSpec, parent: RunHandle | None) -> Run
     above = parent.run if parent else None
     run = _child_run(project, policy, start, above) if above else _top_run(project, policy, start)
     _check_scope(policy, run, start.scope or ())
+    import secrets  # slow to import, and most hooks go on with a run that they have
+
     token = RUN_PREFIX + secrets.token_urlsafe(32)
     context = Redactor(project.store.key).arguments(run.context)
     with project.store.write(project.name):
@@ -197,4 +198,4 @@ def _lifetime(policy: Policy, name: str, wanted: float | None) -> float:
 
 
 def _new_id() -> str:
-    return f"run-{secrets.token_hex(6)}"
+    return f"run-{os.urandom(6).hex()}"

@@ -1,9 +1,12 @@
 """Spares a process that answers one hook the work that imports do for a long life."""
 
 import gc
+import os
 import re
 import sys
+from collections.abc import Sequence
 from functools import cached_property
+from importlib.machinery import ModuleSpec, SourceFileLoader
 from typing import Any
 
 _IS_FUNCTION = 1  # inspect.CO_OPTIMIZED, which the body of a module or a class lacks
@@ -14,7 +17,23 @@ def start_quickly() -> None:
     """Before the rest of Sayso is imported. It changes the whole process, so is for no library."""
     gc.disable()  # the process ends within moments, and collecting only slows its imports
     re.compile = _compile_constants_late
+    sys.meta_path.insert(0, _OwnModules)
     _import_msgspec_alone()
+
+
+class _OwnModules:
+    """Finds Sayso's modules where they are known to be, which saves a search for each of 250."""
+
+    @staticmethod
+    def find_spec(name: str, path: Sequence[str] | None, _: object = None) -> ModuleSpec | None:
+        if not (path and name.startswith("sayso.")):
+            return None
+        file = f"{path[0]}/{name.rpartition('.')[2]}.py"
+        if not os.access(file, os.R_OK):  # a package, which is found in the usual way
+            return None
+        spec = ModuleSpec(name, SourceFileLoader(name, file), origin=file)
+        spec.has_location = True
+        return spec
 
 
 class _LatePattern:

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import tomllib
 from glob import glob
 from typing import Any
 
@@ -52,6 +51,8 @@ def claude_managed_files(host: Host) -> list[str]:
 def read_toml(file: str) -> dict[str, Any]:
     if not os.path.isfile(file):
         return {}
+    import tomllib  # slow to import, and only Codex keeps its settings in TOML
+
     try:
         return tomllib.loads(read_text(file, MAX_SETTINGS_BYTES))
     except tomllib.TOMLDecodeError as error:
