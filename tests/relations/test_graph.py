@@ -74,9 +74,11 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_path(name):
+def test_path_whether_or_not_its_rows_are_cached(name):
     rows, relation, path = CASES[name]
-    assert graph_of(DOCS, rows).check("user:ann", relation, "doc:1") == (path and tuple(path))
+    graph = graph_of(DOCS, rows)
+    for _ in range(2):
+        assert graph.check("user:ann", relation, "doc:1") == (path and tuple(path))
 
 
 def organisation(levels):
@@ -84,11 +86,20 @@ def organisation(levels):
     return ["org:1 org employee:1", *chain, f"user:ceo head org:{levels}"]
 
 
-@pytest.mark.parametrize("levels", [50, MAX_DEPTH - 1])
+@pytest.mark.parametrize("levels", [3, 48, 49, 50, MAX_DEPTH - 1])
 def test_a_deep_organisation_fits(levels):
     graph = graph_of(HR, organisation(levels))
+    assert graph.check("user:other", "evaluation_viewer", "employee:1") is None
     assert graph.check("user:ceo", "evaluation_viewer", "employee:1") == tuple(organisation(levels))
     assert graph.check("user:other", "evaluation_viewer", "employee:1") is None
+
+
+def test_a_cached_team_with_two_parents_is_managed_from_both():
+    rows = ["org:a parent org:c", "org:b parent org:c", "user:a head org:a", "user:b head org:b"]
+    graph = graph_of(HR, rows)
+    assert graph.check("user:other", "manager", "org:c") is None
+    assert graph.check("user:a", "manager", "org:c") == (rows[0], rows[2])
+    assert graph.check("user:b", "manager", "org:c") == (rows[1], rows[3])
 
 
 def test_fifty_levels_fit_with_an_exclusion_on_each():

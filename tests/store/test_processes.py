@@ -132,3 +132,30 @@ def test_a_child_forked_during_a_write_is_refused_and_does_no_harm(hr):
         assert parent.stdout.read().split() == ["deny", "deny", "allow"]
         assert parent.wait() == 0
     assert len(hr.records("decision")) == 1
+
+
+FORKED_WHILE_DECIDING = f"""
+import os, threading, time
+from sayso import Gate
+from sayso.gate.engine import engine
+run = Gate.open().start("dana", "assistant")
+decide, began, decided = engine.decide, threading.Event(), []
+def slowly(*arguments, **named):
+    began.set()
+    time.sleep(0.3)
+    decided.append(decide(*arguments, **named))
+    return decided[-1]
+engine.decide = slowly
+threading.Thread(target=run.authorize, args={READ}).start()
+began.wait()
+if os.fork() == 0:
+    print(len(decided), run.authorize(*{READ}).verdict)
+    os._exit(0)
+os.wait()
+"""
+
+
+def test_a_fork_waits_for_a_decision_that_another_thread_is_making(hr):
+    with processes(FORKED_WHILE_DECIDING, 1) as [parent]:
+        assert parent.stdout.read().split() == ["1", "allow"]
+    assert len(hr.records("decision")) == 2
