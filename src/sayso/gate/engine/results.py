@@ -27,8 +27,10 @@ def record_outcome(
     error: str | None,
     note_files: Callable[[], None] | None,
 ) -> None:
-    outcome = "success" if error is None else "failure"
-    _record(project, run, "result", decision=decision_id, outcome=outcome, error=error)
+    """Inside the project's write."""
+    fields = {"agent": run.agent, "decision": decision_id, "run": run.id, "user": run.user}
+    fields |= {"outcome": "success"} if error is None else {"outcome": "failure", "error": error}
+    project.store.records.add(project.name, "result", project.clock(), fields)
     if note_files:
         note_files()
 

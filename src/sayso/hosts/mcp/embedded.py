@@ -13,22 +13,21 @@ from sayso.hosts.mcp.messages import Message
 from sayso.hosts.mcp.methods import call_of
 
 MOST_EMBEDDED = 1000
+_LISTED_UNDER = {"tool": "content", "prompt": "messages", "resource": "contents"}
 _WITHHELD = {"type": "text", "text": "Sayso withheld a resource that this run may not read."}
 
 
 def with_resources_checked(admitted: Admitted, result: Message) -> Message:
-    checker = _Checker(admitted)
-    match admitted.call.kind, result:
-        case "tool", {"content": list(blocks)}:
-            checked = result | {"content": list(map(checker.block, blocks))}
-        case "prompt", {"messages": list(messages)}:
-            checked = result | {"messages": list(map(checker.message, messages))}
-        case "resource", {"contents": list(contents)}:
-            # Reading one address may return others, as a folder does its files.
-            kept = (c if _uri(c) == admitted.call.tool else checker.resource(c) for c in contents)
-            checked = result | {"contents": [each for each in kept if each is not None]}
-        case _:
-            return result
+    checker, kind = _Checker(admitted), admitted.call.kind
+    if type(items := result.get(_LISTED_UNDER[kind])) is not list:
+        return result
+    if kind == "resource":
+        # Reading one address may return others, as a folder does its files.
+        read = (c if _uri(c) == admitted.call.tool else checker.resource(c) for c in items)
+        kept = [each for each in read if each is not None]
+    else:
+        kept = [*map(checker.block if kind == "tool" else checker.message, items)]
+    checked = result | {_LISTED_UNDER[kind]: kept}
     if checker.changed and "structuredContent" in checked:
         # It is meant to repeat the content, and a client demands it unless the call failed.
         return {"content": checked["content"], "isError": True}

@@ -25,6 +25,7 @@ UNSUPPORTED_VERSION = -32022
 
 SESSION = "mcp-session-id"
 
+_VERSION = f"{META}protocolVersion"
 _LINE_BREAKS = [(chr(code).encode(), b"\\u%04x" % code) for code in (0x85, 0x2028, 0x2029)]
 
 
@@ -71,7 +72,7 @@ def part(holder: Any, key: str) -> Message:
 
 def stateless_version(params: Any) -> Any:
     """Requests of the stateless generation (2026-07-28 on) each carry their version."""
-    return part(params, "_meta").get(f"{META}protocolVersion")
+    return part(params, "_meta").get(_VERSION)
 
 
 def is_id(value: Any) -> bool:

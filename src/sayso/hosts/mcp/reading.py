@@ -2,8 +2,11 @@
 
 import json
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Iterator
 from typing import IO, Any, NamedTuple
+
+import msgspec
 
 from sayso.base.documents import MAX_DEPTH
 from sayso.base.errors import InputError
@@ -63,10 +66,17 @@ def _id_at_ends(head: bytes, tail: bytes) -> RequestId | None:
 
 def read_leniently(data: bytes | str) -> Message | None:
     try:
-        message = json.loads(data)
+        message = _parsed(data)
     except (ValueError, RecursionError):
         return None
     return message if type(message) is dict else None
+
+
+def _parsed(data: bytes | str) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except (msgspec.DecodeError, UnicodeError):  # such as NaN, or half a character
+        return json.loads(data)
 
 
 def read_client(data: bytes) -> Message:
@@ -75,7 +85,7 @@ def read_client(data: bytes) -> Message:
         cause = f"it holds more than {MAX_VALUES:,} values"
         raise ProtocolError(INVALID_REQUEST, cause, _id_at_ends(data, data))
     try:
-        message = parse_json(data.decode("utf-8-sig"))
+        message = parse_json(data.removeprefix(BOM_UTF8).decode())
     except (InputError, UnicodeError) as problem:
         cause = problem.cause if isinstance(problem, InputError) else "it is not UTF-8"
         loose = read_leniently(data)
@@ -126,7 +136,7 @@ def _value_flaw(holder: dict[str, Any] | list[Any], depth: int) -> str | None:
     values: Iterable[Any] = holder
     if type(holder) is dict:
         # Go's JSON reader ignores case, and would take the last of `id` and `ID`.
-        if len({*map(str.casefold, holder)}) < len(holder):
+        if len(holder) > 1 and len({*map(str.casefold, holder)}) < len(holder):
             return "two keys of one object differ only in case"
         values = holder.values()
     for value in values:

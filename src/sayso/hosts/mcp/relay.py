@@ -7,8 +7,7 @@ Only a call that waits, for a person or for its tool's definition, gets a thread
 import itertools
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Protocol
 
 from sayso.base.errors import SaysoError
@@ -120,11 +119,13 @@ class Relay:
         except ProtocolError as problem:
             exchange.send(problem.reply())
             return
-        with self._refusing(exchange):
+        try:
             if self._screen.must_list_first(exchange):
                 threading.Thread(target=self._list_first, args=(exchange,), daemon=True).start()
             else:
                 self._decide(exchange)
+        except Exception as problem:
+            self._refuse(exchange, problem)
 
     def _decide(self, exchange: Exchange) -> None:
         asked = self._screen.request(exchange)
@@ -137,10 +138,12 @@ class Relay:
             self._screen.admit(exchange, asked)
 
     def _list_first(self, exchange: Exchange) -> None:
-        with self._refusing(exchange):
+        try:
             self._refresh_definition(exchange)
             if exchange.number in self._by_number:
                 self._decide(exchange)
+        except Exception as problem:
+            self._refuse(exchange, problem)
 
     def _refresh_definition(self, exchange: Exchange) -> None:
         with self._listing:  # calls that come together share one listing
@@ -161,7 +164,7 @@ class Relay:
     def _wait(self, exchange: Exchange, asked: Decision) -> None:
         assert exchange.asking
         warn(f"a call needs approval: `sayso approve {asked.request}`")
-        with self._refusing(exchange):
+        try:
             call = self._screen.call_in(exchange)
             try:
                 decision = exchange.asking.settle(call, asked)
@@ -171,6 +174,8 @@ class Relay:
             self._refresh_definition(exchange)
             self._screen.check_unchanged(exchange, call)
             self._forward(exchange)
+        except Exception as problem:
+            self._refuse(exchange, problem)
 
     def _forward(self, exchange: Exchange) -> None:
         with self._lock:
@@ -186,17 +191,13 @@ class Relay:
         request = {"jsonrpc": "2.0", "id": exchange.number, "method": exchange.method}
         self._upstream.send(request | {"params": params} if params else request)
 
-    @contextmanager
-    def _refusing(self, exchange: Exchange) -> Iterator[None]:
-        try:
-            yield
-        except Denied as denied:
-            self._reply(exchange, self._screen.refusal(exchange, denied.decision))
-        except ProtocolError as problem:
+    def _refuse(self, exchange: Exchange, problem: Exception) -> None:
+        if isinstance(problem, Denied):
+            self._reply(exchange, self._screen.refusal(exchange, problem.decision))
+        elif isinstance(problem, ProtocolError):
             self._reply(exchange, problem.body())
-        except Exception as problem:
-            if self._abandon(exchange, type(problem).__name__):
-                exchange.send(reply_to(exchange.id, _unchecked(problem)))
+        elif self._abandon(exchange, type(problem).__name__):
+            exchange.send(reply_to(exchange.id, _unchecked(problem)))
 
     def _reply(self, exchange: Exchange, body: Message) -> None:
         if self._take(exchange):
