@@ -158,7 +158,10 @@ def _climb(
     rows: list[str] = []
     for _ in _CLIMB:
         if not node.chained:
-            break
+            if not node.ready:
+                nodes.prepare(node, user)
+            if not node.chained:
+                break
         users = node.users
         if user in users or wildcard in users:
             return *rows, users.get(user) or users[wildcard]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
 import msgspec
 
@@ -34,7 +35,8 @@ _SQLITE_LOAD_ALL = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
 ON project = ?1 AND object = given.value LIMIT ?3"""
 _SQLITE_LOAD_ONE = f"""
-SELECT {COLUMNS} FROM relationships WHERE project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
+SELECT relations_stamp, {COLUMNS} FROM (SELECT 1) LEFT JOIN projects ON name = ?1
+LEFT JOIN relationships ON project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
 
 # Without statistics PostgreSQL finds the two indexes equally good, though the wrong one means a
 # scan. So the index by subject serves only queries with this test, which every row passes, and
@@ -74,7 +76,9 @@ class RelationshipReads:
     def load(self, objects: Sequence[str]) -> tuple[Stamp, Loaded]:
         remote = self._database.remote
         if len(objects) == 1:
-            stamp, rows = self._read(_POSTGRES_REACHABLE if remote else _SQLITE_LOAD_ONE, *objects)
+            if not remote:
+                return self._load_one(objects[0])
+            stamp, rows = self._read(_POSTGRES_REACHABLE, *objects)
         elif remote or len(objects) < _MANY_OBJECTS:
             sql = _POSTGRES_LOAD if remote else _SQLITE_LOAD
             stamp, rows = self._read(sql, _json(sorted(objects)))
@@ -102,6 +106,15 @@ class RelationshipReads:
     def changes(self, since: Stamp) -> tuple[Stamp, set[str] | None]:
         return self._changes.since(self._project, since)
 
+    def _load_one(self, object: str) -> tuple[Stamp, Loaded]:
+        found = self._database.few_rows(_SQLITE_LOAD_ONE, (self._project, object))
+        own = [
+            Relationship(user, relation, object, condition or None, _context(context))
+            for _, user, relation, _, condition, context in found
+            if user
+        ]
+        return found[0][0], {object: tuple(own) if len(own) <= CROWD else None}
+
     def _read(self, sql: str, *values: str | int) -> tuple[Stamp, list[Relationship]]:
         sql = _as_one_row(sql, self._database.remote)
         stamp, *columns = self._database.rows(sql, (self._project, *values))[0]
@@ -113,7 +126,7 @@ class RelationshipReads:
             raise StoreError("a stored relationship holds a line break, so the store was edited")
         if any(conditions):
             fields.append([name or None for name in conditions])
-            fields.append([msgspec.json.decode(text) if text else None for text in contexts])
+            fields.append([*map(_context, contexts)])
         return stamp, list(map(Relationship, *fields))
 
 
@@ -125,6 +138,10 @@ def _as_one_row(sql: str, postgres: bool) -> str:
     stamp = "(SELECT relations_stamp FROM projects WHERE name = ?1)"
     whole = f"SELECT {stamp}, {', '.join(columns)} FROM ({sql}) found"
     return whole.replace("?", "$") if postgres else whole
+
+
+def _context(text: str) -> Any:
+    return msgspec.json.decode(text) if text else None
 
 
 def _json(names: Sequence[str]) -> str:

@@ -56,6 +56,19 @@ class SqliteDatabase(Pool):
                 replace_file(self._identity_file, f"{self.identity}\n", 0o600)
         return connection
 
+    def few_rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        """On the writer's connection if that is free: each commit empties a reader's cache."""
+        writer = self._writers.get(None)
+        if writer and not (self._inherited or self.hurried) and writer.lock.acquire(False):
+            try:
+                if writer.connection:
+                    return writer.connection.rows(sql, values)
+            except self._errors as error:
+                raise self._failure(error) from None
+            finally:
+                writer.lock.release()
+        return self.rows(sql, values)
+
     def confirm(self) -> None:
         """An open connection goes on reading a file that has been deleted."""
         try:
