@@ -186,7 +186,7 @@ class _File(_Connection):
             raise StaleConnectionError("its file was replaced")
         if file.st_mtime_ns != self._changed:
             # By a checkpoint, or by a copy over it, which SQLite's own cache would hide.
-            self._changed, self._data_version = file.st_mtime_ns, []
+            self._changed, self._data_version, self._commits = file.st_mtime_ns, [], 0
             self._execute("PRAGMA shrink_memory")
         if synced != self._synced:
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
