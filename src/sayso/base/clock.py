@@ -43,8 +43,8 @@ def span(length: float, most_units: int = 4) -> str:
 
 def timestamp(moment: float) -> str:
     """UTC in RFC 3339, at a fixed width so that it sorts as text."""
-    millis = int(moment * 1000)
-    return _whole_seconds(millis // 1000) + _fraction(millis % 1000)
+    whole, millis = divmod(int(moment * 1000), 1000)
+    return _whole_seconds(whole) + _fraction(millis)
 
 
 @lru_cache(maxsize=1)

@@ -15,14 +15,14 @@ class Watch:
     """Add each file just before reading it."""
 
     def __init__(self, paths: Iterable[str] = ()) -> None:
-        self._stamps: list[tuple[str, Stamp]] = []
+        self._stamps: list[tuple[bytes, Stamp]] = []
         self._settled = True
         for path in paths:
             self.add(path)
 
     def add(self, path: str) -> None:
         stamp = stamp_of(path)
-        self._stamps.append((path, stamp))
+        self._stamps.append((os.fsencode(path), stamp))  # once, since every call looks at it
         if stamp:
             self._settled &= has_settled(stamp[0])
 
@@ -46,7 +46,7 @@ def has_settled(changed_ns: int) -> bool:
     return abs(time.time_ns() - changed_ns) > settling
 
 
-def stamp_of(path: str) -> Stamp:
+def stamp_of(path: str | bytes) -> Stamp:
     try:
         status = os.stat(path)
     except OSError:

@@ -54,8 +54,8 @@ def decide(policy: Policy, run: RunState, call: Call, facts: Facts, *, dry_run: 
             check_limits(case)
         check_approval(case, mode)
     except Refusal as refusal:
-        decision.reason = refusal.args[0]
-        decision.message = f"Sayso refused this call: {refusal.args[1]}."
+        decision.reason, why = refusal.args
+        decision.message = f"Sayso refused this call: {why}."
     except Exception as error:
         decision.verdict, decision.reason, decision.approval = Verdict.DENY, Reason.ERROR, None
         detail = shortened(str(error) or type(error).__name__, 500)

@@ -10,12 +10,13 @@ from sayso.store.database import Database
 from sayso.store.identity import KEY, identity_of
 from sayso.store.projects import COLUMNS, Projects
 
-_LAST = "SELECT seq, hash, ts FROM records WHERE project = ? ORDER BY seq DESC LIMIT 1"
-# With the project's row, which a commit wants next.
+# With the project's row, which a commit wants next. For a subquery in the join, SQLite would
+# build a temporary table.
 _END = f"""
-SELECT last.seq, last.hash, last.ts, ({KEY}),
+SELECT seq, hash, ts, ({KEY}),
     (SELECT value FROM meta WHERE name = ?), (SELECT value FROM meta WHERE name = ?), {COLUMNS}
-FROM (SELECT 1) one LEFT JOIN ({_LAST}) last ON true LEFT JOIN projects ON name = ?"""
+FROM (SELECT 1) one LEFT JOIN projects ON name = ?
+LEFT JOIN records ON project = ? AND seq = (SELECT max(seq) FROM records WHERE project = ?)"""
 
 
 class End(Struct, gc=False):
@@ -66,7 +67,7 @@ class ChainEnds:
     def _read(self, project: str) -> End:
         database, written = self._database, self._written.get(project, 0)
         names = f"chain of {project}", f"clock of {project}"
-        [row] = database.rows(_END, (*names, project, project))
+        [row] = database.rows(_END, (*names, project, project, project))
         seq, body_hash, moment, key, marked, latest = row[:6]
         if database.identity not in (None, identity_of(key)):
             raise database.lost("it has been replaced by another" if key else "it has been emptied")

@@ -166,7 +166,7 @@ class _File(_Connection):
     def __init__(self, path: str, expected: str | None) -> None:
         self._path = os.fsencode(path)  # once, since every write looks at it
         self._synced, self._commits, self._changed = True, 0, 0
-        self._data_version: list[Row] = []
+        self._data_version: int | None = None
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self._lock_file = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -186,14 +186,14 @@ class _File(_Connection):
             raise StaleConnectionError("its file was replaced")
         if file.st_mtime_ns != self._changed:
             # By a checkpoint, or by a copy over it, which SQLite's own cache would hide.
-            self._changed, self._data_version, self._commits = file.st_mtime_ns, [], 0
+            self._changed, self._data_version, self._commits = file.st_mtime_ns, None, 0
             self._execute("PRAGMA shrink_memory")
         if synced != self._synced:
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
         self._execute("BEGIN IMMEDIATE")
         before = self._data_version
-        self._data_version = self._execute("PRAGMA data_version").fetchall()
+        (self._data_version,) = self._execute("PRAGMA data_version").fetchone()
         return before == self._data_version
 
     def commit(self) -> None:
