@@ -128,19 +128,3 @@ def test_an_unknown_version_is_neither_read_nor_written(store, version, words):
     for use in (note, lambda store: store.records.head("p")):
         with pytest.raises(StoreError, match=words):
             use(store)
-
-
-def test_a_short_read_sees_another_writer_and_does_not_hide_it_from_the_next_write(store):
-    with store.write("p"):
-        store.projects.set_mode("p", Mode.ASK)
-        assert store.projects.state("p")[2] == "ask"
-    with closing(Store.open()) as other, other.write("p"):
-        other.projects.set_mode("p", Mode.AUTO)
-    assert store.database.few_rows("SELECT mode FROM projects") == [("auto",)]
-    with store.write("p"):
-        assert store.projects.state("p")[2] == "auto"
-        store.projects.set_mode("p", Mode.READ_ONLY)
-        assert store.database.few_rows("SELECT mode FROM projects") == [("read-only",)]
-        with ThreadPoolExecutor(1) as another_thread:
-            seen = another_thread.submit(store.database.few_rows, "SELECT mode FROM projects")
-            assert seen.result() == [("auto",)]

@@ -37,6 +37,10 @@ class Redactor(Struct, eq=False):
     _values_left: int = MAX_VALUES
     _text_left: int = _MAX_TOTAL_TEXT
 
+    def __repr__(self) -> str:
+        """A traceback may show it, and its fields hold the key and the secrets."""
+        return "Redactor()"
+
     def fresh(self) -> "Redactor":
         """One that hides the same arguments, with its limits unspent."""
         return Redactor(self._key, self._subjects, self._named)

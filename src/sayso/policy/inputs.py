@@ -27,7 +27,8 @@ def compile_input(schema: dict[str, Any]) -> Callable[[Any], str | None]:
 
     def problem_with(arguments: dict[str, Any]) -> str | None:
         for name in arguments:
-            if name not in types or types[name] not in (type(arguments[name]), None):
+            wanted = types.get(name)
+            if wanted is not object and wanted is not type(arguments[name]):
                 return validator()(arguments)
         for name in required:
             if name not in arguments:
@@ -37,7 +38,7 @@ def compile_input(schema: dict[str, Any]) -> Callable[[Any], str | None]:
     return problem_with
 
 
-def _plain_types(schema: dict[str, Any]) -> dict[str, type | None] | None:
+def _plain_types(schema: dict[str, Any]) -> dict[str, type] | None:
     """Of a schema that only lists names, with at most a simple type, and requires some of them."""
     listed, required = schema.get("properties"), schema.get("required", [])
     if not (
@@ -47,10 +48,10 @@ def _plain_types(schema: dict[str, Any]) -> dict[str, type | None] | None:
         and isinstance(listed, dict)
         and all(each in _PLAIN_SCHEMAS for each in listed.values())
         and isinstance(required, list)
-        and len(required) == sum(name in required for name in listed)
+        and len(required) == sum(name in required for name in listed)  # each listed, and once
     ):
         return None
-    return {name: _PLAIN_TYPES.get(each.get("type")) for name, each in listed.items()}
+    return {name: _PLAIN_TYPES.get(each.get("type"), object) for name, each in listed.items()}
 
 
 def _validator(schema: dict[str, Any]) -> Callable[[Any], str | None]:

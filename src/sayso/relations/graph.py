@@ -15,6 +15,7 @@ from sayso.relations.solver import MAX_DEPTH, Solver
 from sayso.relations.source import MemorySource, Source, Stamp
 
 MAX_CACHED = 1_000_000  # rows, objects, users and index entries together
+# Tuples, which are quicker to start on than ranges.
 _ATTEMPTS = tuple(range(50))
 _CLIMB = tuple(range(50))  # anything deeper may be a cycle
 

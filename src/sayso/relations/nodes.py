@@ -94,7 +94,7 @@ class Nodes:
                 self.prepare(node, user)
 
     def _index(self, node: Node, rows: Iterable[Relationship], cached: object) -> None:
-        rule, object, rules, known = node.rule, node.object, self.model.rules, self.known
+        rule, object, known = node.rule, node.object, self.known
         users: dict[str, str] = {}
         edges = {self.node(part, object): "" for part in rule.parts} if rule.parts else {}
         guarded: list[Relationship] = []
@@ -102,41 +102,41 @@ class Nodes:
         for row in rows:
             user, relation = row.user, row.relation
             onward = rule.onward.get(relation, ())
-            if not (onward or relation in rule.direct):
-                continue
-            text = f"{user} {relation} {object}"
             if relation in rule.direct:
                 if row.condition:
                     guarded.append(row)
                 elif user not in users:
-                    users[user] = text
+                    users[user] = f"{user} {relation} {object}"
                 if "#" in user:
                     user, _, userset = user.partition("#")
                     onward = (userset,)
             for name in onward:
                 if (target := known.get((name, user))) is None:
-                    if (further := rules[user.partition(":")[0]].get(name)) is None:
+                    if (further := self.model.rules[user.partition(":")[0]].get(name)) is None:
                         continue
                     target = self.node(further, user)
                 if row.condition:
                     guarded_edges.append((target, row))
                 elif target not in edges:
-                    edges[target] = text
+                    edges[target] = f"{row.user} {relation} {object}"
         guarded_users = _by_user(guarded) if guarded else _NOTHING
         with LOCK:
-            if cached is not None and self.rows.objects.get(object) is not cached:
-                raise MovedError
-            if cached is not None and node.crowd is cached:
-                return  # another thread was first, and may have looked its user up since
+            if cached is not None:
+                if self.rows.objects.get(object) is not cached:
+                    raise MovedError
+                if node.crowd is cached:
+                    return  # another thread was first, and may have looked its user up since
             node.users, node.edges = users, edges
             node.guarded_users, node.guarded_edges = guarded_users, guarded_edges or ()
-            node.plain = rule.needs is _ANY and not guarded and not guarded_edges
+            node.plain = plain = rule.needs is _ANY and not guarded and not guarded_edges
             # Last, so that no other thread sees half a node.
             if type(cached) is Crowd:
                 node.asked, node.crowd = set(), cached
             else:
-                node.parent, node.parent_row = next(iter(edges.items()), (None, ""))
-                node.ready, node.chained = True, node.plain and len(edges) < 2
+                if plain and len(edges) < 2:
+                    node.parent, node.parent_row = next(iter(edges.items()), (None, ""))
+                    node.chained = True
+                node.ready = True
         self.rows.size += len(users)
 
     def _look_up(self, node: Node, crowd: Crowd, user: str) -> None:

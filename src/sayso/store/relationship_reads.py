@@ -29,11 +29,14 @@ _SQLITE_LOAD = f"""
 SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
 WHERE relationships.rowid IN (SELECT rowid FROM relationships WHERE {_FIRST_ROWS})"""
 # A limit for each object adds much to SQLite's work, so with many, one for all is tried first.
+# Only row numbers pass through the limit, since SQLite copies whatever does.
 _MANY_OBJECTS = 500
 _USUAL_ROWS = 16
 _SQLITE_LOAD_ALL = f"""
-SELECT {COLUMNS} FROM json_each(?2) given CROSS JOIN relationships
-ON project = ?1 AND object = given.value LIMIT ?3"""
+SELECT {COLUMNS} FROM (
+    SELECT relationships.rowid AS place FROM json_each(?2) given CROSS JOIN relationships
+    ON project = ?1 AND object = given.value LIMIT ?3
+) CROSS JOIN relationships ON relationships.rowid = place"""
 _SQLITE_LOAD_ONE = f"""
 SELECT relations_stamp, {COLUMNS} FROM (SELECT 1) LEFT JOIN projects ON name = ?1
 LEFT JOIN relationships ON project = ?1 AND object = ?2 LIMIT {CROWD + 1}"""
@@ -94,6 +97,8 @@ class RelationshipReads:
                 found[name] = found.get(name, ()) + own
             else:
                 found[name] = ()
+        if max(map(len, found.values())) <= CROWD:
+            return stamp, found
         # Half of an object's rows could hide a `but not`.
         return stamp, {name: own if len(own) <= CROWD else None for name, own in found.items()}
 
@@ -107,7 +112,7 @@ class RelationshipReads:
         return self._changes.since(self._project, since)
 
     def _load_one(self, object: str) -> tuple[Stamp, Loaded]:
-        found = self._database.few_rows(_SQLITE_LOAD_ONE, (self._project, object))
+        found = self._database.rows(_SQLITE_LOAD_ONE, (self._project, object))
         own = [
             Relationship(user, relation, object, condition or None, _context(context))
             for _, user, relation, _, condition, context in found

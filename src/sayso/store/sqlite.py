@@ -24,6 +24,7 @@ _COMMITS_A_CHECKPOINT = 200
 _TRY_TO_LOCK = fcntl.LOCK_EX | fcntl.LOCK_NB
 _CLOSED = -1
 _LONGEST_LOG = 8 * 1024 * 1024
+_LOG_KEPT = 6 * 1024 * 1024  # more than its usual size, since a sync that extends it is slower
 _databases: "weakref.WeakSet[SqliteDatabase]" = weakref.WeakSet()
 
 
@@ -55,19 +56,6 @@ class SqliteDatabase(Pool):
             with suppress(OSError):  # a backup may be read where nothing can be written
                 replace_file(self._identity_file, f"{self.identity}\n", 0o600)
         return connection
-
-    def few_rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
-        """On the writer's connection if that is free: each commit empties a reader's cache."""
-        writer = self._writers.get(None)
-        if writer and not (self._inherited or self.hurried) and writer.lock.acquire(False):
-            try:
-                if writer.connection:
-                    return writer.connection.rows(sql, values)
-            except self._errors as error:
-                raise self._failure(error) from None
-            finally:
-                writer.lock.release()
-        return self.rows(sql, values)
 
     def confirm(self) -> None:
         """An open connection goes on reading a file that has been deleted."""
@@ -164,9 +152,9 @@ class _File(_Connection):
     _lock_file = _CLOSED
 
     def __init__(self, path: str, expected: str | None) -> None:
-        self._path = os.fsencode(path)  # once, since every write looks at it
+        self._path, self._encoded_path = path, os.fsencode(path)  # every write looks at it
         self._synced, self._commits, self._changed = True, 0, 0
-        self._data_version: int | None = None
+        self._data_version: list[Row] = []
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         self._lock_file = os.open(f"{path}.lock", os.O_RDWR | os.O_CREAT, 0o600)
         try:
@@ -179,21 +167,22 @@ class _File(_Connection):
         self._lock()
         # Records written to a deleted or replaced file would be records of nothing.
         try:
-            file = os.stat(self._path)
+            file = os.stat(self._encoded_path)
         except FileNotFoundError:
             raise StaleConnectionError("its file was deleted") from None
         if file.st_ino != self._inode or not file.st_size:
             raise StaleConnectionError("its file was replaced")
         if file.st_mtime_ns != self._changed:
             # By a checkpoint, or by a copy over it, which SQLite's own cache would hide.
-            self._changed, self._data_version, self._commits = file.st_mtime_ns, None, 0
+            self._changed, self._data_version = file.st_mtime_ns, []
+            self._commits = 0  # they are counted from the last checkpoint, whoever made it
             self._execute("PRAGMA shrink_memory")
         if synced != self._synced:
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
             self._synced = synced
         self._execute("BEGIN IMMEDIATE")
         before = self._data_version
-        (self._data_version,) = self._execute("PRAGMA data_version").fetchone()
+        self._data_version = self._execute("PRAGMA data_version").fetchall()
         return before == self._data_version
 
     def commit(self) -> None:
@@ -215,8 +204,9 @@ class _File(_Connection):
 
     def shorten_log(self) -> None:
         """Processes that each write once, and never close, would add to it for ever."""
+        self._execute(f"PRAGMA journal_size_limit = {_LOG_KEPT}").fetchall()
         with suppress(FileNotFoundError):
-            if os.path.getsize(self._path + b"-wal") > _LONGEST_LOG:
+            if os.path.getsize(f"{self._path}-wal") > _LONGEST_LOG:
                 self._lock()
                 self._checkpoint()
                 self._unlock()
@@ -231,7 +221,7 @@ class _File(_Connection):
         self._inode, self._changed = file.st_ino, file.st_mtime_ns
         if expected and not file.st_size:  # SQLite would delete the log, which may hold the rest
             raise VanishedError(f"{DATABASE_FILE} has been emptied")
-        super().__init__(os.fsdecode(self._path))
+        super().__init__(self._path)
         self._execute("PRAGMA synchronous = FULL")
         self._execute("PRAGMA fullfsync = ON")  # on macOS, fsync leaves it in the drive's cache
         if self.rows("PRAGMA journal_mode") != [("wal",)]:

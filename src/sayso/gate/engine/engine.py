@@ -1,6 +1,7 @@
 """The gate in this process: gathers facts, decides, and records before anything runs.
 
 What an allowed call does not need is imported late, since a hook's process may decide only one.
+List such modules in `preloading.py`.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ if TYPE_CHECKING:
     from sayso.relations.listing import Listing, Page
 
 _ALLOW = Verdict.ALLOW
-_TRIES = tuple(range(MOST_TRIES))
+_TRIES = tuple(range(MOST_TRIES))  # quicker to start on than a range
 _DRY_TRIES = (None, *_TRIES[1:])
 _STORE_LOST = (
     "Sayso's store has been deleted, emptied or replaced, so no call can run. "
@@ -105,14 +106,15 @@ class Engine:
         project = self.project
         try:
             for tries in _TRIES:
-                thread = hold_forks_off()
                 try:
-                    case = self.case(handle, call, machine, dry_run=False, tries=tries)
-                    pending = self.prepare(handle, case)
+                    thread = hold_forks_off()
+                    try:
+                        case = self.case(handle, call, machine, dry_run=False, tries=tries)
+                        pending = self.prepare(handle, case)
+                    finally:
+                        allow_forks(thread)
                 except Exception as error:
                     return self.refuse(handle.run, call, error)
-                finally:
-                    allow_forks(thread)
                 with project.store.write(project.name):
                     committed = self.commit(pending)
                 if committed:

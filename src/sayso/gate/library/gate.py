@@ -58,6 +58,7 @@ class Gate:
         relationships, or None if there is no such object. It runs on a thread of its own.
         """
         from sayso.gate.engine.engine import Engine
+        from sayso.gate.engine.preloading import preload
         from sayso.gate.project import Project
         from sayso.policy.lookups import check_has_relations
 
@@ -70,6 +71,7 @@ class Gate:
             if not callable(function) or inspect.iscoroutinefunction(function):
                 raise InputError(f"the lookup of `{type}` must be a plain function, not async")
         project.lookup_functions = dict(lookups or {})
+        preload()
         return cls(Engine(project), approver, wait, _local_sign_on(project))
 
     @classmethod

@@ -48,15 +48,18 @@ class Hooks:
 
     def warm_up(self) -> None:
         """For a process with time to spare before its first call."""
+        import tomllib  # noqa: F401
+
         import sayso.core.server_tools
-        import sayso.gate.approvals.inbox
         import sayso.hosts.hooks.confining.readiness
         import sayso.hosts.hooks.confining.rewriting
         import sayso.sandbox.hints
         import sayso.sandbox.probe
         import sayso.shell.analysis  # noqa: F401
+        from sayso.gate.engine.preloading import preload
         from sayso.policy.starters import StarterPolicy
 
+        preload()
         StarterPolicy("").current()
         self._sessions.sweep()
         self._calls.sweep()

@@ -30,10 +30,10 @@ class Outbox:
                 return False
             written = 0 if self._unsent else self._write(line)
             if written < len(line):
-                if not self._unsent:
-                    threading.Thread(target=self._drain, daemon=True).start()
                 self._unsent.append(memoryview(line)[written:])
                 self._size += len(line) - written
+                if len(self._unsent) == 1:
+                    threading.Thread(target=self._drain, daemon=True).start()
         return True
 
     def close(self, patience: float) -> None:
