@@ -86,7 +86,7 @@ def organisation(levels):
     return ["org:1 org employee:1", *chain, f"user:ceo head org:{levels}"]
 
 
-@pytest.mark.parametrize("levels", [3, 48, 49, 50, MAX_DEPTH - 1])
+@pytest.mark.parametrize("levels", [50, MAX_DEPTH - 1])
 def test_a_deep_organisation_fits(levels):
     graph = graph_of(HR, organisation(levels))
     assert graph.check("user:other", "evaluation_viewer", "employee:1") is None

@@ -15,9 +15,7 @@ from sayso.relations.solver import MAX_DEPTH, Solver
 from sayso.relations.source import MemorySource, Source, Stamp
 
 MAX_CACHED = 1_000_000  # rows, objects, users and index entries together
-# Tuples, which are quicker to start on than ranges.
-_ATTEMPTS = tuple(range(50))
-_CLIMB = tuple(range(50))  # anything deeper may be a cycle
+_ATTEMPTS = tuple(range(50))  # quicker to start on than a range
 
 
 class Graph:
@@ -108,7 +106,7 @@ class Graph:
             try:
                 wildcard = nodes.wildcards.get(user) or nodes.wildcard(user)
                 start = nodes.known.get((relation, object)) or self._start(relation, object)
-                path = _climb(nodes, start, user, wildcard, context)
+                path = _search(nodes, start, user, wildcard, context)
             except InputError as error:
                 raise EvaluationError(str(error)) from None
             except MovedError:
@@ -149,29 +147,6 @@ class Graph:
 
     def _start(self, relation: str, object: str) -> Node:
         return self.nodes.node(self.model.rule(object, relation), object)
-
-
-def _climb(
-    nodes: Nodes, start: Node, user: str, wildcard: str, context: Mapping[str, Any] | None
-) -> tuple[str, ...] | None:
-    """In a tree of folders or teams there is one way up, so nothing needs to be searched."""
-    node = start
-    rows: list[str] = []
-    for _ in _CLIMB:
-        if not node.chained:
-            if not node.ready:
-                nodes.prepare(node, user)
-            if not node.chained:
-                break
-        users = node.users
-        if user in users or wildcard in users:
-            return *rows, users.get(user) or users[wildcard]
-        if (parent := node.parent) is None:
-            return None
-        if node.parent_row:
-            rows.append(node.parent_row)
-        node = parent
-    return _search(nodes, start, user, wildcard, context)
 
 
 def _search(

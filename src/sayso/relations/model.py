@@ -1,6 +1,6 @@
 """A checked model: which types and relations exist, and which rows they take."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 from sayso.base.errors import InputError
@@ -37,10 +37,6 @@ class Model:
             for relation in type.relations.values()
             for entry in relation.restrictions
         }
-        self._plain_users = {
-            type: {name: _plain_starts(entries) for name, entries in relations.items()}
-            for type, relations in self.takes.items()
-        }
 
     def has_type(self, type: str) -> bool:
         return type in self.types
@@ -52,25 +48,16 @@ class Model:
         key = (object_type(row.object), row.relation, user_form(row.user), row.condition)
         return key in self._permitted
 
-    def permitted(self, object: str, rows: Sequence[Relationship]) -> tuple[Relationship, ...]:
+    def permitted(self, object: str, rows: Iterable[Relationship]) -> tuple[Relationship, ...]:
         """As `permits`, for one object's rows. Their ids were checked when they were stored."""
-        type = object.partition(":")[0]
-        starts = self._plain_users.get(type, {})
+        type, taken, kept = object.partition(":")[0], self._permitted, []
         for row in rows:
-            user = row.user
-            if row.condition or "#" in user or "*" in user:
-                break
-            if not user.startswith(starts.get(row.relation, ())):
-                break
-        else:
-            return tuple(rows)
-        return tuple(row for row in rows if self._takes(type, row))
-
-    def _takes(self, type: str, row: Relationship) -> bool:
-        form, _, id = row.user.partition(":")
-        if id == "*" or "#" in id:
-            form = user_form(row.user) or ""
-        return (type, row.relation, form, row.condition) in self._permitted
+            form, _, id = row.user.partition(":")
+            if id == "*" or "#" in id:
+                form = user_form(row.user) or ""
+            if (type, row.relation, form, row.condition) in taken:
+                kept.append(row)
+        return tuple(kept)
 
     def validate(self, relationship: Relationship) -> None:
         """Raises an `InputError` unless the row may be stored under this model."""
@@ -151,8 +138,3 @@ class Model:
 def _quote(text: str) -> str:
     """Short, and with invisible characters spelled out."""
     return f"`{repr(text[:80])[1:-1]}{'...' if len(text) > 80 else ''}`"
-
-
-def _plain_starts(entries: Iterable[Restriction]) -> tuple[str, ...]:
-    """How the names of the single users begin that a relation takes with no condition."""
-    return tuple(f"{e.type}:" for e in entries if e.form == e.type and not e.condition)

@@ -29,9 +29,6 @@ class Node(Struct, eq=False, gc=False):
     guarded_users: dict[str, list[Relationship]] = _NOTHING  # the same, for rows with a condition
     guarded_edges: Sequence[tuple["Node", Relationship]] = ()
     plain: bool = False  # any one input is enough, and no row has a condition
-    chained: bool = False  # it is ready and plain, with at most one input
-    parent: "Node | None" = None  # that input
-    parent_row: str = ""
     crowd: Crowd | None = None
     asked: set[str] = _NOTHING  # of a crowded object: the users who have been looked up
 
@@ -42,7 +39,7 @@ class _Known(dict[tuple[str | int, str], Node]):
 
     def __del__(self) -> None:
         for node in self.values():
-            node.edges, node.guarded_edges, node.parent = _NOTHING, (), None
+            node.edges, node.guarded_edges = _NOTHING, ()
 
 
 class Nodes:
@@ -128,14 +125,11 @@ class Nodes:
                     return  # another thread was first, and may have looked its user up since
             node.users, node.edges = users, edges
             node.guarded_users, node.guarded_edges = guarded_users, guarded_edges or ()
-            node.plain = plain = rule.needs is _ANY and not guarded and not guarded_edges
+            node.plain = rule.needs is _ANY and not guarded and not guarded_edges
             # Last, so that no other thread sees half a node.
             if type(cached) is Crowd:
                 node.asked, node.crowd = set(), cached
             else:
-                if plain and len(edges) < 2:
-                    node.parent, node.parent_row = next(iter(edges.items()), (None, ""))
-                    node.chained = True
                 node.ready = True
         self.rows.size += len(users)
 
@@ -187,7 +181,7 @@ class Nodes:
         for object in objects:
             for rule in self.model.all_rules.get(object.partition(":")[0], ()):
                 if node := self.known.get((rule.key, object)):
-                    node.ready, node.chained, node.crowd = False, False, None
+                    node.ready, node.crowd = False, None
 
 
 def _by_user(rows: Iterable[Relationship]) -> dict[str, list[Relationship]]:
