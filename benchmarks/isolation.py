@@ -3,6 +3,7 @@
 `python -m benchmarks.isolation WORD...` runs only the lines that have all of those words.
 """
 
+import gc
 import itertools
 import json
 import multiprocessing
@@ -221,11 +222,12 @@ def between_projects(store: str, folder: Path) -> None:
 
 def cold_against_warm(store: str, folder: Path) -> None:
     cold, warm = [], []
-    for _ in range(5):
+    for _ in range(15):
         with Gate.open(folder / "sayso.yaml") as gate:
             work = costly.big_filter(gate)
             gate.start("h0", "assistant").authorize("evaluation.search")  # opens its connections
             for found in (cold, warm):
+                gc.collect()  # or either might pay for clearing away the last round's cache
                 began = time.perf_counter()
                 work()
                 found.append(time.perf_counter() - began)

@@ -1,5 +1,9 @@
 """What `write()` promises, on each database."""
 
+import os
+import shutil
+import sqlite3
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -11,6 +15,8 @@ from sayso.base.errors import StoreError
 from sayso.base.terms import Mode
 from sayso.store.store import Store
 from tests.store.support import change, count
+
+MODES = "SELECT mode FROM projects"
 
 
 def note(store, **fields):
@@ -128,3 +134,34 @@ def test_an_unknown_version_is_neither_read_nor_written(store, version, words):
     for use in (note, lambda store: store.records.head("p")):
         with pytest.raises(StoreError, match=words):
             use(store)
+
+
+def test_a_short_read_sees_another_writer_and_does_not_hide_it_from_the_next_write(store):
+    with store.write("p"):
+        store.projects.set_mode("p", Mode.ASK)
+        assert store.projects.state("p")[2] == "ask"
+    with closing(Store.open()) as other, other.write("p"):
+        other.projects.set_mode("p", Mode.AUTO)
+    assert store.database.few_rows(MODES) == [("auto",)]
+    with store.write("p"):
+        assert store.projects.state("p")[2] == "auto"
+        store.projects.set_mode("p", Mode.READ_ONLY)
+        assert store.database.few_rows(MODES) == [("read-only",)]
+        with ThreadPoolExecutor(1) as another_thread:
+            assert another_thread.submit(store.database.few_rows, MODES).result() == [("auto",)]
+
+
+def test_a_short_read_sees_a_copy_over_the_file(home, tmp_path):
+    with closing(Store.open()) as store:
+        with store.write():
+            store.projects.set_mode("p", Mode.AUTO)
+        store.close()  # which moves the log into the file
+        copy = shutil.copyfile(store.database.path, tmp_path / "copy.db")
+        with closing(sqlite3.connect(copy)) as edited, edited:
+            edited.execute("UPDATE projects SET mode = 'ask'")
+        os.utime(store.database.path, (0, 0))  # file times are coarse
+        with store.write():
+            assert store.database.rows(MODES) == [("auto",)]
+        assert store.database.few_rows(MODES) == [("auto",)]
+        subprocess.run(["cp", copy, store.database.path], check=True)
+        assert store.database.few_rows(MODES) == [("ask",)]

@@ -47,6 +47,9 @@ class Database(Protocol):
 
     def row(self, sql: str, values: Sequence[Any] = ()) -> Row | None: ...
 
+    def few_rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        """As `rows`, for a look-up so short that a writer may be made to wait for it."""
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> int:
         """Only inside `write()`. Returns how many rows it changed."""
 

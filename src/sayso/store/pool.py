@@ -90,6 +90,9 @@ class Pool:
         found = self.rows(sql, values)
         return found[0] if found else None
 
+    def few_rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        return self.rows(sql, values)
+
     def run(self, sql: str, values: Sequence[Any] = ()) -> int:
         try:
             return self._writing().run(sql, values)

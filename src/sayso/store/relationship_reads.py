@@ -112,7 +112,7 @@ class RelationshipReads:
         return self._changes.since(self._project, since)
 
     def _load_one(self, object: str) -> tuple[Stamp, Loaded]:
-        found = self._database.rows(_SQLITE_LOAD_ONE, (self._project, object))
+        found = self._database.few_rows(_SQLITE_LOAD_ONE, (self._project, object))
         own = [
             Relationship(user, relation, object, condition or None, _context(context))
             for _, user, relation, _, condition, context in found

@@ -57,6 +57,19 @@ class SqliteDatabase(Pool):
                 replace_file(self._identity_file, f"{self.identity}\n", 0o600)
         return connection
 
+    def few_rows(self, sql: str, values: Sequence[Any] = ()) -> list[Row]:
+        """On the writer's connection if that is free: each commit empties a reader's cache."""
+        writer = self._writers.get(None)
+        if writer and not (self._inherited or self.hurried) and writer.lock.acquire(False):
+            try:
+                if isinstance(file := writer.connection, _File) and file.is_as_it_was_left():
+                    return file.rows(sql, values)
+            except self._errors as error:
+                raise self._failure(error) from None
+            finally:
+                writer.lock.release()
+        return self.rows(sql, values)
+
     def confirm(self) -> None:
         """An open connection goes on reading a file that has been deleted."""
         try:
@@ -175,7 +188,6 @@ class _File(_Connection):
         if file.st_mtime_ns != self._changed:
             # By a checkpoint, or by a copy over it, which SQLite's own cache would hide.
             self._changed, self._data_version = file.st_mtime_ns, []
-            self._commits = 0  # they are counted from the last checkpoint, whoever made it
             self._execute("PRAGMA shrink_memory")
         if synced != self._synced:
             self._execute(f"PRAGMA synchronous = {'FULL' if synced else 'NORMAL'}")
@@ -183,7 +195,10 @@ class _File(_Connection):
         self._execute("BEGIN IMMEDIATE")
         before = self._data_version
         self._data_version = self._execute("PRAGMA data_version").fetchall()
-        return before == self._data_version
+        if before == self._data_version:
+            return True
+        self._commits = 0  # beside other writers, there are no caches for `_checkpoint` to keep
+        return False
 
     def commit(self) -> None:
         self._execute("COMMIT")
@@ -201,6 +216,14 @@ class _File(_Connection):
         if self._lock_file != _CLOSED:
             os.close(self._lock_file)
             self._lock_file = _CLOSED
+
+    def is_as_it_was_left(self) -> bool:
+        """If not, its cache may be out of date until the next `begin`."""
+        try:
+            file = os.stat(self._encoded_path)
+        except OSError:
+            return False
+        return file.st_ino == self._inode and file.st_mtime_ns == self._changed
 
     def shorten_log(self) -> None:
         """Processes that each write once, and never close, would add to it for ever."""

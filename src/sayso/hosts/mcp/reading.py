@@ -29,6 +29,7 @@ _DEEPEST = MAX_DEPTH + 10
 # A value brings at most two strings, and at most a comma and an opening bracket.
 _MOST_MARKS = 2 * MAX_VALUES + 10_000
 _LARGEST_EXACT = 2**53
+_REQUEST_KEYS = {"jsonrpc", "id", "method", "params"}
 
 # The SDKs write a message's id before its parameters, or after them.
 _END = 500
@@ -123,8 +124,8 @@ def _envelope_flaw(message: Any) -> str | None:
     if "method" not in message:
         answers = message.keys() - {"jsonrpc"} in ({"id", "result"}, {"id", "error"})
         return None if answers else "it is not a request, a notification or a response"
-    if unknown := message.keys() - {"jsonrpc", "id", "method", "params"}:
-        return f"`{min(unknown)}` is not a key of a request"
+    if not _REQUEST_KEYS.issuperset(message):
+        return f"`{min(message.keys() - _REQUEST_KEYS)}` is not a key of a request"
     if type(message["method"]) is not str or type(message.get("params") or {}) is not dict:
         return "`method` must be a string, and `params` an object"
     return None

@@ -36,9 +36,12 @@ class _Client:
 
     def send(self, message: Message) -> None:
         line = encode(message) + b"\n"
-        with self._writing, suppress(OSError):  # if the client has gone, `read` finds out
-            self._output.write(line)
-            self._output.flush()
+        with self._writing:
+            try:
+                self._output.write(line)
+                self._output.flush()
+            except OSError:  # the client has gone, which `read` finds out
+                pass
 
     def read(self, relay: Relay, run: Run) -> None:
         try:
