@@ -6,6 +6,7 @@ Each side runs its own copy of the benchmark, with the packages that are install
 
 import argparse
 import io
+import random
 import subprocess
 import sys
 import sysconfig
@@ -64,8 +65,9 @@ def main() -> None:
         earlier = Path(temporary, "earlier")
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(earlier, filter="data")
-        waiting = {}
-        for label, tree in ((options.commit, earlier), ("here", ROOT)):
+        waiting, trees = {}, [(options.commit, earlier), ("here", ROOT)]
+        random.shuffle(trees)  # whichever goes second tends to get the quicker syncs
+        for label, tree in trees:
             python = python_for(tree, Path(temporary, f"env-{len(waiting)}"))
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
             side = subprocess.Popen([python, "-c", SIDE, options.benchmark], cwd=tree, **pipes)
